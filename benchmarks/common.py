@@ -1,0 +1,76 @@
+"""What every benchmark shares: its options, tables, clock and report."""
+
+import argparse
+import gc
+import time
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from statistics import geometric_mean
+from typing import Any, TypeVar
+
+import pandas as pd
+
+T = TypeVar("T")
+
+
+def options(description: str | None, parts: Iterable[str] = ()) -> argparse.Namespace:
+    """Parse the options that all benchmarks take."""
+    names = list(parts)
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--data", type=Path, help="a folder of further tables, such as flights.csv.gz")
+    parser.add_argument("--tables", nargs="+", help="use only these tables")
+    parser.add_argument("--parts", nargs="+", choices=names, default=names, help="run only these parts")
+    return parser.parse_args()
+
+
+def wanted(args: argparse.Namespace, name: str) -> bool:
+    return not args.tables or name in args.tables
+
+
+def table(args: argparse.Namespace, name: str) -> pd.DataFrame | None:
+    """A bundled table, or one from the folder; None if it is not wanted or not there."""
+    import contrastmine as cm
+
+    if not wanted(args, name):
+        return None
+    if loader := getattr(cm.datasets, f"load_{name}", None):
+        return loader()
+    if args.data and (path := args.data / f"{name}.csv.gz").exists():
+        return pd.read_csv(path, sep=";" if name.endswith("semicolon") else ",")
+    print(f"{name}: skipped, it needs --data")
+    return None
+
+
+def best_time(call: Callable[[], T], repeats: int = 5, patience: float = 3.0) -> tuple[float, T]:
+    """The least time of `repeats` runs, or of as many as start within `patience` seconds, and a result."""
+    times: list[float] = []
+    while len(times) < repeats and sum(times) < patience:
+        result = None
+        gc.collect()
+        start = time.perf_counter()
+        result = call()
+        times.append(time.perf_counter() - start)
+    return min(times), result
+
+
+def report(title: str, rows: list[dict[str, Any]]) -> None:
+    """Print a Markdown table. Columns whose name ends in "ratio" also get their geometric mean."""
+    if not rows:
+        return
+    names = list(dict.fromkeys(name for row in rows for name in row))
+    means = {
+        name: geometric_mean(row[name] for row in rows if name in row)
+        for name in names
+        if name.endswith("ratio") and len(rows) > 1
+    }
+    if means:
+        rows = [*rows, {names[0]: "geometric mean", **means}]
+
+    def cell(value: Any) -> str:
+        if isinstance(value, float):
+            return f"{value:.3g}" if abs(value) < 100 else f"{value:,.0f}"
+        return f"{value:,}" if type(value) is int else str(value)
+
+    print(f"\n### {title}\n")
+    for line in [names, ["---"] * len(names), *([cell(row.get(n, "")) for n in names] for row in rows)]:
+        print("|", " | ".join(line), "|", flush=True)
