@@ -16,12 +16,13 @@ import numba
 from numba.core import event
 from numba.extending import intrinsic
 
-# %% ../../nbs/core/00_jit.ipynb #e6a43ae4
+# %% ../../nbs/core/00_jit.ipynb #272417e0
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def _compiled(function: Function, **options: Any) -> Function:
-    dispatcher: Any = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
+    options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    dispatcher: Any = numba.njit(**options)(function)
     if function.__module__ != "__main__" and not numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
         # With no writable folder for a cache, each process compiles for itself.
         with contextlib.suppress(RuntimeError):
