@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['SQUARES', 'ENTROPY', 'ERROR', 'CRITERIA', 'ALL', 'BOUNDARIES', 'MEAN', 'THRESHOLDS', 'Floats', 'Indices', 'Records',
-           'STATE', 'SAMPLE', 'SPAN', 'GROUP', 'BATCH', 'STRIDE', 'MOST_ENUMERATED', 'take_marks', 'Cut',
+           'STATE', 'SAMPLE', 'SPAN', 'GROUP', 'BATCH', 'STRIDE', 'MOST_ENUMERATED', 'MOST_ORDERS', 'take_marks', 'Cut',
            'MOST_BRANCHES', 'Growth', 'Space', 'Grouped', 'Grower']
 
 # %% ../../nbs/trees/04_growing.ipynb #92af29bf
@@ -34,7 +34,7 @@ from contrastmine.trees.nodes import (
     Tree,
 )
 
-# %% ../../nbs/trees/04_growing.ipynb #4a0f25f3
+# %% ../../nbs/trees/04_growing.ipynb #29c36ec1
 @dataclass(frozen=True)
 class Growth:
     """How to grow a tree. The words mean what they do in `DecisionTreeClassifier`, with counts for shares."""
@@ -46,7 +46,7 @@ class Growth:
     min_weight_fraction_leaf: float = 0.0
     min_impurity_decrease: float = 0.0
     max_features: int | None = None
-    multiway: bool = False
+    multiway: bool | str = False  # or "nominal"
     thresholds: str | int = (
         "all"  # or "boundaries", "mean", "median", "quartiles", or a number of equal parts
     )
@@ -64,7 +64,7 @@ CRITERIA = {
 ALL, BOUNDARIES, MEAN = 0, -1, -2
 THRESHOLDS = {"all": ALL, "boundaries": BOUNDARIES, "mean": MEAN, "median": 2, "quartiles": 4}
 
-# %% ../../nbs/trees/04_growing.ipynb #380aaa8e
+# %% ../../nbs/trees/04_growing.ipynb #deb192dc
 Floats = NDArray[np.float64]
 Indices = NDArray[np.uint32]
 Records = NDArray[Any]
@@ -86,7 +86,7 @@ STATE = _record(
           weight origin scale total purity impurity tolerance
           gain left_weight""",
     u8="seed",
-    b1="by_ratio multiway round_cuts simple",
+    b1="by_ratio many_levels many_cuts round_cuts simple",
 )
 # In each kind, the lines hold: the settings; the tree so far; the node in hand; the best split found for it.
 SAMPLE = _record(f8="weight target")  # a row; a class is its index
@@ -98,6 +98,7 @@ GROUP = _record(i4="code rows branch may_cut", f8="weight key")  # the rows of a
 BATCH = 8  # narrow columns tallied in one pass over the rows
 STRIDE = 264  # codes set aside for each; with 256 their tallies would compete for the same cache lines
 MOST_ENUMERATED = 10  # levels whose subsets are all tried
+MOST_ORDERS = 8  # in which more levels than that are tried
 
 
 class Space(NamedTuple):
@@ -489,7 +490,7 @@ def _split_ordered(state: Any, grouped: Grouped, has_missing: bool) -> float:
         gain = _try_order(state, grouped, gain)
     return gain
 
-# %% ../../nbs/trees/04_growing.ipynb #49d9c061
+# %% ../../nbs/trees/04_growing.ipynb #802b83b1
 @bare
 def _sort_by_key(groups: Records, order: Indices) -> None:
     """Shell's sort, which needs no memory. Equal keys go in order of code."""
@@ -530,13 +531,22 @@ def _try_all_subsets(state: Any, grouped: Grouped, totals: Floats) -> float:
 
 
 @bare_inlined
+def _is_among_heaviest(totals: Floats, slot: int) -> bool:
+    ahead = 0
+    for other in range(len(totals)):
+        ahead += totals[other] > totals[slot] * (1 - 1e-11 if other < slot else 1 + 1e-11)
+        if ahead == MOST_ORDERS:
+            return False
+    return True
+
+
+@bare_inlined
 def _split_nominal(state: Any, grouped: Grouped, totals: Floats) -> float:
     groups, k, gain = grouped.groups, state.k, -np.inf
     if len(groups) <= MOST_ENUMERATED and (k > 2 or state.min_leaf > 1 or state.min_weight > 0):
         return _try_all_subsets(state, grouped, totals)
     for slot in range(k):
-        # Of many classes, only those with a fair part of the weight are worth a sort each.
-        if slot == 0 or (k > 2 and totals[slot] * 16 >= state.weight * min(1.0, 16 / k) * (1 - 1e-9)):
+        if slot == 0 if k <= 2 else _is_among_heaviest(totals, slot):
             for index in range(len(groups)):
                 groups[index].key = np.float32(grouped.sums[index * k + slot] / groups[index].weight)
             _sort_by_key(groups, grouped.order[: len(groups)])
@@ -609,7 +619,7 @@ def _split_many_ways(state: Any, grouped: Grouped, n_ordered: int) -> float:
         )
     return float(purity - state.purity)
 
-# %% ../../nbs/trees/04_growing.ipynb #710d0e41
+# %% ../../nbs/trees/04_growing.ipynb #35539304
 @bare
 def _split_groups(
     state: Any, column: Any, grouped: Grouped, totals: Floats, lows: Floats, highs: Floats
@@ -621,7 +631,7 @@ def _split_groups(
     n_known = len(groups) - int(groups[-1].code == column.codes)
     if state.thresholds != ALL and not column.nominal:
         _allow_cuts(state, groups[:n_known], grouped.sums, lows[column.first :], highs[column.first :])
-    if state.multiway:
+    if state.many_levels if column.nominal else state.many_cuts:
         return _split_many_ways(state, grouped, 0 if column.nominal else n_known)
     if column.nominal:
         return _split_nominal(state, grouped, totals)
@@ -1000,13 +1010,14 @@ def _fill_leaves(spans: Records, kinds: NDArray[np.uint8], rows: Indices, leaves
             for row in rows[spans[index].start : spans[index].stop]:
                 leaves[row] = index
 
-# %% ../../nbs/trees/04_growing.ipynb #0d348f82
+# %% ../../nbs/trees/04_growing.ipynb #1855ed74
 MOST_BRANCHES = 1 << 16
 
 
 def _new_state(growth: Growth, n_classes: int, n_columns: int) -> Records:
     thresholds = THRESHOLDS[growth.thresholds] if isinstance(growth.thresholds, str) else growth.thresholds
     by_ratio, unlimited = growth.criterion == "gain_ratio", 2**31
+    many_cuts = bool(growth.multiway) and growth.multiway != "nominal"
     limited = growth.min_samples_leaf > 1 or growth.min_weight_fraction_leaf > 0
     settings = {
         "criterion": CRITERIA[growth.criterion],
@@ -1017,9 +1028,10 @@ def _new_state(growth: Growth, n_classes: int, n_columns: int) -> Records:
         "max_features": min(growth.max_features or n_columns, n_columns),
         "thresholds": thresholds,
         "by_ratio": by_ratio,
-        "multiway": growth.multiway,
+        "many_levels": bool(growth.multiway),
+        "many_cuts": many_cuts,
         "round_cuts": growth.round_cuts,
-        "simple": thresholds == ALL and not (by_ratio or growth.multiway or limited),
+        "simple": thresholds == ALL and not (by_ratio or many_cuts or limited),
     }
     state = np.zeros(1, STATE)
     for name, setting in settings.items():
@@ -1057,7 +1069,7 @@ def _new_space(table: CodedTable, targets: NDArray[Any], n_classes: int, growth:
         logs=whole * np.log2(np.maximum(whole, 1)),
     )
 
-# %% ../../nbs/trees/04_growing.ipynb #90fb76b8
+# %% ../../nbs/trees/04_growing.ipynb #e672dbd5
 class Grower:
     """Grows any number of trees on one coded table. Each thread needs a grower of its own.
 
@@ -1103,7 +1115,7 @@ class Grower:
         )
         if in_place:
             space = space._replace(lists=self.table.wide)
-        weights = self._ones if weights is None else np.require(weights, np.float64, "CW")
+        weights = self._ones if weights is None else np.require(weights, np.float64, ["C", "W"])
         total = 0.0
         while not total:  # A bootstrap sample may miss every row that has weight.
             total = _plant(self.table, space, self._by_class, weights, draws, not in_place)

@@ -126,7 +126,7 @@ def leaves_of(splits: Splits, X: NDArray[Any], thresholds_only: bool = False) ->
     in_blocks(lambda block, rows: _leaves(splits, block, thresholds_only, leaves[rows]), X)
     return leaves
 
-# %% ../../nbs/trees/03_nodes.ipynb #80509a68
+# %% ../../nbs/trees/03_nodes.ipynb #5428e3bb
 @dataclass(eq=False)
 class Tree:
     """A grown tree. Each array has an entry for each node."""
@@ -144,7 +144,7 @@ class Tree:
 
     @cached_property
     def is_leaf(self) -> NDArray[np.bool_]:
-        return np.equal(self.splits.kinds, LEAF)  # type: ignore[no-any-return]
+        return np.equal(self.splits.kinds, LEAF)
 
     @cached_property
     def n_children(self) -> NDArray[np.intp]:
