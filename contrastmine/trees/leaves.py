@@ -18,7 +18,7 @@ from ..core.conditions import Cells, Levels
 from ..core.display import Figure, counts, numbers, shares
 from ..core.ruleset import Question, RuleSet
 
-# %% ../../nbs/trees/06_leaves.ipynb #3db58d36
+# %% ../../nbs/trees/06_leaves.ipynb #10ebf0b0
 @dataclass(frozen=True)
 class LeafQuestion(Question):
     """What does each leaf of a tree predict?"""
@@ -38,11 +38,14 @@ class LeafQuestion(Question):
         said = [] if rules.consequents is None else [rules.conditions[index] for index in rules.consequents]
         if len(said) != len(rules):
             raise ValueError("A tree's rule needs a consequent, which says what it predicts.")
-        return [each.levels[0] for each in said]  # type: ignore[attr-defined]
+        return [each.levels[0] for each in said]
 
     def figures(self, rules: RuleSet) -> dict[str, Any]:
         predictions, tallies = self._predictions(rules), rules.tallies
-        figures = {"rows": tallies[:, 0].astype(np.int64), "p_value": np.full(len(rules), np.nan)}
+        figures: dict[str, Any] = {
+            "rows": tallies[:, 0].astype(np.int64),
+            "p_value": np.full(len(rules), np.nan),
+        }
         figures |= rules.extras | {"prediction": predictions}
         if not self.classes:
             return figures | {"mean": tallies[:, 1], "std": tallies[:, 2]}
