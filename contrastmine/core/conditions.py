@@ -5,23 +5,23 @@
 # %% auto #0
 __all__ = ['Mask', 'Cells', 'Condition', 'ValueTest', 'value_text', 'Levels', 'Range', 'reaches', 'Missing', 'Has']
 
-# %% ../../nbs/core/06_conditions.ipynb #154ae0e3
+# %% ../../nbs/core/06_conditions.ipynb #e08265ac
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from .dialects import Dialect
 from numpy.typing import NDArray
 
 from .checks import plain
 from .columns import Column, Reading, as_frame, check_column, microseconds, reread_column
+from .dialects import Dialect
 
-# %% ../../nbs/core/06_conditions.ipynb #d0b20263
+# %% ../../nbs/core/06_conditions.ipynb #6ec3454f
 Mask = NDArray[np.bool_]
 
 
@@ -31,6 +31,13 @@ class Cells:
     def __init__(self, data: Any) -> None:
         self.data = data
         self._columns: dict[tuple[Hashable, Reading], Column] = {}
+
+    @classmethod
+    def of(cls, columns: Iterable[Column], rows: int) -> "Cells":
+        """A table whose `columns` are already read."""
+        cells = cls(pd.DataFrame(index=pd.RangeIndex(rows)))
+        cells._columns = {(column.name, column.reading): column for column in columns}
+        return cells
 
     @cached_property
     def frame(self) -> pd.DataFrame:

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+
 from .conditions import Cells, Condition, Mask
 from .dialects import Dialect, Query, sql_dialect
 
