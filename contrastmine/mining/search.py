@@ -293,7 +293,7 @@ def walk(search: Search, nodes: Nodes, share: float = 1.0) -> Iterator[float]:
         else:
             yield share * part
 
-# %% ../../nbs/mining/05_search.ipynb #d6939fa7
+# %% ../../nbs/mining/05_search.ipynb #1755a716
 def beam(search: Search, singles: Nodes, width: int) -> Iterator[float]:
     """Consider the rules that a beam of `width` finds, and yield after each batch."""
     scoring, nodes = search.goal.scoring, singles
@@ -320,7 +320,7 @@ def _most_promising(search: Search, nodes: Nodes, scoring: Scoring, count: int) 
     best = best[places_in_kind(same_rule)[0] == 0]
     if search.words.halves.max() >= 0:
         best = best[places_in_kind(search.shapes.of(nodes.members[best], nodes.counts[best]))[0] < 2]
-    return best[:count]
+    return np.asarray(best[:count])
 
 # %% ../../nbs/mining/05_search.ipynb #41964447
 def run(search: Search, budget: float | None = None) -> Found:

@@ -1,0 +1,26 @@
+import pytest
+
+import contrastmine as cm
+
+
+@pytest.fixture(scope="session")
+def adult():
+    return cm.datasets.load_adult()
+
+
+@pytest.fixture(scope="session")
+def workers():
+    """Two worker processes on loopback."""
+    from dask.distributed import LocalCluster
+
+    with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as local:
+        yield local
+
+
+@pytest.fixture
+def cluster(workers):
+    """A client of those workers, which is Dask's default scheduler for this test only."""
+    from dask.distributed import Client
+
+    with Client(workers) as client:
+        yield client
