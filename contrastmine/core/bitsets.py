@@ -6,7 +6,7 @@
 __all__ = ['Ints', 'Longs', 'Words', 'NONE', 'ALL', 'VECTOR_WORDS', 'SEGMENT_WORDS', 'SLICE_WORDS', 'Layout', 'even_slices',
            'Block']
 
-# %% ../../nbs/core/16_bitsets.ipynb #2c0f6deb
+# %% ../../nbs/core/16_bitsets.ipynb #65eeae16
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
@@ -19,10 +19,10 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from .jit import inlined, kernel, lowest_bit
+from .jit import bare, bare_inlined, lowest_bit
 from .running import in_threads
 
-# %% ../../nbs/core/16_bitsets.ipynb #387a713b
+# %% ../../nbs/core/16_bitsets.ipynb #1bbeac87
 Ints = NDArray[np.int32]
 Longs = NDArray[np.int64]
 Words = NDArray[np.uint64]
@@ -39,7 +39,7 @@ def _blank_bits(rows: int, words: int) -> Words:
     return memory[skip : skip + rows * words].reshape(rows, words)
 
 
-@kernel
+@bare
 def _place_rows(labels: Ints, next_bit: Longs, places: Longs) -> None:
     for row in range(len(labels)):
         group = labels[row]
@@ -49,7 +49,7 @@ def _place_rows(labels: Ints, next_bit: Longs, places: Longs) -> None:
             next_bit[group] += 1
 
 
-@kernel
+@bare
 def _set_bits(codes: Ints, atom_of_code: Ints, places: Longs, bits: Words) -> None:
     for row in range(len(codes)):
         atom, place = atom_of_code[np.uint32(codes[row] + 1)], places[row]
@@ -83,7 +83,7 @@ class Layout:
         """Put each row into the atom `atom_of_code[code + 1]`."""
         _set_bits(codes, atom_of_code, self.places, self.block.bits)
 
-# %% ../../nbs/core/16_bitsets.ipynb #994dd5b5
+# %% ../../nbs/core/16_bitsets.ipynb #49dc9cbc
 @intrinsic
 def _shared_bits_intrinsic(typing_context: Any, left: Any, right: Any, vectors: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -111,7 +111,7 @@ def _shared_bits_intrinsic(typing_context: Any, left: Any, right: Any, vectors: 
 _shared_bits = cast(Callable[[Any, Any, int], int], _shared_bits_intrinsic)
 
 
-@inlined
+@bare_inlined
 def _fill_cover(cover: Words, bits: Words, spans: Ints, rule: int, start: int, stop: int) -> None:
     """Put words `start` to `stop` of the rule's rows at the front of `cover`."""
     first, words = np.uint64(start), np.uint64(stop - start)
@@ -123,7 +123,7 @@ def _fill_cover(cover: Words, bits: Words, spans: Ints, rule: int, start: int, s
             cover[word] &= bits[outer, first + word] & ~bits[inner, first + word]
 
 
-@kernel
+@bare
 def _count(
     bits: Words,
     segments: Longs,
@@ -147,13 +147,13 @@ def _count(
                 )
 
 
-@kernel
+@bare
 def _covers(bits: Words, spans: Ints, out: Words) -> None:
     for rule in range(len(spans)):
         _fill_cover(out[rule], bits, spans, rule, 0, bits.shape[1])
 
 
-@kernel
+@bare
 def _add_weights(covers: Words, weights: Longs, out: Longs) -> None:
     for rule in range(len(covers)):
         total = 0

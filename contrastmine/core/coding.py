@@ -64,7 +64,7 @@ def pack(sheet: Sheet, packings: Sequence[Packing], atoms: int, groups: int, n_j
     in_threads(pack_column, packings, n_jobs if len(sheet.labels) > 20_000 else 1)
     return layout.block
 
-# %% ../../nbs/core/17_coding.ipynb #2e9c988c
+# %% ../../nbs/core/17_coding.ipynb #0466f5ec
 @dataclass
 class Coding:
     """The conditions of a table, in column order."""
@@ -74,6 +74,7 @@ class Coding:
     spans: list[tuple[int, int]] = field(default_factory=list)
     columns: list[int] = field(default_factory=list)  # each condition's position in `packings`
     halves: list[tuple[int, int]] = field(default_factory=list)  # a two-sided range's one-sided forms, or -1
+    needs: list[tuple[int, int]] = field(default_factory=list)  # atoms counted together: the first, how many
     offered: list[int] = field(default_factory=list)  # each column's conditions, those too rare included
     packings: list[Packing] = field(default_factory=list)
     atoms: int = ALL + 1
@@ -114,6 +115,8 @@ class Coding:
         missing = NONE
         if summary.missing >= self.least:
             missing = self._add(Missing(column.name, reading=column.reading), self._new_atom())
+        whole_run = (accumulate.start, self.atoms - accumulate.start)
+        self.needs += [whole_run if accumulate else (outer, 1) for outer, _ in self.spans[len(self.needs) :]]
         self.offered.append(offered + (summary.missing > 0))
         self.packings.append(Packing(index, cuts, np.append(missing, atoms).astype(np.int32), accumulate))
 

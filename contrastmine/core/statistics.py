@@ -5,30 +5,30 @@
 # %% auto #0
 __all__ = ['Floats', 'fisher', 'wilson', 'share']
 
-# %% ../../nbs/core/09_statistics.ipynb #abd0d537
+# %% ../../nbs/core/09_statistics.ipynb #e8a891f4
 import math
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .jit import kernel
+from .jit import bare
 
-# %% ../../nbs/core/09_statistics.ipynb #dea89fad
+# %% ../../nbs/core/09_statistics.ipynb #79c4fc45
 Floats = NDArray[np.float64]
 
 
-@kernel
+@bare
 def _log_choose(n: int, k: int) -> float:
     return math.lgamma(n + 1.0) - math.lgamma(k + 1.0) - math.lgamma(n - k + 1.0)
 
 
-@kernel
+@bare
 def _log_ways(hits: int, rows: int, all_hits: int, all_rows: int) -> float:
     return _log_choose(all_hits, hits) + _log_choose(all_rows - all_hits, rows - hits)
 
 
-@kernel
+@bare
 def _falling_tail(hits: int, rows: int, all_hits: int, all_rows: int) -> float:
     """The chance of `hits` or more, for `hits` at or past the peak of the distribution."""
     most = min(rows, all_hits)
@@ -43,7 +43,7 @@ def _falling_tail(hits: int, rows: int, all_hits: int, all_rows: int) -> float:
     return math.exp(_log_ways(hits, rows, all_hits, all_rows) - _log_choose(all_rows, rows) + math.log(total))
 
 
-@kernel
+@bare
 def _fisher_p(hits: int, rows: int, all_hits: int, all_rows: int, two_sided: bool) -> float:
     misses, all_misses = rows - hits, all_rows - all_hits
     if float(hits) * all_rows <= float(rows) * all_hits:  # No more hits than expected.
@@ -65,7 +65,7 @@ def _fisher_p(hits: int, rows: int, all_hits: int, all_rows: int, two_sided: boo
     return min(p, 1.0)
 
 
-@kernel
+@bare
 def _fisher_ps(tables: NDArray[np.int64], two_sided: bool, out: Floats) -> None:
     for i in range(len(out)):
         hits, rows, all_hits, all_rows = tables[0, i], tables[1, i], tables[2, i], tables[3, i]

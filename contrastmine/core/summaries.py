@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_VALUES', 'THINNED_VALUES', 'Summary', 'summary_of', 'summarise', 'sharpened', 'reason_to_set_aside']
 
-# %% ../../nbs/core/15_summaries.ipynb #d2fcf8b4
+# %% ../../nbs/core/15_summaries.ipynb #9c6196ec
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from .bins import FEW_VALUES
 from .columns import Column
-from .jit import kernel
+from .jit import bare
 from .parts import Parts
 from .running import in_threads
 from .table import Sheet
@@ -60,8 +60,8 @@ class Summary:
             extent = (min(lowest), max(highest), sum(known))
         return Summary(values, counts, self.missing + other.missing, distinct, extent)
 
-# %% ../../nbs/core/15_summaries.ipynb #52f22344
-@kernel
+# %% ../../nbs/core/15_summaries.ipynb #28491df4
+@bare
 def _count_codes(codes: NDArray[np.int32], labels: NDArray[np.int32], counts: NDArray[np.int64]) -> None:
     for row in range(len(codes)):
         counts[np.uint32(codes[row] + 1)] += labels[row] >= 0

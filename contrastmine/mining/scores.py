@@ -6,13 +6,13 @@
 __all__ = ['DEVIATION', 'LIFT', 'WRACC', 'UNIT', 'Row', 'MOST_CORNER_GROUPS', 'REPORT', 'EXTEND', 'Scoring', 'deviation_scoring',
            'scores', 'statistics', 'Nodes', 'Vocabulary', 'Demands', 'list_atoms', 'judge']
 
-# %% ../../nbs/mining/01_scores.ipynb #04f22794
+# %% ../../nbs/mining/01_scores.ipynb #11b42ea7
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..core.bitsets import NONE, Ints, Longs
-from ..core.jit import inlined, kernel
+from ..core.bitsets import Ints, Longs
+from ..core.jit import bare, bare_inlined
 from ..core.statistics import Floats
 
 # %% ../../nbs/mining/01_scores.ipynb #4e7c7535
@@ -41,13 +41,13 @@ def deviation_scoring(sizes: Longs, least: float = 1) -> Scoring:
         DEVIATION, sizes.astype(float), unused, unused, unused, ones, float(least), 0.0, float(sizes.sum())
     )
 
-# %% ../../nbs/mining/01_scores.ipynb #871c3315
-@inlined
+# %% ../../nbs/mining/01_scores.ipynb #83061952
+@bare_inlined
 def _whole(score: float) -> int:
     return int(score * UNIT + 0.5)
 
 
-@inlined
+@bare_inlined
 def _score(scoring: Scoring, worths: Floats, counts: Ints, rule: Row) -> int:
     if scoring.measure == DEVIATION:
         low, high = 1.0, 0.0
@@ -62,14 +62,14 @@ def _score(scoring: Scoring, worths: Floats, counts: Ints, rule: Row) -> int:
     return _score_of_total(scoring, total, rows)
 
 
-@inlined
+@bare_inlined
 def _score_of_total(scoring: Scoring, total: float, rows: float) -> int:
     if scoring.measure == LIFT:
         return _whole(total / max(rows, 1.0))
     return _whole((total - rows * scoring.mean) / scoring.rows)
 
 
-@inlined
+@bare_inlined
 def _bound(scoring: Scoring, counts: Ints, rule: Row) -> int:
     best = rows = 0.0
     for group in range(counts.shape[1] - 1, -1, -1):
@@ -84,21 +84,24 @@ def _bound(scoring: Scoring, counts: Ints, rule: Row) -> int:
     return _whole(best)
 
 
-@inlined
-def _has_support(scoring: Scoring, counts: Ints, rule: Row) -> bool:
+@bare_inlined
+def _spare_support(scoring: Scoring, counts: Ints, rule: Row) -> float:
     rows = 0.0
     for group in range(counts.shape[1]):
         rows += counts[rule, group] * scoring.supports[group]
-    return rows >= scoring.least
+    return rows - scoring.least
 
 
-@kernel
+@bare
 def _scores(scoring: Scoring, counts: Ints, totals: Floats, out: Longs) -> None:
     for rule in range(len(counts)):
-        if not _has_support(scoring, counts, rule):
+        rows = 0.0
+        for count in counts[rule]:
+            rows += count
+        if _spare_support(scoring, counts, rule) < 0:
             out[rule] = -1
         elif len(totals):
-            out[rule] = _score_of_total(scoring, totals[rule], float(counts[rule].sum()))
+            out[rule] = _score_of_total(scoring, totals[rule], rows)
         else:
             out[rule] = _score(scoring, scoring.highest, counts, rule)
 
@@ -109,8 +112,8 @@ def scores(scoring: Scoring, counts: Ints, totals: Floats | None = None) -> Long
     _scores(scoring, counts, np.empty(0) if totals is None else totals, out)
     return out
 
-# %% ../../nbs/mining/01_scores.ipynb #37a1920b
-@inlined
+# %% ../../nbs/mining/01_scores.ipynb #8c27066c
+@bare_inlined
 def _statistic(scoring: Scoring, counts: Ints, rule: Row, wholes: Ints, whole: Row) -> float:
     rows = all_rows = total = all_total = squares = 0.0
     for group in range(counts.shape[1]):
@@ -137,7 +140,7 @@ def _statistic(scoring: Scoring, counts: Ints, rule: Row, wholes: Ints, whole: R
     )
 
 
-@kernel
+@bare
 def _statistics(scoring: Scoring, counts: Ints, wholes: Ints, out: Floats) -> None:
     for rule in range(len(counts)):
         out[rule] = _statistic(scoring, counts, rule, wholes, min(rule, len(wholes) - 1))
@@ -149,11 +152,11 @@ def statistics(scoring: Scoring, counts: Ints, wholes: Ints) -> Floats:
     _statistics(scoring, counts, wholes, out)
     return out
 
-# %% ../../nbs/mining/01_scores.ipynb #377c62f9
+# %% ../../nbs/mining/01_scores.ipynb #f91e882c
 MOST_CORNER_GROUPS = 8
 
 
-@inlined
+@bare_inlined
 def _can_reach(scoring: Scoring, counts: Ints, rule: Row, cutoff: float) -> bool:
     groups = counts.shape[1]
     if groups > MOST_CORNER_GROUPS:
@@ -172,7 +175,7 @@ def _can_reach(scoring: Scoring, counts: Ints, rule: Row, cutoff: float) -> bool
             return True
     return cutoff <= 0
 
-# %% ../../nbs/mining/01_scores.ipynb #a785c152
+# %% ../../nbs/mining/01_scores.ipynb #790fc05e
 class Nodes(NamedTuple):
     """Rules of one length that are worth extending. Siblings are adjacent."""
 
@@ -189,6 +192,7 @@ class Vocabulary(NamedTuple):
     spans: Ints
     columns: Ints
     halves: Ints
+    needs: Ints  # the first atom to count, and how many
 
 
 class Demands(NamedTuple):
@@ -202,7 +206,7 @@ class Demands(NamedTuple):
     true_siblings: bool  # False in a beam, where any single condition may be added
 
 
-@inlined
+@bare_inlined
 def _is_open(
     parents: Nodes, parent: int, siblings: Nodes, sibling: int, columns: Ints, demands: Demands
 ) -> bool:
@@ -215,46 +219,36 @@ def _is_open(
     return True
 
 
-@kernel
+@bare
 def list_atoms(
-    parents: Nodes,
-    siblings: Nodes,
-    words: Vocabulary,
-    demands: Demands,
-    seen_by: Longs,
-    ends: Longs,
-    picks: Ints,
+    parents: Nodes, siblings: Nodes, words: Vocabulary, demands: Demands, ends: Longs, picks: Ints
 ) -> None:
-    """List the atoms that must be counted beside each parent."""
+    """List the atoms that must be counted beside each parent. A column of thresholds is counted whole."""
     end, last = 0, siblings.members.shape[1] - 1
     for parent in range(len(parents.bounds)):
-        seen_by[NONE] = parent
-        for sibling in range(np.uint64(parents.starts[parent]), np.uint64(parents.stops[parent])):
+        sibling = parents.starts[parent]
+        while sibling < parents.stops[parent]:
+            needed = 0
             if _is_open(parents, parent, siblings, sibling, words.columns, demands):
-                condition = np.uint32(siblings.members[sibling, last])
-                wider = words.halves[condition, 0]
-                for atom in (
-                    words.spans[condition, 0],
-                    words.spans[condition, 1],
-                    words.spans[wider, 0] if wider >= 0 else np.int32(NONE),
-                ):
-                    if seen_by[np.uint32(atom)] != parent:
-                        seen_by[np.uint32(atom)], picks[end] = parent, atom
-                        end += 1
+                first, needed = words.needs[siblings.members[sibling, last]]
+                for atom in range(needed):
+                    picks[end + atom] = first + atom
+                end += needed
+            sibling = siblings.starts[sibling] if needed > 1 else sibling + 1
         ends[parent] = end
 
-# %% ../../nbs/mining/01_scores.ipynb #1eb8b68e
+# %% ../../nbs/mining/01_scores.ipynb #9763ac62
 REPORT, EXTEND = 1, 2
 
 
-@inlined
+@bare_inlined
 def _span_counts(spans: Ints, condition: int, by_atom: Ints, out: Ints, row: Row) -> None:
     outer, inner = np.uint32(spans[np.uint32(condition), 0]), np.uint32(spans[np.uint32(condition), 1])
     for group in range(out.shape[1]):
         out[row, group] = by_atom[outer, group] - by_atom[inner, group]
 
 
-@kernel
+@bare
 def _beats(
     scoring: Scoring, counts: Ints, child: Row, score: int, wholes: Ints, whole: Row, cutoff: float
 ) -> bool:
@@ -263,7 +257,7 @@ def _beats(
     )
 
 
-@kernel
+@bare
 def judge(
     scoring: Scoring,
     parents: Nodes,
@@ -288,15 +282,20 @@ def judge(
             for group in range(groups):
                 by_atom[picks[pair], group] = atom_counts[pair, group]
         to_beat = _score(scoring, scoring.lowest, parents.counts, parent) if demands.distinct else -1
+        least_score, deeper = max(demands.floor, to_beat + 1), demands.deeper_floor <= UNIT
         for sibling in range(np.uint64(parents.starts[parent]), np.uint64(parents.stops[parent])):
             if not _is_open(parents, parent, siblings, sibling, words.columns, demands):
                 continue
             condition, child = siblings.members[sibling, last], np.uint64(kept)
             _span_counts(words.spans, condition, by_atom, counts, child)
-            if not _has_support(scoring, counts, child):
-                continue
             verdict, bound, score = 0, 0, _score(scoring, scoring.highest, counts, child)
-            if score >= demands.floor and score > to_beat:
+            # One test that nearly always fails costs less than two that the processor cannot predict.
+            if (
+                min(_spare_support(scoring, counts, child), float(score - least_score) + deeper * UNIT * 2)
+                < 0
+            ):
+                continue
+            if score >= least_score:
                 passes = (
                     demands.cutoff <= 0 or _statistic(scoring, counts, child, wholes, 0) >= demands.cutoff
                 )
@@ -312,7 +311,7 @@ def judge(
                             _span_counts(words.spans, words.halves[condition, side], by_atom, wholes, 1)
                             passes = _beats(scoring, counts, child, score, wholes, np.int64(1), cutoff)
                 verdict = REPORT * passes
-            if demands.deeper_floor <= UNIT:
+            if deeper:
                 bound = _bound(scoring, counts, child)
                 worthwhile = bound >= demands.deeper_floor and _can_reach(
                     scoring, counts, child, demands.cutoff

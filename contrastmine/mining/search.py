@@ -65,7 +65,7 @@ def _take(nodes: Nodes, rows: Any) -> Nodes:
         values[rows] if isinstance(rows, slice) else values.take(rows, axis=0) for values in nodes
     )
 
-# %% ../../nbs/mining/05_search.ipynb #e8b02cb5
+# %% ../../nbs/mining/05_search.ipynb #30db91d2
 NEVER = 2 * int(UNIT)
 
 
@@ -81,8 +81,9 @@ class Search:
 
     def __post_init__(self) -> None:
         coding = self.coding
-        halves = np.array(coding.halves, np.int32).reshape(-1, 2)
-        self.words = Vocabulary(self.counter.spans, np.array(coding.columns, np.int32), halves)
+        halves, needs = (np.array(pairs, np.int32).reshape(-1, 2) for pairs in (coding.halves, coding.needs))
+        self.words = Vocabulary(self.counter.spans, np.array(coding.columns, np.int32), halves, needs)
+        self.most_needs = int(needs[:, 1].max(initial=1))
         self.sizes = self.counter.sizes.astype(np.int32)[None]
         self.restart(spare=3 + (self.top or 0) // 4)
 
@@ -104,8 +105,8 @@ class Search:
     def singles(self, deeper: bool) -> Nodes:
         """Consider every single condition, and return those worth extending."""
         count = len(self.coding.conditions)
-        unused, everything = np.zeros(count, np.int64), np.arange(count, dtype=np.int32)[:, None]
-        conditions = Nodes(everything, self.sizes, np.full(count, NEVER), unused, unused)
+        everything, next_column = np.arange(count, dtype=np.int32)[:, None], _run_ends(self.words.columns)
+        conditions = Nodes(everything, self.sizes, np.full(count, NEVER), next_column, next_column)
         root = Nodes(
             np.empty((1, 0), np.int32), self.sizes, np.array([NEVER]), np.array([0]), np.array([count])
         )
@@ -125,19 +126,12 @@ class Search:
         slices = even_slices(tries[1:], 2**16, 2**20)
 
         def atoms_of(rows: slice) -> tuple[Longs, Ints]:
-            ends, picks = (
-                np.empty(rows.stop - rows.start, np.int64),
-                np.empty(3 * (tries[rows.stop] - tries[rows.start]), np.int32),
+            ends = np.empty(rows.stop - rows.start, np.int64)
+            room = min(
+                len(ends) * self.coding.atoms, (tries[rows.stop] - tries[rows.start]) * self.most_needs
             )
-            list_atoms(
-                _take(parents, rows),
-                siblings,
-                self.words,
-                demands,
-                np.full(self.coding.atoms, -1),
-                ends,
-                picks,
-            )
+            picks = np.empty(room, np.int32)
+            list_atoms(_take(parents, rows), siblings, self.words, demands, ends, picks)
             return np.diff(ends, prepend=0), picks[: ends[-1]]
 
         widths, picks = map(
@@ -255,7 +249,7 @@ class Search:
         return hits
 
 
-def _run_ends(values: Longs) -> Longs:
+def _run_ends(values: NDArray[Any]) -> Longs:
     """For each position in sorted `values`, where its run of equal values ends."""
     ends = np.append(np.flatnonzero(values[1:] != values[:-1]) + 1, len(values))
     repeated: Longs = np.repeat(ends, np.diff(ends, prepend=0))

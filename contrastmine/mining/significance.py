@@ -6,20 +6,20 @@
 __all__ = ['PAPER_LEAST_EXPECTED', 'SMALL_EXPECTED', 'possible_rules', 'layered_factors', 'earning_alphas', 'Test',
            'chi_square_tail', 'row_sums', 'Pearson', 'GuardedPearson', 'Trend']
 
-# %% ../../nbs/mining/02_significance.ipynb #6f3d3ba1
+# %% ../../nbs/mining/02_significance.ipynb #dfffd340
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from .scores import Scoring, statistics
 from numpy.typing import NDArray
 from scipy import special
 
 from ..core.bitsets import Ints
-from ..core.jit import kernel
+from ..core.jit import bare
 from ..core.statistics import Floats, fisher
+from .scores import Scoring, statistics
 
 # %% ../../nbs/mining/02_significance.ipynb #a8495ebf
 def possible_rules(conditions_per_column: Sequence[int], max_length: int) -> Floats:
@@ -97,15 +97,17 @@ def _least_expected(counts: Ints, wholes: Ints) -> Floats:
         np.minimum(rows, all_rows - rows) * np.minimum(smallest, all_rows) / np.maximum(all_rows, 1)
     )
 
-# %% ../../nbs/mining/02_significance.ipynb #9496a998
+# %% ../../nbs/mining/02_significance.ipynb #41b61cfe
 SMALL_EXPECTED = 5
 
 
-@kernel
+@bare
 def _likelihood_ratios(counts: Ints, wholes: Ints, out: Floats) -> None:
     for rule in range(len(counts)):
-        whole, total = min(rule, len(wholes) - 1), 0.0
-        expected = counts[rule].sum() / max(wholes[whole].sum(), 1)
+        whole, total, rows, all_rows = min(rule, len(wholes) - 1), 0.0, 0, 0
+        for group in range(counts.shape[1]):
+            rows, all_rows = rows + counts[rule, group], all_rows + wholes[whole, group]
+        expected = rows / max(all_rows, 1)
         for group in range(counts.shape[1]):
             inside, size = counts[rule, group], wholes[whole, group]
             if inside > 0:
