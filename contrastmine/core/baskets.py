@@ -4,9 +4,9 @@
 
 # %% auto #0
 __all__ = ['Offsets', 'MOST_BASKETS', 'offsets', 'Lists', 'Baskets', 'trimmed', 'column_holders', 'as_table_or_baskets',
-           'read_baskets', 'lookalikes']
+           'read_baskets', 'read_items', 'lookalikes']
 
-# %% ../../nbs/core/20_baskets.ipynb #14f26126
+# %% ../../nbs/core/20_baskets.ipynb #241b8461
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -20,8 +20,8 @@ import pandas as pd
 from numpy.typing import NDArray
 from pandas.api import types
 
-from .checks import listing, plain, suggestion
-from .columns import as_frame
+from .checks import listing, plain
+from .columns import as_frame, check_column
 from .jit import kernel
 from .running import in_threads
 from .words import Codes, number_items
@@ -115,7 +115,7 @@ class Lists:
         _turn(self.starts, self.values, starts, values)
         return Lists(starts, values[: starts[-1]])
 
-# %% ../../nbs/core/20_baskets.ipynb #ed5bb047
+# %% ../../nbs/core/20_baskets.ipynb #5eac90c0
 MOST_BASKETS = 2**31 - 1
 
 
@@ -134,25 +134,12 @@ class Baskets:
         return dict(zip(self.items, range(len(self.items)), strict=True))
 
     @cached_property
-    def _spellings(self) -> dict[str, Any]:
+    def spellings(self) -> dict[str, Any]:
         return {str(item): item for item in self.items}
 
     def codes(self, items: Iterable[Hashable]) -> list[int]:
         """Where each item is among `items`, or -1."""
         return [self._codes.get(item, -1) for item in items]
-
-    def holders_of(self, items: Sequence[Hashable]) -> Lists:
-        """The baskets that hold each of `items`, which come from rules that were mined elsewhere."""
-        codes = self.codes(items if self.columns else map(trimmed, items))
-        for item in (item for item, code in zip(items, codes, strict=True) if code < 0):
-            if str(item) in self._spellings:
-                found = self._spellings[str(item)]
-                raise ValueError(
-                    f"The rules name the item {item!r}, but these baskets hold {found!r}. Convert them."
-                )
-            if self.columns:
-                raise ValueError(f"The baskets have no column {item!r}. {suggestion(item, self.items)}")
-        return self.holders.take(codes)
 
 
 def trimmed(item: Any) -> Any:
@@ -338,10 +325,12 @@ def _from_sparse(matrix: Any) -> Baskets:
     holders = lists if matrix.format == "csc" else lists.turned(width)
     return Baskets(list(range(width)), holders, size, columns=True)
 
-# %% ../../nbs/core/20_baskets.ipynb #845e5741
+# %% ../../nbs/core/20_baskets.ipynb #a95a6594
 def as_table_or_baskets(data: Any) -> Any:
     """A table as a pandas DataFrame, and a column of baskets as a pandas Series. Anything else as it is."""
-    if not isinstance(data, list | tuple | pd.DataFrame | pd.Series | np.ndarray):
+    if not isinstance(data, list | tuple | pd.DataFrame | pd.Series | np.ndarray) and not hasattr(
+        data, "tocsr"
+    ):
         import narwhals
 
         if type(data).__module__.startswith("pyarrow") and hasattr(data, "type"):
@@ -362,8 +351,6 @@ def as_table_or_baskets(data: Any) -> Any:
 
 def read_baskets(data: Any, n_jobs: int | None = 1) -> Baskets:
     """Read baskets in any of the forms that `frequent_itemsets` takes."""
-    if hasattr(data, "tocsr"):
-        return _from_sparse(data)
     data = as_table_or_baskets(data)
     if isinstance(data, np.ndarray) and data.ndim == 2 and data.dtype.kind in "biuf":
         data = pd.DataFrame(data, copy=False)
@@ -371,6 +358,8 @@ def read_baskets(data: Any, n_jobs: int | None = 1) -> Baskets:
         return _from_frame(as_frame(data), n_jobs)
     if isinstance(data, pd.Series):
         return _from_series(data)
+    if hasattr(data, "tocsr"):
+        return _from_sparse(data)
     if isinstance(data, str | bytes | PathLike) or not isinstance(data, Iterable):
         raise TypeError(
             "baskets must be collections of items, a DataFrame with a 0/1 column for each item, or a sparse "
@@ -379,6 +368,28 @@ def read_baskets(data: Any, n_jobs: int | None = 1) -> Baskets:
     return _from_lists(
         data if type(data) is list else list(data.values() if isinstance(data, Mapping) else data)
     )
+
+# %% ../../nbs/core/20_baskets.ipynb #fd9a6a4f
+def read_items(data: Any, items: Sequence[Hashable]) -> Baskets:
+    """Only these `items` of `data`, which is baskets in any form, or `Baskets`."""
+    if not isinstance(data, Baskets):
+        data = as_table_or_baskets(data)
+    if isinstance(data, pd.DataFrame):
+        for item in items:
+            check_column(data.columns, item)
+        return _from_frame(as_frame(data).iloc[:, [data.columns.get_loc(item) for item in items]], 1)
+    baskets = data if isinstance(data, Baskets) else read_baskets(data)
+    codes = baskets.codes(map(trimmed, items))
+    for item in (item for item, code in zip(items, codes, strict=True) if code < 0):
+        if (found := baskets.spellings.get(str(item))) is not None:
+            raise ValueError(
+                f"The rules name the item {item!r}, but these baskets hold {found!r}. Convert them."
+            )
+        if baskets.columns:
+            raise ValueError(
+                f"The matrix has no column {item!r}: its items are 0 to {len(baskets.items) - 1}."
+            )
+    return replace(baskets, items=list(items), holders=baskets.holders.take(codes))
 
 # %% ../../nbs/core/20_baskets.ipynb #b7c313f9
 def lookalikes(items: Sequence[Any]) -> str | None:

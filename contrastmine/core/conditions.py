@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Mask', 'Cells', 'Condition', 'ValueTest', 'value_text', 'Levels', 'Range', 'reaches', 'Missing', 'Has']
 
-# %% ../../nbs/core/06_conditions.ipynb #e08265ac
+# %% ../../nbs/core/06_conditions.ipynb #ab8e9cad
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable
@@ -17,16 +17,17 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from .baskets import Baskets, as_table_or_baskets, read_baskets, read_items
 from .checks import plain
 from .columns import Column, Reading, as_frame, check_column, microseconds, reread_column
 from .dialects import Dialect
 
-# %% ../../nbs/core/06_conditions.ipynb #6ec3454f
+# %% ../../nbs/core/06_conditions.ipynb #79037314
 Mask = NDArray[np.bool_]
 
 
 class Cells:
-    """A table to which conditions are applied."""
+    """A table, or baskets in any form, to which conditions are applied."""
 
     def __init__(self, data: Any) -> None:
         self.data = data
@@ -41,14 +42,27 @@ class Cells:
 
     @cached_property
     def frame(self) -> pd.DataFrame:
-        return as_frame(self.data)
+        return as_frame(self._rows if isinstance(self._rows, pd.DataFrame) else self.data)
+
+    @cached_property
+    def _rows(self) -> Any:
+        """The table as a DataFrame, or the baskets as a Series or as they were given."""
+        return as_table_or_baskets(self.data)
+
+    @cached_property
+    def _baskets(self) -> Baskets | pd.DataFrame:
+        return self._rows if isinstance(self._rows, pd.DataFrame) else read_baskets(self._rows)
 
     def __len__(self) -> int:
-        return len(self.frame)
+        return len(self.index)
 
-    @property
+    @cached_property
     def index(self) -> Any:
-        return self.frame.index
+        return (
+            self._rows.index
+            if isinstance(self._rows, pd.DataFrame | pd.Series)
+            else pd.RangeIndex(self._baskets.size)
+        )
 
     def column(self, name: Hashable, reading: Reading) -> Column:
         if (name, reading) not in self._columns:
@@ -58,7 +72,9 @@ class Cells:
 
     def item(self, item: Hashable) -> Mask:
         """Which baskets hold `item`."""
-        return Levels(item, (1,), reading=Reading("category")).matches(self)
+        held = np.zeros(len(self), bool)
+        held[read_items(self._baskets, [item]).holders.values] = True
+        return held
 
 # %% ../../nbs/core/06_conditions.ipynb #b331f48d
 @dataclass(frozen=True)

@@ -250,10 +250,9 @@ def _either(one: Pairs, other: Pairs) -> Pairs:
     check_size(len(keys))
     return keys, np.empty(0, np.int64)
 
-# %% ../../nbs/mining/20_counting.ipynb #bbd1bac4
-def _choose(baskets: Baskets, items: list[Any], from_rules: bool) -> Baskets:
-    holders = baskets.holders_of(items) if from_rules else baskets.holders.take(baskets.codes(items))
-    return Baskets(items, holders, baskets.size, baskets.notes)
+# %% ../../nbs/mining/20_counting.ipynb #e496899f
+def _choose(baskets: Baskets, items: list[Any]) -> Baskets:
+    return Baskets(items, baskets.holders.take(baskets.codes(items)), baskets.size)
 
 
 def _holding(baskets: Baskets, item: Hashable) -> Baskets:
@@ -272,14 +271,12 @@ def holding(parts: Parts[Baskets], item: Hashable) -> Parts[Baskets]:
     """The baskets that hold `item`, without it."""
     return parts.map(_holding, item).kept()
 
-# %% ../../nbs/mining/20_counting.ipynb #9d887aec
+# %% ../../nbs/mining/20_counting.ipynb #e0bc7d24
 class BasketCounter:
     """Counts sets of `items` in all partitions."""
 
-    def __init__(
-        self, parts: Parts[Baskets], items: list[Any], n_jobs: int | None, from_rules: bool = False
-    ) -> None:
-        self.parts = parts.map(_choose, items, from_rules).kept()
+    def __init__(self, parts: Parts[Baskets], items: list[Any], n_jobs: int | None) -> None:
+        self.parts = parts.map(_choose, items).kept()
         self.items, self.n_jobs = items, n_jobs if parts.local else 1
         self.singles, self.size = self.parts.merge(_singles, _add_singles)
         # Few round trips, each short enough for a progress bar to move.

@@ -5,16 +5,15 @@
 # %% auto #0
 __all__ = ['Batch', 'Objects', 'Level', 'Threshold', 'Itemsets', 'search', 'take_census', 'subsets', 'frequent_itemsets']
 
-# %% ../../nbs/mining/22_itemsets.ipynb #e90391c1
+# %% ../../nbs/mining/22_itemsets.ipynb #cfa9bb13
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from .counting import BasketCounter, Census, Counts, alphabetical, basket_parts, check_size
-from .weights import Weighing, basket_room, least_weighted_count, read_weights
 from numpy.typing import NDArray
 
 from ..core.baskets import Baskets, Offsets, lookalikes, offsets
@@ -23,6 +22,8 @@ from ..core.jit import kernel
 from ..core.parts import Parts
 from ..core.running import progress
 from ..core.words import Codes
+from .counting import BasketCounter, Census, Counts, alphabetical, basket_parts, check_size
+from .weights import Weighing, basket_room, least_weighted_count, read_weights
 
 # %% ../../nbs/mining/22_itemsets.ipynb #aa773cff
 @dataclass(frozen=True, eq=False)
@@ -126,7 +127,7 @@ def _levels(
         levels.append(level.grown(*whole))
     return levels[: longest + 1]
 
-# %% ../../nbs/mining/22_itemsets.ipynb #30407f56
+# %% ../../nbs/mining/22_itemsets.ipynb #6766117b
 @dataclass(frozen=True, eq=False)
 class Threshold:
     """What an itemset must reach: a count of baskets or, with weights, a weighted count."""
@@ -140,6 +141,17 @@ class Threshold:
         check_choice("weighting", weighting, ("sum", "mean"))
         least = least_count if item_weights is None else least_weighted_count
         return cls(least(min_support, baskets), item_weights, weighting == "mean")
+
+    def eligible(self, census: Census) -> NDArray[np.intp]:
+        """The items that their own counts do not rule out."""
+        return np.flatnonzero(census.counts >= (self.least if self.item_weights is None else 1))
+
+    def note(self, baskets: int) -> str:
+        if self.item_weights is None:
+            return f"min_support is {self.least:,} of the {baskets:,} baskets."
+        return (
+            f"min_support is {self.least:,.6g} in baskets times {'mean' if self.mean else 'summed'} weight."
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -171,8 +183,7 @@ def search(
     fixed: tuple[Hashable, ...] = (),
 ) -> Itemsets:
     """Find the itemsets that reach `threshold`, the weights of the `fixed` items included, and their subsets."""
-    least, weighing = int(threshold.least), None
-    kept = np.flatnonzero(census.counts >= (least if threshold.item_weights is None else 1))
+    least, weighing, kept = int(threshold.least), None, threshold.eligible(census)
     if threshold.item_weights is not None:
         weights = read_weights(threshold.item_weights, [*(census.items[code] for code in kept), *fixed])
         room, beside = basket_room(parts, max_length), tuple(weights[len(kept) :])
@@ -200,7 +211,7 @@ def take_census(parts: Parts[Baskets]) -> Census:
         return replace(census, notes=(*census.notes, doubt))
     return census
 
-# %% ../../nbs/mining/22_itemsets.ipynb #ea11920b
+# %% ../../nbs/mining/22_itemsets.ipynb #3be1360f
 @kernel
 def _find_children(families: Offsets, last: Codes, parents: Codes, items: Codes, out: Codes) -> None:
     for query in range(len(out)):
@@ -222,7 +233,7 @@ def _children(level: Level, parents: Codes, items: Codes) -> Codes:
 def subsets(levels: list[Level]) -> Iterator[Codes]:
     """For each level from the single items up, a matrix: `[p, i]` is where set `i` lies without its item `p`."""
     previous = np.empty((0, 1), np.int32)
-    for below, level in zip(levels, levels[1:], strict=False):
+    for below, level in pairwise(levels):
         inner = [_children(below, row.take(level.parents), level.sets[-1]) for row in previous[1:]]
         yield (previous := np.stack([*[level.tails][: len(below.sets)], *inner, level.parents]))
 
@@ -242,14 +253,14 @@ def _listed(found: Itemsets, keep: str) -> list[NDArray[np.bool_]]:
             np.maximum.at(above, row, handed_down)
     return listed
 
-# %% ../../nbs/mining/22_itemsets.ipynb #98487aee
+# %% ../../nbs/mining/22_itemsets.ipynb #c43fe761
 Objects = NDArray[np.object_]
 
 
 def _heads(found: Itemsets) -> Iterator[tuple[Codes, Codes]]:
     """For each level, where each set lies without its alphabetically last item, and that item's place."""
     heads, tops = np.zeros(1, np.int32), np.full(1, -1, np.int32)
-    for below, level in zip(found.levels, found.levels[1:], strict=False):
+    for below, level in pairwise(found.levels):
         places, earlier = found.places.take(level.sets[-1]), tops.take(level.parents)
         inner = np.flatnonzero(earlier > places)
         inherited, heads, tops = heads, level.parents.copy(), np.maximum(places, earlier)
@@ -284,7 +295,7 @@ def _tuples(found: Itemsets, orders: list[NDArray[np.intp]]) -> Objects:
 def _falling(counts: Counts) -> NDArray[np.intp]:
     """The order of `counts` from the highest down. NumPy sorts 16-bit numbers in linear time."""
     highest = counts.max(initial=0)
-    return (highest - counts).astype(np.min_scalar_type(highest)).argsort(kind="stable")
+    return np.argsort((highest - counts).astype(np.min_scalar_type(highest)), kind="stable")
 
 # %% ../../nbs/mining/22_itemsets.ipynb #000f6055
 def frequent_itemsets(

@@ -14,7 +14,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from .counting import Counts
 from numpy.typing import NDArray
 
 from ..core.baskets import Baskets, trimmed
@@ -22,6 +21,7 @@ from ..core.checks import listing
 from ..core.jit import kernel
 from ..core.parts import Parts
 from ..core.words import Codes
+from .counting import Counts
 
 # %% ../../nbs/mining/21_weights.ipynb #9e422da6
 Floats = NDArray[np.float64]

@@ -1,0 +1,110 @@
+"""Basket mining by brute force, straight from the definitions."""
+
+import math
+from fractions import Fraction
+from itertools import combinations
+
+import numpy as np
+from scipy import stats
+
+
+def random_baskets(seed, size=None):
+    """Baskets of up to nine letters, in which some letters follow others closely."""
+    rng = np.random.default_rng(seed)
+    size, width = size or int(rng.integers(1, 160)), int(rng.integers(2, 10))
+    held = rng.random((size, width)) < rng.uniform(0.05, 0.8, width)
+    for column in range(1, width):
+        if rng.random() < 0.6:
+            source = held[:, rng.integers(column, size=rng.integers(1, 3))].all(axis=1)
+            held[:, column] = source ^ (rng.random(size) < rng.choice([0, 0.03, 0.2]))
+    letters = rng.permutation(list("abcdefghi"))[:width]
+    return [letters[row].tolist() for row in held]
+
+
+def covers(baskets):
+    """Every itemset that occurs, the empty one too, with the positions of its baskets."""
+    found = {}
+    for position, basket in enumerate(baskets):
+        for length in range(len(set(basket)) + 1):
+            for itemset in combinations(sorted(set(basket)), length):
+                found.setdefault(itemset, set()).add(position)
+    return found
+
+
+def itemsets(baskets, min_support, max_length=None, item_weights=None, weighting="sum", keep="all"):
+    """The count of each itemset that reaches the threshold."""
+
+    def weight(itemset):
+        if item_weights is None:
+            return 1
+        total = sum(Fraction(str(item_weights[item])) for item in itemset)
+        return total / len(itemset) if weighting == "mean" else total
+
+    least = Fraction(str(min_support)) * (1 if isinstance(min_support, int) else len(baskets))
+    large = {
+        itemset: len(cover)
+        for itemset, cover in covers(baskets).items()
+        if 0 < len(itemset) <= (max_length or math.inf) and weight(itemset) * len(cover) >= least
+    }
+    return {
+        itemset: count
+        for itemset, count in large.items()
+        if keep == "all"
+        or not any(
+            set(itemset) < set(other) and (keep == "maximal" or large[other] == count) for other in large
+        )
+    }
+
+
+def rules(baskets, min_support, min_confidence, max_length, alpha, keep, consequent=None, **weights):
+    """The listed `(antecedent, consequent)` pairs in order, each with those folded under it."""
+    cover, size = covers(baskets), len(baskets)
+    items = len(itemsets(baskets, 1 if weights else min_support, 1))
+
+    def level(length):
+        lengths = range(2, min(max_length or items, items) + 1)
+        possible = math.comb(items, length) * (1 if length == 2 else length)
+        possible = possible if consequent is None else math.comb(items - 1, length - 1)
+        return alpha * 2.0**-length / sum(2.0**-each for each in lengths) / possible
+
+    def beats(rows, wider, buyers, length):
+        table = len(rows & buyers), len(wider), len(wider & buyers), len(rows)
+        return alpha is None or stats.hypergeom.sf(table[0] - 1, *table[1:]) <= level(length)
+
+    def confidence(rows, buyers):
+        return Fraction(len(rows & buyers), len(rows))
+
+    ranked = []
+    for itemset, hits in itemsets(baskets, min_support, max_length, **weights).items():
+        for item in itemset:
+            if len(itemset) < 2 or consequent not in (None, item):
+                continue
+            antecedent = tuple(other for other in itemset if other != item)
+            rows, buyers = cover[antecedent], cover[item,]
+            shorter = [cover[each] for each in combinations(antecedent, len(antecedent) - 1)] * (
+                keep == "distinct"
+            )
+            if (
+                confidence(rows, buyers) >= Fraction(str(min_confidence))
+                and all(confidence(rows, buyers) > confidence(wider, buyers) for wider in shorter)
+                and all(beats(rows, wider, buyers, len(itemset)) for wider in [cover[()], *shorter])
+            ):
+                ranked.append(
+                    (-confidence(rows, buyers) / len(buyers), len(itemset), -hits, antecedent, item)
+                )
+
+    def correlated(one, other):
+        excess = len(one & other) * size - len(one) * len(other)
+        spreads = len(one) * (size - len(one)) * len(other) * (size - len(other))
+        return excess > 0 and 100 * excess**2 >= 49 * spreads
+
+    listed = {}
+    for *_, antecedent, item in sorted(ranked):
+        leaders = (
+            rule for rule in listed if rule[1] == item and correlated(cover[rule[0]], cover[antecedent])
+        )
+        if keep == "distinct" and (leader := next(leaders, None)):
+            listed[leader].append((antecedent, item))
+        else:
+            listed[antecedent, item] = []
+    return listed

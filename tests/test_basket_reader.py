@@ -1,0 +1,214 @@
+import copy
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from basket_oracle import random_baskets
+from scipy import sparse
+
+import contrastmine as cm
+from contrastmine.core import words
+
+BASKETS = [*random_baskets(3, 120), [], []]
+ITEMS = sorted({item for basket in BASKETS for item in basket})
+TABLE = pd.DataFrame([[item in basket for item in ITEMS] for basket in BASKETS], columns=ITEMS)
+OPTIONS = {"min_support": 2, "alpha": None, "keep": "all", "min_confidence": 0.1}
+
+FORMS = {
+    "tuples": lambda: tuple(map(tuple, BASKETS)),
+    "sets": lambda: list(map(set, BASKETS)),
+    "arrays": lambda: [np.array(basket) for basket in BASKETS],
+    "generators": lambda: (iter(basket) for basket in BASKETS),
+    "mapping": lambda: dict(enumerate(BASKETS)),
+    "repeated items": lambda: [basket + basket[::-1] for basket in BASKETS],
+    "padded text": lambda: [
+        [" " * (row % 2) + item for item in basket] + [""] for row, basket in enumerate(BASKETS)
+    ],
+    "missing items": lambda: [[*basket, None, np.nan, pd.NA] for basket in BASKETS],
+    "missing baskets": lambda: pd.Series([basket or np.nan for basket in BASKETS]),
+    "rows of names": lambda: np.array([basket + [None] * (9 - len(basket)) for basket in BASKETS]),
+    "series": lambda: pd.Series(BASKETS, index=[7] * len(BASKETS)),
+    "column of lists": lambda: pd.DataFrame({"items": BASKETS}),
+    "arrow-backed series": lambda: pd.Series(BASKETS, dtype=pd.ArrowDtype(pa.list_(pa.string()))),
+    "arrow array": lambda: pa.array([["zz"], *([*basket, None] if basket else None for basket in BASKETS)])[
+        1:
+    ],
+    "arrow chunks": lambda: pa.chunked_array([BASKETS[:50], BASKETS[50:]]),
+    "arrow column": lambda: pa.table({"items": BASKETS}),
+    "polars series": lambda: pl.Series(BASKETS),
+    "polars categories": lambda: pl.Series(BASKETS, dtype=pl.List(pl.Categorical)),
+    "polars column": lambda: pl.DataFrame({"items": BASKETS}),
+    "booleans": lambda: TABLE,
+    "booleans by row": lambda: pd.DataFrame(np.ascontiguousarray(TABLE), columns=ITEMS, copy=False),
+    "integers": lambda: TABLE.astype(int),
+    "pivot with gaps": lambda: TABLE.astype(float).where(TABLE),
+    "nullable": lambda: TABLE.astype("boolean").where(TABLE),
+    "objects": lambda: TABLE.astype(object).where(TABLE),
+    "text": lambda: TABLE.astype(str),
+    "categories": lambda: TABLE.astype(int).astype("category"),
+    "mixed dtypes": lambda: TABLE.astype({ITEMS[0]: "int8", ITEMS[1]: "bool[pyarrow]"}),
+    "sparse columns": lambda: TABLE.astype(pd.SparseDtype(bool, False)),
+    "sparse columns filled with 1": lambda: TABLE.astype(int).astype(pd.SparseDtype(int, 1)),
+    "polars table": lambda: pl.from_pandas(TABLE),
+    "arrow table": lambda: pa.Table.from_pandas(TABLE),
+}
+
+
+@pytest.fixture(scope="module")
+def rules():
+    return cm.association_rules(BASKETS, **OPTIONS)
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_is_mined_and_matched_alike(form, rules):
+    make = FORMS[form]
+    pd.testing.assert_frame_equal(cm.frequent_itemsets(make()), cm.frequent_itemsets(BASKETS))
+    assert cm.association_rules(make(), **OPTIONS) == rules
+    assert (rules.evaluate(make()).tallies == rules.tallies).all()
+    expected = [[set(rule.columns) <= set(basket) for rule in rules[:9]] for basket in BASKETS]
+    assert rules[:9].transform(make()).to_numpy().tolist() == expected
+    assert rules[0].mask(make()).tolist() == [row[0] for row in expected]
+
+
+def doubled_entries(matrix):
+    rows, columns = np.tile(matrix.nonzero(), 2)
+    return sparse.coo_array((np.ones(len(rows)), (rows, columns)), matrix.shape)
+
+
+def stored_zeros(matrix):
+    stored = sparse.csc_array(np.ones(matrix.shape))
+    stored.data[:] = matrix.ravel("F")
+    return stored
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        np.asarray,
+        sparse.csr_matrix,
+        sparse.csc_array,
+        sparse.lil_array,
+        sparse.dok_array,
+        doubled_entries,
+        stored_zeros,
+    ],
+)
+def test_the_items_of_a_matrix_are_its_column_numbers(make):
+    numbered = [[ITEMS.index(item) for item in basket] for basket in BASKETS]
+    expected, matrix = cm.association_rules(numbered, **OPTIONS), make(TABLE.to_numpy())
+    assert cm.association_rules(matrix, **OPTIONS) == expected
+    assert expected[:9].transform(matrix).equals(expected[:9].transform(numbered))
+    with pytest.raises(ValueError, match="no column"):
+        expected.evaluate(make(TABLE.to_numpy()[:, :2]))
+
+
+@pytest.mark.parametrize("by_row", [False, True])
+def test_a_table_of_several_slabs(by_row):
+    matrix = sparse.random_array((270_000, 70), density=0.002, rng=0, format="csr") > 0
+    table = pd.DataFrame(matrix.toarray(order="C" if by_row else "F"), copy=False)
+    assert cm.frequent_itemsets(table, min_support=2).equals(cm.frequent_itemsets(matrix, min_support=2))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_fast_numbering_of_text_agrees_with_a_dictionary(seed):
+    rng = np.random.default_rng(seed)
+    letters = ["a", "b", "\x01", "é", "우", "\x7f"][: 2 + seed]
+    vocabulary = ["".join(rng.choice(letters, rng.integers(0, 26))) for _ in range(300)]
+    vocabulary += [word[:length] for word in vocabulary[:30] for length in range(len(word))]
+    baskets = [rng.choice(vocabulary, rng.integers(0, 9)).tolist() for _ in range(600)]
+    items, codes = words._number_texts(baskets, sum(map(len, baskets)))
+    expected_items, expected_codes = words._number_objects(baskets)
+    assert items == expected_items and (codes == expected_codes).all()
+
+
+def test_the_table_of_words_grows():
+    names = [f"product {number}" for number in range(70_000)]
+    items, codes = words._number_texts([names, names[::-1]], 140_000)
+    assert items == names and codes.tolist() == [*range(70_000), *range(69_999, -1, -1)]
+
+
+@pytest.mark.parametrize(
+    "items",
+    [
+        ["a\0b", "a"],
+        ["\ud800", "b"],
+        [1, 2**70],
+        [1, 2.5],
+        [3, "x"],
+        [("size", 3), ("size", 4)],
+        [pd.Timestamp("2024-01-01"), pd.Timestamp("2024-01-02")],
+        ["<b>$5", "우유"],
+    ],
+)
+def test_any_hashable_value_is_an_item(items):
+    found = cm.frequent_itemsets([items, items[::-1], items[:1]])
+    assert [(set(itemset), round(3 * share)) for share, itemset in found.to_numpy()] == [
+        ({items[0]}, 3),
+        ({items[1]}, 2),
+        (set(items), 2),
+    ]
+
+
+def test_numbers_padded_with_nan_are_whole_again():
+    found = cm.frequent_itemsets([[10.0, 20.0], [10.0, np.nan]])
+    assert repr(found["itemsets"].tolist()) == "[(10,), (20,), (10, 20)]"
+
+
+@pytest.mark.parametrize("twins", [["Milk", "milk"], [7, "7"]])
+def test_items_that_look_alike_stay_apart_with_a_warning(twins):
+    with pytest.warns(cm.DataWarning, match="differ only"):
+        assert len(cm.frequent_itemsets([[twin] for twin in twins])) == 2
+
+
+@pytest.mark.parametrize(
+    ("baskets", "error", "words"),
+    [
+        (["milk", "bread"], TypeError, "the string 'milk'"),
+        (pd.Series(["milk,bread", "beer"]), TypeError, "Split it"),
+        (pl.Series(["milk,bread"]), TypeError, "Split it"),
+        ("baskets.csv", TypeError, "Load a file"),
+        (None, TypeError, "not NoneType"),
+        ([1, 2, 3], TypeError, "basket 0"),
+        ([{"milk": True, "beer": False}], TypeError, "dict"),
+        ([[["milk"], ["beer"]]], TypeError, "hashable"),
+        (pd.DataFrame({"order": [1, 1], "item": ["a", "b"]}).groupby("order")["item"], TypeError, "agg"),
+        ([[1, 0, 1], [0, 0, 1]], ValueError, "zeros and ones"),
+        ([], ValueError, "no baskets"),
+        (TABLE[:0], ValueError, "no baskets"),
+        (TABLE.assign(order=range(len(TABLE))), ValueError, "column 'order' holds 2"),
+        (TABLE.assign(purpose="party"), ValueError, "column 'purpose' holds 'party'"),
+        (TABLE.assign(items=BASKETS), ValueError, "that column alone"),
+        (pd.concat([TABLE, TABLE], axis=1), ValueError, "More than one column"),
+        (sparse.csr_array([[1, -1]]), ValueError, "negative"),
+        (pl.DataFrame({"a": [True]}).lazy(), TypeError, "collect"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else type(value).__name__,
+)
+def test_what_is_not_baskets_is_refused(baskets, error, words):
+    with pytest.raises(error, match=words):
+        cm.frequent_itemsets(baskets)
+
+
+def test_the_callers_data_is_not_changed():
+    lists = [["b ", "a", "a"], [None]]
+    before = copy.deepcopy(lists)
+    cm.frequent_itemsets(lists)
+    assert lists == before
+    for kind in (sparse.csr_array, sparse.csc_array):
+        unsorted = kind((np.array([1, 1, 0]), np.array([1, 1, 0]), np.array([0, 3, 3])), (2, 2))
+        cm.frequent_itemsets(unsorted)
+        assert unsorted.indices.tolist() == [1, 1, 0] and unsorted.data.tolist() == [1, 1, 0]
+
+
+def test_applying_rules_to_other_baskets(rules):
+    assert (rules.evaluate(TABLE.assign(note="text", price=2.5)).tallies == rules.tallies).all()
+    assert not rules.transform([["caviar"], []]).to_numpy().any()
+    assert rules.evaluate([["caviar"]]).to_frame()["confidence"].isna().all()
+    assert rules.transform(pd.Series(BASKETS[:2], index=["x", "y"])).index.tolist() == ["x", "y"]
+    with pytest.raises(ValueError, match=f"no column '{ITEMS[0]}'"):
+        rules.evaluate(TABLE.drop(columns=ITEMS[0]))
+    numbered = cm.association_rules([[10, 20]] * 2, **OPTIONS)
+    with pytest.raises(ValueError, match="item 10, but these baskets hold '10'"):
+        numbered.evaluate([["10", "20"]])
