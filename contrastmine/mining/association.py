@@ -52,7 +52,7 @@ def _corrections(items: int, max_length: int | None, lengths: int, fixed: bool) 
     parts = 1 - 0.5 ** (max(2, min(max_length or items, items)) - 1)
     return tuple(max(1.0, rules(length) * parts * 2 ** (length - 1)) for length in range(2, lengths + 1))
 
-# %% ../../nbs/mining/24_association.ipynb #d397b147
+# %% ../../nbs/mining/24_association.ipynb #05b3396c
 @dataclass(frozen=True)
 class Association(Question):
     """What occurs together? A rule's tallies count its whole itemset, its antecedent and its consequent."""
@@ -105,9 +105,7 @@ class Association(Question):
         ):
             raise TypeError("An association rule needs a consequent, and all its conditions must be items.")
         rules = (
-            rules._pruned()
-            if len(rules)
-            else replace(rules, conditions=(), consequents=np.empty(0, np.int32))
+            rules.pruned() if len(rules) else replace(rules, conditions=(), consequents=np.empty(0, np.int32))
         )
         assert rules.consequents is not None
         items = [condition.column for condition in rules.conditions]
