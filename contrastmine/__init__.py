@@ -5,7 +5,7 @@ __version__ = "0.1.0"
 
 # %% auto #0
 __all__ = ['DataWarning', 'DecisionTreeClassifier', 'DecisionTreeRegressor', 'Rule', 'RuleSet', 'association_rules',
-           'contrast_sets', 'datasets', 'frequent_itemsets', 'treatments']
+           'contrast_sets', 'datasets', 'frequent_itemsets', 'plot', 'treatments']
 
 # %% ../nbs/00_package.ipynb #351c1b66
 # ruff: noqa: F401
@@ -22,11 +22,14 @@ from .mining.stucco import contrast_sets
 from .mining.treatments import treatments
 from .trees.leaves import LeafQuestion  # so that a tree's saved rules can be opened
 
-# %% ../nbs/00_package.ipynb #dfc41ad0
+# %% ../nbs/00_package.ipynb #fae82a3e
 if TYPE_CHECKING:
+    from contrastmine.views.plots import plot
+
     from contrastmine.trees.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 _HOMES: dict[str, str] = {
+    "plot": "views.plots",
     "DecisionTreeClassifier": "trees.tree",
     "DecisionTreeRegressor": "trees.tree",
 }
@@ -41,6 +44,7 @@ _all_ = [
     "contrast_sets",
     "datasets",
     "frequent_itemsets",
+    "plot",
     "treatments",
 ]
 

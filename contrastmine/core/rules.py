@@ -15,7 +15,7 @@ import numpy as np
 from .conditions import Cells, Condition, Mask
 from .dialects import Dialect, Query, sql_dialect
 
-# %% ../../nbs/core/07_rules.ipynb #d7e06b2e
+# %% ../../nbs/core/07_rules.ipynb #4b8c40bb
 AND, IMPLIES, ALWAYS = " and ", " => ", "(all rows)"
 
 
@@ -36,6 +36,14 @@ class Rule:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "conditions", tuple(self.conditions))
+
+    @property
+    def origin(self) -> tuple[Any, int] | None:
+        """The `RuleSet` that this rule was taken from and its position there, so that its figures can be plotted."""
+        return vars(self).get("_origin")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.conditions, self.consequent)  # A copy or a pickle leaves the set behind.
 
     @property
     def columns(self) -> tuple[Hashable, ...]:

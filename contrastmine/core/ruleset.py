@@ -78,7 +78,7 @@ class Question(ABC):
         """Small print to display under each of a few `rules`."""
         return [[] for _ in range(len(rules))]
 
-# %% ../../nbs/core/12_ruleset.ipynb #a947371c
+# %% ../../nbs/core/12_ruleset.ipynb #b6f06a6d
 SHOWN_RULES = 30
 MOST_TRANSFORM_CELLS = 4_000_000_000
 
@@ -142,7 +142,9 @@ class RuleSet(Sequence[Rule]):
         if not -len(self) <= which < len(self):
             raise IndexError(f"There is no rule {which}: the set has {len(self):,}.")
         consequent = None if self.consequents is None else self.conditions[self.consequents[which]]
-        return Rule(tuple(self.conditions[i] for i in self.members[which].tolist() if i >= 0), consequent)
+        rule = Rule(tuple(self.conditions[i] for i in self.members[which].tolist() if i >= 0), consequent)
+        vars(rule)["_origin"] = (self, which)
+        return rule
 
     def _take(self, positions: NDArray[Any]) -> "RuleSet":
         wordings = self.wordings
