@@ -155,7 +155,7 @@ def test_columns_are_matched_by_name():
 
 
 @pytest.mark.parametrize("multiway", [False, True])
-def test_what_training_never_saw_goes_down_the_heaviest_branch(multiway):
+def test_what_training_never_saw_goes_down_the_largest_branch(multiway):
     for heavy, y in [("a", [0, 0, 0, 1]), ("b", [0, 1, 1, 1])]:
         levels = pd.DataFrame({"x": np.array(["a", "b"])[y]})
         model = Classifier(multiway=multiway).fit(levels, levels["x"])

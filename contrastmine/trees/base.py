@@ -6,7 +6,7 @@
 __all__ = ['MOST_CLASSES', 'read_classes', 'read_targets', 'read_weights', 'weigh_classes', 'check_amount', 'count_of',
            'draw_seeds', 'TableEstimator', 'store', 'check_flag', 'as_shares']
 
-# %% ../../nbs/trees/08_base.ipynb #04e403d4
+# %% ../../nbs/trees/08_base.ipynb #2e1ab4ca
 import math
 from collections import Counter
 from numbers import Integral, Real
@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, is_classifier
 from sklearn.utils import check_random_state, column_or_1d
 from sklearn.utils.validation import check_is_fitted
 
@@ -181,7 +181,7 @@ def draw_seeds(random_state: Any, count: int) -> list[int]:
     """Seeds for `count` trees. Asking for more leaves the first ones as they were."""
     return check_random_state(random_state).randint(0, 2**63 - 1, count, np.int64).tolist()  # type: ignore[no-any-return]
 
-# %% ../../nbs/trees/08_base.ipynb #9c84b35b
+# %% ../../nbs/trees/08_base.ipynb #4e055fbf
 class TableEstimator(BaseEstimator):
     """An estimator that takes raw tables.
 
@@ -220,6 +220,14 @@ class TableEstimator(BaseEstimator):
         self.classes_, labels = read_classes(y, n_rows)
         self.n_classes_ = len(self.classes_)
         return labels
+
+    def _read_target(self, y: Any, weights: Floats) -> tuple[NDArray[Any], Floats, int]:
+        """Each row's target, and its weight with its class's; and the number of classes, or 0 for a regressor."""
+        if not is_classifier(self):
+            return read_targets(y, len(weights)), weights, 0
+        labels = self._read_classes(y, len(weights))
+        class_weight = getattr(self, "class_weight", None)
+        return labels, weigh_classes(weights, labels, self.classes_, class_weight), self.n_classes_
 
     def _growth(self, n_rows: int, criteria: list[str]) -> Growth:
         """Check those of this estimator's parameters that say how to grow a tree."""

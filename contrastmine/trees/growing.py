@@ -4,10 +4,10 @@
 
 # %% auto #0
 __all__ = ['SQUARES', 'ENTROPY', 'ERROR', 'CRITERIA', 'ALL', 'BOUNDARIES', 'MEAN', 'THRESHOLDS', 'Floats', 'Indices', 'Records',
-           'STATE', 'SAMPLE', 'SPAN', 'GROUP', 'BATCH', 'STRIDE', 'MOST_ENUMERATED', 'MOST_ORDERS', 'take_marks', 'Cut',
-           'MOST_BRANCHES', 'Growth', 'Space', 'Grouped', 'Grower']
+           'STATE', 'SAMPLE', 'SPAN', 'GROUP', 'BATCH', 'LANE', 'PLANE', 'MOST_ENUMERATED', 'MOST_ORDERS', 'take_marks',
+           'Cut', 'MOST_BRANCHES', 'Growth', 'Space', 'Grouped', 'Grower']
 
-# %% ../../nbs/trees/04_growing.ipynb #92af29bf
+# %% ../../nbs/trees/04_growing.ipynb #24c4007e
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple, cast
@@ -18,7 +18,7 @@ from llvmlite import ir
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from ..core.jit import bare, bare_inlined, lowest_bit
+from ..core.jit import bare, bare_inlined, lowest_bit, pasted
 from .coding import CodedTable
 from contrastmine.trees.nodes import (
     CUT,
@@ -64,7 +64,7 @@ CRITERIA = {
 ALL, BOUNDARIES, MEAN = 0, -1, -2
 THRESHOLDS = {"all": ALL, "boundaries": BOUNDARIES, "mean": MEAN, "median": 2, "quartiles": 4}
 
-# %% ../../nbs/trees/04_growing.ipynb #deb192dc
+# %% ../../nbs/trees/04_growing.ipynb #9654d718
 Floats = NDArray[np.float64]
 Indices = NDArray[np.uint32]
 Records = NDArray[Any]
@@ -84,7 +84,7 @@ STATE = _record(
           column low high n_planned""",
     f8="""min_weight min_gain
           weight origin scale total purity impurity tolerance
-          gain left_weight""",
+          gain""",
     u8="seed",
     b1="by_ratio many_levels many_cuts round_cuts simple",
 )
@@ -96,7 +96,8 @@ SPAN = _record(
 GROUP = _record(i4="code rows branch may_cut", f8="weight key")  # the rows of a node that share a code
 
 BATCH = 8  # narrow columns tallied in one pass over the rows
-STRIDE = 264  # codes set aside for each; with 256 their tallies would compete for the same cache lines
+LANE = 265  # codes set aside for each; with 256 their tallies would compete for the same cache lines
+PLANE = BATCH * LANE
 MOST_ENUMERATED = 10  # levels whose subsets are all tried
 MOST_ORDERS = 8  # in which more levels than that are tried
 
@@ -111,10 +112,11 @@ class Space(NamedTuple):
     spans: Records
     waiting: Indices  # the nodes yet to be searched
     drawn: Indices  # the columns, in the order of their drawing
+    constant: Records  # for each column, the span of the last node in which it had one value
     slots: Indices  # each class's place among those present in the node
     totals: Floats  # the node's sums, a slot each
     left: Floats  # the same, for the rows left of a cut
-    tallies: Floats  # the same, for each code of each column in a batch
+    tallies: Floats  # a plane for each slot, with a lane for each column of a batch, and in it a cell for each code
     seen: NDArray[np.uint8]
     order: Indices
     groups: Records
@@ -164,18 +166,19 @@ def _pair_gain(criterion: int, s_left: float, w_left: float, s: float, w: float,
     lead_left, lead = 2 * s_left - w_left, 2 * s - w
     return (abs(lead_left) + abs(lead - lead_left) - abs(lead)) / 2
 
-# %% ../../nbs/trees/04_growing.ipynb #e8c28c9d
+# %% ../../nbs/trees/04_growing.ipynb #ffbc7379
 @bare_inlined
 def _sum_classes(state: Any, rows: Indices, samples: Records, slots: Indices, totals: Floats) -> None:
-    k, index = 0, 0
-    while index < len(rows):
-        label, total = samples[rows[index]].target, 0.0
-        while index < len(rows) and samples[rows[index]].target == label:
-            total += samples[rows[index]].weight
-            index += 1
-        slots[np.uint32(label)], totals[k] = k, total
-        state.weight += total
-        k += 1
+    k, label, total = 0, samples[rows[0]].target, 0.0
+    for row in rows:
+        if samples[row].target != label:
+            slots[np.uint32(label)], totals[k] = k, total
+            k, label, total = k + 1, samples[row].target, 0.0
+        total += samples[row].weight
+    slots[np.uint32(label)], totals[k] = k, total
+    k, state.weight = k + 1, 0.0
+    for slot in range(k):
+        state.weight += totals[slot]
     state.k, state.total, state.origin = k, totals[k - 1], samples[rows[0]].target
     state.scale = 1 / (samples[rows[-1]].target - state.origin)
 
@@ -194,12 +197,11 @@ def _sum_targets(state: Any, rows: Indices, samples: Records, totals: Floats) ->
     state.total = totals[0] = total
 
 
-@bare_inlined
+@pasted
 def _sum_up(
     state: Any, rows: Indices, samples: Records, slots: Indices, totals: Floats, logs: Floats
 ) -> None:
     """Put the node's weight, sums, purity and weighted impurity in `state` and `totals`."""
-    state.weight = 0.0
     if state.n_classes:
         _sum_classes(state, rows, samples, slots, totals)
     else:
@@ -209,29 +211,33 @@ def _sum_up(
         state.impurity = state.weight * (state.criterion != ENTROPY) - state.purity
     state.tolerance = 1e-11 * (state.weight if state.n_classes else state.impurity)
 
-# %% ../../nbs/trees/04_growing.ipynb #f062f3d7
+# %% ../../nbs/trees/04_growing.ipynb #23b1f010
 @bare_inlined
 def _tally(state: Any, rows: Indices, narrow: NDArray[np.uint8], places: Indices, space: Space) -> None:
-    samples, tallies, seen = space.samples, space.tallies, space.seen
+    samples, tallies, seen, mean = space.samples, space.tallies, space.seen, state.origin
     if state.n_classes:
-        k = np.uint32(state.k)
         for row in rows:
-            weight, slot = samples[row].weight, space.slots[np.uint32(samples[row].target)]
-            for lane in range(len(places)):
-                cell = np.uint32(lane * STRIDE + narrow[row, places[lane]])
-                tallies[cell * k + slot] += weight
+            weight, codes = samples[row].weight, narrow[row]
+            plane = PLANE * space.slots[np.uint32(samples[row].target)]
+            for lane in range(BATCH):  # A loop of fixed length is unrolled.
+                if lane == len(places):
+                    break
+                cell = lane * LANE + codes[places[lane]]
+                tallies[plane + cell] += weight
                 seen[cell] = 1
     else:
         for row in rows:
-            weight = samples[row].weight
-            amount = weight * (samples[row].target - state.origin)
-            for lane in range(len(places)):
-                cell = np.uint32(lane * STRIDE + narrow[row, places[lane]])
-                tallies[2 * cell] += weight
-                tallies[2 * cell + 1] += amount
+            weight, codes = samples[row].weight, narrow[row]
+            amount = weight * (samples[row].target - mean)
+            for lane in range(BATCH):
+                if lane == len(places):
+                    break
+                cell = lane * LANE + codes[places[lane]]
+                tallies[cell] += weight
+                tallies[PLANE + cell] += amount
                 seen[cell] = 1
 
-# %% ../../nbs/trees/04_growing.ipynb #9bf1beba
+# %% ../../nbs/trees/04_growing.ipynb #d5790320
 @intrinsic
 def _take_marks(typing_context: Any, marks: Any, start: Any) -> Any:
     """Clear 64 bytes, and return a word with a bit for each that was set. LLVM makes this a few instructions."""
@@ -255,32 +261,31 @@ def _codes_seen(seen: NDArray[np.uint8], lane: int, n_codes: int, codes: Indices
     """Write the codes that the tally met, in order, and return how many."""
     count = 0
     for word in range((n_codes >> 6) + 1):
-        marks = take_marks(seen, lane * STRIDE + 64 * word)
+        marks = take_marks(seen, lane * LANE + 64 * word)
         while marks:
             codes[np.uint32(count)] = 64 * word + lowest_bit(marks)
             marks &= marks - np.uint64(1)
             count += 1
     return count
 
-# %% ../../nbs/trees/04_growing.ipynb #c5ba3422
-Cut = tuple[float, int, int, float]
+# %% ../../nbs/trees/04_growing.ipynb #f8554760
+Cut = tuple[float, int, int]
 
 
 @bare_inlined
 def _scan_tallied_pair(state: Any, tallies: Floats, codes: Indices) -> Cut:
     criterion, s, w, tolerance = state.criterion, state.total, state.weight, state.tolerance
     classes = 1.0 if state.n_classes else 0.0
-    s_left, w_left, bar, best, best_left = 0.0, 0.0, -np.inf, 0, 0.0
+    s_left, w_left, top, best = 0.0, 0.0, -np.inf, 0
     for index in range(len(codes) - 1):
-        cell = 2 * codes[index]
-        s_left += tallies[cell + 1]
-        w_left += tallies[cell] + classes * tallies[cell + 1]
-        tallies[cell] = tallies[cell + 1] = 0.0
+        code = codes[index]
+        s_left += tallies[PLANE + code]
+        w_left += tallies[code] + classes * tallies[PLANE + code]
+        tallies[code] = tallies[PLANE + code] = 0.0
         gain = _pair_gain(criterion, s_left, w_left, s, w, 1 + classes)
-        if gain > bar:
-            bar, best, best_left = gain + tolerance, index, w_left
-    tallies[2 * codes[-1]] = tallies[2 * codes[-1] + 1] = 0.0
-    return bar - tolerance, _int(codes[best]), _int(codes[best + 1]), best_left
+        best, top = max(best, index * (gain - tolerance > top)), gain if gain > top else top
+    tallies[codes[-1]] = tallies[PLANE + codes[-1]] = 0.0
+    return top, _int(codes[best]), _int(codes[best + 1])
 
 
 @bare_inlined
@@ -288,20 +293,20 @@ def _scan_tallied(
     state: Any, tallies: Floats, codes: Indices, left: Floats, totals: Floats, logs: Floats
 ) -> Cut:
     criterion, k, w, tolerance = state.criterion, np.uint32(state.k), state.weight, state.tolerance
-    w_left, bar, best, best_left = 0.0, -np.inf, 0, 0.0
+    w_left, top, best = 0.0, -np.inf, 0
     _clear(left[:k])
     for index in range(len(codes) - 1):
-        cell, moved = codes[index] * k, 0.0
+        code, moved = codes[index], 0.0
         for slot in range(k):
-            left[slot] += tallies[cell + slot]
-            moved += tallies[cell + slot]
-            tallies[cell + slot] = 0.0
+            amount, tallies[slot * PLANE + code] = tallies[slot * PLANE + code], 0.0
+            left[slot] += amount
+            moved += amount
         w_left += moved
         purity = _cut_purity(criterion, left, totals[:k], w_left, w, logs)
-        if purity > bar:
-            bar, best, best_left = purity + tolerance, index, w_left
-    _clear(tallies[codes[-1] * k : (codes[-1] + 1) * k])
-    return bar - tolerance - state.purity, _int(codes[best]), _int(codes[best + 1]), best_left
+        best, top = max(best, index * (purity - tolerance > top)), purity if purity > top else top
+    for slot in range(k):
+        tallies[slot * PLANE + codes[-1]] = 0.0
+    return top - state.purity, _int(codes[best]), _int(codes[best + 1])
 
 
 @bare_inlined
@@ -309,7 +314,7 @@ def _clear(sums: Floats) -> None:
     for slot in range(len(sums)):
         sums[slot] = 0.0
 
-# %% ../../nbs/trees/04_growing.ipynb #ee652017
+# %% ../../nbs/trees/04_growing.ipynb #3330f883
 @bare_inlined
 def _code(entry: Any) -> int:
     return _int(entry >> np.uint64(32))
@@ -319,22 +324,22 @@ def _code(entry: Any) -> int:
 def _scan_listed_pair(state: Any, entries: NDArray[np.uint64], samples: Records) -> Cut:
     criterion, s, w, tolerance = state.criterion, state.total, state.weight, state.tolerance
     origin, scale, factor = state.origin, state.scale, 1.0 + (state.n_classes > 0)
-    s_left, w_left, bar, best, best_left = 0.0, 0.0, -np.inf, 0, 0.0
+    s_left, w_left, bar, best = 0.0, 0.0, -np.inf, 0
     for index in range(len(entries) - 1):
         sample = samples[np.uint32(entries[index])]
         s_left += sample.weight * ((sample.target - origin) * scale)
         w_left += sample.weight
         gain = _pair_gain(criterion, s_left, w_left, s, w, factor)
         if (gain > bar) & (_code(entries[index]) != _code(entries[index + 1])):
-            bar, best, best_left = gain + tolerance, index, w_left
-    return bar - tolerance, _code(entries[best]), _code(entries[best + 1]), best_left
+            bar, best = gain + tolerance, index
+    return bar - tolerance, _code(entries[best]), _code(entries[best + 1])
 
-# %% ../../nbs/trees/04_growing.ipynb #a717f5f1
+# %% ../../nbs/trees/04_growing.ipynb #cf9184b5
 @bare_inlined
 def _scan_listed(state: Any, entries: NDArray[np.uint64], space: Space) -> Cut:
     criterion, w, tolerance = state.criterion, state.weight, state.tolerance
     left, totals = space.left, space.totals[: state.k]
-    w_left, bar, best, best_left = 0.0, -np.inf, 0, 0.0
+    w_left, bar, best = 0.0, -np.inf, 0
     on_left, on_right = 0.0, state.purity * w
     _clear(left[: state.k])
     for index in range(len(entries) - 1):
@@ -351,22 +356,21 @@ def _scan_listed(state: Any, entries: NDArray[np.uint64], space: Space) -> Cut:
             else:
                 purity = _cut_purity(criterion, left, totals, w_left, w, space.logs)
             if purity > bar:
-                bar, best, best_left = purity + tolerance, index, w_left
-    return bar - tolerance - state.purity, _code(entries[best]), _code(entries[best + 1]), best_left
+                bar, best = purity + tolerance, index
+    return bar - tolerance - state.purity, _code(entries[best]), _code(entries[best + 1])
 
-# %% ../../nbs/trees/04_growing.ipynb #a0b0f283
+# %% ../../nbs/trees/04_growing.ipynb #e544dea7
 @bare_inlined
 def _group_tallied(state: Any, tallies: Floats, codes: Indices, groups: Records, sums: Floats) -> None:
-    k = state.k
-    width = k if state.n_classes else 2
+    k, first = state.k, 0 if state.n_classes else PLANE
     for index in range(len(codes)):
-        cells, weight = tallies[codes[index] * width : (codes[index] + 1) * width], 0.0
+        code, weight = codes[index], 0.0
         for slot in range(k):
-            sums[index * k + slot] = cells[width - k + slot]
-            weight += cells[slot]
-        _clear(cells)
+            weight += tallies[slot * PLANE + code]
+            sums[index * k + slot] = tallies[first + slot * PLANE + code]
+            tallies[slot * PLANE + code] = tallies[first + slot * PLANE + code] = 0.0
         group = groups[index]
-        group.code, group.weight, group.rows = codes[index], weight, 1
+        group.code, group.weight, group.rows = code, weight, 1
 
 
 @bare_inlined
@@ -480,8 +484,8 @@ def _allow_cuts(state: Any, known: Records, sums: Floats, lows: Floats, highs: F
             )
             below += group.weight
 
-# %% ../../nbs/trees/04_growing.ipynb #c4c5733f
-@bare_inlined
+# %% ../../nbs/trees/04_growing.ipynb #2d11bf71
+@pasted
 def _split_ordered(state: Any, grouped: Grouped, has_missing: bool) -> float:
     gain, count = _try_order(state, grouped, -np.inf), len(grouped.groups)
     if has_missing:
@@ -490,7 +494,7 @@ def _split_ordered(state: Any, grouped: Grouped, has_missing: bool) -> float:
         gain = _try_order(state, grouped, gain)
     return gain
 
-# %% ../../nbs/trees/04_growing.ipynb #802b83b1
+# %% ../../nbs/trees/04_growing.ipynb #677c9272
 @bare
 def _sort_by_key(groups: Records, order: Indices) -> None:
     """Shell's sort, which needs no memory. Equal keys go in order of code."""
@@ -540,7 +544,7 @@ def _is_among_heaviest(totals: Floats, slot: int) -> bool:
     return True
 
 
-@bare_inlined
+@pasted
 def _split_nominal(state: Any, grouped: Grouped, totals: Floats) -> float:
     groups, k, gain = grouped.groups, state.k, -np.inf
     if len(groups) <= MOST_ENUMERATED and (k > 2 or state.min_leaf > 1 or state.min_weight > 0):
@@ -619,8 +623,8 @@ def _split_many_ways(state: Any, grouped: Grouped, n_ordered: int) -> float:
         )
     return float(purity - state.purity)
 
-# %% ../../nbs/trees/04_growing.ipynb #35539304
-@bare
+# %% ../../nbs/trees/04_growing.ipynb #6f49cc16
+@pasted
 def _split_groups(
     state: Any, column: Any, grouped: Grouped, totals: Floats, lows: Floats, highs: Floats
 ) -> float:
@@ -637,25 +641,17 @@ def _split_groups(
         return _split_nominal(state, grouped, totals)
     return _split_ordered(state, grouped, n_known < len(groups))
 
-
-@bare
-def _weigh_branches(groups: Records, weights: Floats) -> int:
-    """Write the weight of each branch, and return how many there are."""
-    count = 0
-    for group in groups:
-        count = max(count, group.branch + 1)
-    _clear(weights[:count])
+# %% ../../nbs/trees/04_growing.ipynb #2d22c581
+@bare_inlined
+def _note_merit(state: Any, merit: Floats, gain: float, grouped: Grouped, nominal: bool) -> None:
+    groups, weights, n_branches, cuts_tried = grouped.groups, grouped.sums, 0, 0
+    _clear(weights[: len(groups)])
     for group in groups:
         weights[group.branch] += group.weight
-    return count
-
-# %% ../../nbs/trees/04_growing.ipynb #861fe616
-@bare
-def _note_merit(
-    state: Any, merit: Floats, gain: float, weights: Floats, cuts_tried: int, logs: Floats
-) -> None:
-    charge = (len(weights) - 1) * np.log2(max(cuts_tried, 1)) * state.weight / (state.stop - state.start)
-    merit[0], merit[1] = gain - charge, -_purity(_int(ENTROPY), weights, state.weight, logs)
+        n_branches, cuts_tried = max(n_branches, group.branch + 1), cuts_tried + group.may_cut
+    charge = 0.0 if nominal else (n_branches - 1) * np.log2(max(cuts_tried - 1, 1))
+    merit[0] = gain - charge * state.weight / (state.stop - state.start)
+    merit[1] = -_purity(_int(ENTROPY), weights[:n_branches], state.weight, grouped.logs)
 
 
 @bare
@@ -671,63 +667,62 @@ def _best_by_ratio(state: Any, columns: Indices, merits: Floats) -> int:
             best, best_ratio = position, gain / information
     return best
 
-# %% ../../nbs/trees/04_growing.ipynb #76a858e0
+# %% ../../nbs/trees/04_growing.ipynb #26934c3d
 @bare_inlined
-def _try_column(state: Any, table: CodedTable, space: Space, index: int, lane: int) -> None:
-    """Search one column, tallied in `lane` if narrow, and keep its split in `state` if it is the best so far."""
-    column, groups = table.columns[index], space.groups
-    is_pair = state.k <= 2 and state.criterion != ENTROPY
-    cut, count, shortcut = (-np.inf, 0, 0, 0.0), 0, state.simple and not column.nominal
-    if column.wide:
-        entries = space.lists[column.place][state.start : state.stop]
-        if _code(entries[0]) == _code(entries[-1]):
-            return
-        shortcut = shortcut and _code(entries[-1]) != column.codes
-        if not shortcut:
-            count = _group_listed(state, entries, space.samples, space.slots, groups, space.sums)
-        else:
-            cut = (
-                _scan_listed_pair(state, entries, space.samples)
-                if is_pair
-                else _scan_listed(state, entries, space)
-            )
-    else:
-        count = _codes_seen(space.seen, lane, column.codes, space.order)
-        codes, tallies = space.order[:count], space.tallies[lane * STRIDE * max(state.k, 2) :]
-        shortcut = shortcut and codes[-1] != column.codes
-        if not shortcut:
-            _group_tallied(state, tallies, codes, groups, space.sums)
-            if state.min_leaf > 1:
-                _count_rows(
-                    space.rows[state.start : state.stop],
-                    table.narrow,
-                    column.place,
-                    groups[:count],
-                    space.order,
-                )
-        elif is_pair:
-            cut = _scan_tallied_pair(state, tallies, codes)
-        else:
-            cut = _scan_tallied(state, tallies, codes, space.left, space.totals, space.logs)
-    if shortcut:
-        if cut[0] > state.gain + state.tolerance:
-            state.gain, state.low, state.high, state.left_weight = cut
-            state.column, state.n_planned = index, 0
-    elif count > 1:
-        grouped = Grouped(groups[:count], space.sums, space.order, space.left, space.logs)
-        gain = _split_groups(state, column, grouped, space.totals[: state.k], table.lows, table.highs)
-        if state.by_ratio and gain > 0:
-            cuts_tried = 0
-            for group in groups[: 0 if column.nominal else count - 1]:
-                cuts_tried += group.may_cut
-            weights = space.sums[: _weigh_branches(groups[:count], space.sums)]
-            _note_merit(state, space.merits[index], gain, weights, _int(cuts_tried), space.logs)
-        if gain > state.gain + state.tolerance:
-            state.gain, state.column, state.n_planned = gain, index, count
-            for position in range(count):
-                space.plan[position] = groups[position]
+def _keep_cut(state: Any, index: int, cut: Cut) -> None:
+    if cut[0] > state.gain + state.tolerance:
+        state.gain, state.low, state.high = cut
+        state.column, state.n_planned = index, 0
 
-# %% ../../nbs/trees/04_growing.ipynb #ef0f312f
+
+@pasted
+def _try_wide(state: Any, column: Any, space: Space, index: int) -> int:
+    """Search a column by a shortcut and return 0, or else gather its groups and return how many."""
+    entries = space.lists[column.place][state.start : state.stop]
+    if _code(entries[0]) == _code(entries[-1]):
+        return 1
+    if not state.simple or column.nominal or _code(entries[-1]) == column.codes:
+        return _group_listed(state, entries, space.samples, space.slots, space.groups, space.sums)
+    if state.k <= 2 and state.criterion != ENTROPY:
+        _keep_cut(state, index, _scan_listed_pair(state, entries, space.samples))
+    else:
+        _keep_cut(state, index, _scan_listed(state, entries, space))
+    return 0
+
+
+@pasted
+def _try_narrow(
+    state: Any, column: Any, narrow: NDArray[np.uint8], space: Space, index: int, lane: int
+) -> int:
+    """The same, for a column that was tallied in `lane`."""
+    count = _codes_seen(space.seen, lane, column.codes, space.order)
+    codes, tallies = space.order[:count], space.tallies[lane * LANE :]
+    if count == 1 or not state.simple or column.nominal or codes[-1] == column.codes:
+        _group_tallied(state, tallies, codes, space.groups, space.sums)
+        if count > 1 and state.min_leaf > 1:
+            rows = space.rows[state.start : state.stop]
+            _count_rows(rows, narrow, column.place, space.groups[:count], space.order)
+        return count
+    if state.k <= 2 and state.criterion != ENTROPY:
+        _keep_cut(state, index, _scan_tallied_pair(state, tallies, codes))
+    else:
+        _keep_cut(state, index, _scan_tallied(state, tallies, codes, space.left, space.totals, space.logs))
+    return 0
+
+
+@pasted
+def _try_groups(state: Any, table: CodedTable, space: Space, index: int, count: int) -> None:
+    column = table.columns[index]
+    grouped = Grouped(space.groups[:count], space.sums, space.order, space.left, space.logs)
+    gain = _split_groups(state, column, grouped, space.totals[: state.k], table.lows, table.highs)
+    if state.by_ratio and gain > 0:
+        _note_merit(state, space.merits[index], gain, grouped, column.nominal)
+    if gain > state.gain + state.tolerance:
+        state.gain, state.column, state.n_planned = gain, index, count
+        for position in range(count):
+            space.plan[position] = space.groups[position]
+
+# %% ../../nbs/trees/04_growing.ipynb #8dfa48db
 @bare_inlined
 def _random_below(state: Any, limit: int) -> int:
     state.seed += np.uint64(0x9E3779B97F4A7C15)
@@ -737,26 +732,46 @@ def _random_below(state: Any, limit: int) -> int:
 
 
 @bare_inlined
+def _draw(state: Any, drawn: Indices, start: int, stop: int) -> None:
+    for position in range(start, stop):
+        other = position + _random_below(state, len(drawn) - position)
+        drawn[position], drawn[other] = drawn[other], drawn[position]
+
+# %% ../../nbs/trees/04_growing.ipynb #12434e6c
+@pasted
+def _try_batch(state: Any, table: CodedTable, space: Space, batch: Indices) -> None:
+    """Search some columns, and keep a split in `state` if it is the best so far."""
+    live, places, n_live, lanes = space.order[-2 * BATCH :], space.order[-BATCH:], 0, 0
+    for index in batch:
+        varies = (state.start < space.constant[index].start) | (state.stop > space.constant[index].stop)
+        live[n_live], places[lanes], space.merits[index, 0] = index, table.columns[index].place, 0.0
+        n_live, lanes = n_live + varies, lanes + (varies & (not table.columns[index].wide))
+    if lanes:
+        _tally(state, space.rows[state.start : state.stop], table.narrow, places[:lanes], space)
+    lane = 0
+    for index in live[:n_live]:
+        column = table.columns[index]
+        if column.wide:
+            count = _try_wide(state, column, space, index)
+        else:
+            count, lane = _try_narrow(state, column, table.narrow, space, index, _int(lane)), lane + 1
+        if count == 1:
+            space.constant[index].start, space.constant[index].stop = state.start, state.stop
+        elif count:
+            _try_groups(state, table, space, index, count)
+
+
+@pasted
 def _search(state: Any, table: CodedTable, space: Space) -> None:
     """Leave the node's best split in `state`, or a gain of minus infinity."""
-    drawn, places, n_columns = space.drawn, space.order[-BATCH:], len(table.columns)
-    state.gain, start, wanted, deciding = -np.inf, 0, state.max_features, state.by_ratio
+    drawn, n_columns = space.drawn, len(table.columns)
+    state.gain, start, wanted, deciding = -np.inf, _int(0), state.max_features, state.by_ratio
     drawing = wanted < n_columns
     while start < wanted:
-        stop, lanes = min(start + BATCH, wanted), 0
-        for position in range(start, stop):
-            if drawing:
-                other = position + _random_below(state, n_columns - position)
-                drawn[position], drawn[other] = drawn[other], drawn[position]
-            space.merits[drawn[position], 0] = 0.0
-            places[lanes] = table.columns[drawn[position]].place
-            lanes += not table.columns[drawn[position]].wide
-        if lanes:
-            _tally(state, space.rows[state.start : state.stop], table.narrow, places[:lanes], space)
-        lane = 0
-        for index in drawn[start:stop]:
-            _try_column(state, table, space, _int(index), _int(lane))
-            lane += not table.columns[index].wide
+        stop = min(start + BATCH, wanted)
+        if drawing:
+            _draw(state, drawn, start, stop)
+        _try_batch(state, table, space, drawn[start:stop])
         start = stop
         if start == wanted and deciding:
             chosen, state.gain = _best_by_ratio(state, drawn[:wanted], space.merits), -np.inf
@@ -765,7 +780,7 @@ def _search(state: Any, table: CodedTable, space: Space) -> None:
         if start == wanted and drawing and state.gain == -np.inf:
             wanted = min(wanted + state.max_features, n_columns)
 
-# %% ../../nbs/trees/04_growing.ipynb #5ce0e512
+# %% ../../nbs/trees/04_growing.ipynb #068ef85d
 @bare
 def _midpoint(below: float, above: float, rounded: bool) -> float:
     cut = below / 2 + above / 2
@@ -775,31 +790,22 @@ def _midpoint(below: float, above: float, rounded: bool) -> float:
     return cut if below < cut <= above else above
 
 
-@bare
+@pasted
 def _record_plan(
-    state: Any,
-    column: Any,
-    plan: Records,
-    weights: Floats,
-    lows: Floats,
-    highs: Floats,
-    node: Any,
-    routes: Records,
-) -> tuple[int, int]:
-    """Set `node.cut`, and add any routes. Returns the node's kind and its number of branches."""
-    n_branches, heaviest = _weigh_branches(plan, weights), 0
-    for branch in range(n_branches):
-        heaviest = branch if weights[branch] > weights[heaviest] * (1 + 1e-11) else heaviest
+    state: Any, table: CodedTable, plan: Records, n_branches: int, largest: int, node: Any, routes: Records
+) -> int:
+    """Set `node.cut`, add any routes, and return the node's kind."""
+    column, lows, highs = table.columns[state.column], table.lows, table.highs
     known = plan[: len(plan) - int(plan[-1].code == column.codes)]
-    if_missing = plan[-1].branch if len(known) < len(plan) else heaviest
+    if_missing = plan[-1].branch if len(known) < len(plan) else largest
     if column.nominal and n_branches == 2 and column.codes < MISSING_BIT:
-        bits = heaviest * ((1 << MISSING_BIT) - 1) | if_missing << MISSING_BIT
+        bits = largest * ((1 << MISSING_BIT) - 1) | if_missing << MISSING_BIT
         for group in known:
-            bits ^= (group.branch ^ heaviest) << group.code
+            bits ^= (group.branch ^ largest) << group.code
         node.cut = bits
-        return SUBSET, n_branches
+        return SUBSET
     routes, count = routes[state.n_routes :], 1
-    routes[1].key, routes[1].branch = -np.inf, heaviest if column.nominal else known[0].branch
+    routes[1].key, routes[1].branch = -np.inf, largest if column.nominal else known[0].branch
     for index in range(len(known)):
         group = known[index]
         if group.branch != routes[1 if column.nominal else count].branch:
@@ -810,11 +816,11 @@ def _record_plan(
                 routes[count].key = _midpoint(below, above, state.round_cuts)
     if not column.nominal and n_branches == 2 and routes[1].branch == 0:
         node.cut = routes[2].key if count == 2 else np.nan
-        return CUT_OR_MISSING if if_missing else CUT, n_branches
+        return CUT_OR_MISSING if if_missing else CUT
     routes[0].key, routes[0].branch = count, if_missing
     node.cut = state.n_routes
     state.n_routes += count + 1
-    return LEVELS if column.nominal else INTERVALS, n_branches
+    return LEVELS if column.nominal else INTERVALS
 
 # %% ../../nbs/trees/04_growing.ipynb #965ee77e
 @bare_inlined
@@ -874,7 +880,7 @@ def _divide(
     for index in range(len(entries)):
         entries[index] = spare[index]
 
-# %% ../../nbs/trees/04_growing.ipynb #e5d7b256
+# %% ../../nbs/trees/04_growing.ipynb #bedbfc3d
 @bare_inlined
 def _add_leaf(state: Any, space: Space, splits: Splits, parent: int) -> None:
     index = state.n_nodes
@@ -891,24 +897,27 @@ def _add_leaf(state: Any, space: Space, splits: Splits, parent: int) -> None:
     )
 
 
-@bare_inlined
+@pasted
 def _split(state: Any, table: CodedTable, space: Space, splits: Splits, index: int) -> None:
-    node, column = splits.nodes[index], table.columns[state.column]
+    node, plan, n_branches, largest = splits.nodes[index], space.plan[: state.n_planned], 2, 0
     node.child, node.column, space.spans[index].gain = state.n_nodes, state.column, state.gain
-    if state.n_planned:
-        plan = space.plan[: state.n_planned]
-        kind, n_branches = _record_plan(
-            state, column, plan, space.sums, table.lows, table.highs, node, splits.routes
-        )
-    else:
-        below, above = table.highs[column.first + state.low], table.lows[column.first + state.high]
-        node.cut = _midpoint(below, above, state.round_cuts)
-        kind, n_branches = CUT_OR_MISSING if state.left_weight * (2 + 1e-11) < state.weight else CUT, 2
-    splits.kinds[index] = kind
+    for group in plan:
+        n_branches = max(n_branches, group.branch + 1)
     _mark_sides(state, table, space)
     children, n_waiting = space.spans[state.n_nodes : state.n_nodes + n_branches], state.n_waiting
     children[0].start = state.start
     _divide(space.rows[state.start : state.stop], space.sides, space.spare, children)
+    for branch in range(1, n_branches):
+        more = (
+            children[branch].stop - children[branch].start > children[largest].stop - children[largest].start
+        )
+        largest = max(largest, branch * more)
+    if len(plan):
+        splits.kinds[index] = _record_plan(state, table, plan, n_branches, _int(largest), node, splits.routes)
+    else:
+        first = table.columns[state.column].first
+        node.cut = _midpoint(table.highs[first + state.low], table.lows[first + state.high], state.round_cuts)
+        splits.kinds[index] = CUT_OR_MISSING if largest else CUT
     for _ in range(n_branches):
         _add_leaf(state, space, splits, index)
     if state.n_waiting > n_waiting:
@@ -941,7 +950,7 @@ def _grow_some(table: CodedTable, space: Space, splits: Splits, cells: int) -> i
         waiting_rows += space.spans[node].stop - space.spans[node].start
     return waiting_rows
 
-# %% ../../nbs/trees/04_growing.ipynb #8c832e6a
+# %% ../../nbs/trees/04_growing.ipynb #77095ec5
 @bare
 def _plant(
     table: CodedTable, space: Space, by_class: Indices, weights: Floats, draws: int, copy: bool
@@ -963,7 +972,7 @@ def _plant(
             space.lists[place, kept] = entry
             kept = np.uint32(kept + (samples[np.uint32(entry)].weight > 0))
     for column in range(len(space.drawn)):
-        space.drawn[column] = column
+        space.drawn[column], space.constant[column].start, space.constant[column].stop = column, 0, 0
     space.spans[0].start, space.spans[0].stop = 0, count
     state.n_nodes = state.n_routes = state.n_waiting = 0
     return total
@@ -1010,7 +1019,7 @@ def _fill_leaves(spans: Records, kinds: NDArray[np.uint8], rows: Indices, leaves
             for row in rows[spans[index].start : spans[index].stop]:
                 leaves[row] = index
 
-# %% ../../nbs/trees/04_growing.ipynb #1855ed74
+# %% ../../nbs/trees/04_growing.ipynb #e2b403ff
 MOST_BRANCHES = 1 << 16
 
 
@@ -1056,12 +1065,13 @@ def _new_space(table: CodedTable, targets: NDArray[Any], n_classes: int, growth:
         spans=np.empty(2 * n_rows, SPAN),
         waiting=np.empty(n_rows + 1, np.uint32),
         drawn=np.empty(n_columns, np.uint32),
+        constant=np.empty(n_columns, SPAN),
         slots=np.empty(width, np.uint32),
         totals=np.empty(width),
         left=np.empty(2 * width),
-        tallies=np.zeros(BATCH * STRIDE * width),
-        seen=np.zeros(BATCH * STRIDE, np.uint8),
-        order=np.empty(n_groups + BATCH, np.uint32),
+        tallies=np.zeros(PLANE * width),
+        seen=np.zeros(PLANE, np.uint8),
+        order=np.empty(n_groups + 2 * BATCH, np.uint32),
         groups=np.empty(n_groups, GROUP),
         sums=np.empty(n_groups * width),
         plan=np.empty(n_groups, GROUP),

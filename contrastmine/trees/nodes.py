@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['Floats', 'Indices', 'LEAF', 'CUT', 'CUT_OR_MISSING', 'SUBSET', 'LEVELS', 'INTERVALS', 'MISSING_BIT', 'NODE', 'ROUTE',
-           'Splits', 'in_blocks', 'leaves_of', 'Tree']
+           'Splits', 'in_blocks', 'leaves_of', 'Tree', 'Grove', 'votes_of']
 
 # %% ../../nbs/trees/03_nodes.ipynb #f876121c
 from collections.abc import Callable
@@ -179,3 +179,38 @@ class Tree:
         removed = cost - np.bincount(self.parent[1:], cost[1:], len(self))
         inner = ~self.is_leaf
         return np.bincount(self.column[inner], removed[inner].clip(0), n_columns).astype(np.float64)
+
+# %% ../../nbs/trees/03_nodes.ipynb #657cf0fd
+class Grove(NamedTuple):
+    """Trees that vote."""
+
+    splits: Splits
+    answers: NDArray[np.int32]
+    values: Floats  # class shares, or a mean
+    starts: NDArray[np.int64]  # for each tree, and after the last: its first node, route and line of values
+
+
+@kernel
+def _vote(grove: Grove, X: Floats, thresholds_only: bool, votes: Floats) -> None:
+    plain, (nodes, kinds, routes) = thresholds_only and _is_complete(X), grove.splits
+    walking, at = np.empty(len(X), np.uint32), np.empty(len(X), np.uint32)
+    for tree in range(len(grove.starts) - 1):
+        node, route, line = grove.starts[tree, 0], grove.starts[tree, 1], grove.starts[tree, 2]
+        _walk(Splits(nodes[node:], kinds[node:], routes[route:]), X, plain, walking, at)
+        answers, values = grove.answers[node:], grove.values[line:]
+        for row in range(len(X)):
+            answer = answers[at[row]]
+            if answer >= 0:
+                votes[row, answer] += 1.0
+            else:
+                for column in range(votes.shape[1]):
+                    votes[row, column] += values[~answer, column]
+
+
+def votes_of(
+    grove: Grove, X: NDArray[Any], thresholds_only: bool = False, n_jobs: int | None = None
+) -> Floats:
+    """For each row of `X`, the sum of its leaves' values. The trees are added in order, whatever `n_jobs` is."""
+    votes = np.zeros((len(X), grove.values.shape[1]))
+    in_blocks(lambda block, rows: _vote(grove, block, thresholds_only, votes[rows]), X, n_jobs)
+    return votes

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['DecisionTreeClassifier', 'DecisionTreeRegressor']
 
-# %% ../../nbs/trees/09_tree.ipynb #fec01101
+# %% ../../nbs/trees/09_tree.ipynb #03dc28d1
 import copy
 from collections.abc import Hashable
 from typing import Any, ClassVar, Self
@@ -29,7 +29,6 @@ from contrastmine.trees.base import (
     check_amount,
     draw_seeds,
     read_classes,
-    read_targets,
     read_weights,
     store,
     weigh_classes,
@@ -40,7 +39,7 @@ from .leaves import LeafQuestion
 from .nodes import Floats, Tree
 from .wording import branch_conditions, leaf_rules, rounded_mean, tree_text
 
-# %% ../../nbs/trees/09_tree.ipynb #2f586a5d
+# %% ../../nbs/trees/09_tree.ipynb #085ae4b0
 def _held_out(strata: NDArray[Any], share: float, random_state: Any) -> NDArray[np.bool_]:
     """Mark `share` of the rows, spread evenly over the strata."""
     shuffled = check_random_state(random_state).permutation(len(strata))
@@ -56,10 +55,6 @@ class _DecisionTree(TableEstimator):
     _prunings: ClassVar[list[str]]
     tree_: Tree
     target_name_: Hashable
-
-    def _read_target(self, y: Any, weights: Floats) -> tuple[NDArray[Any], Floats, int]:
-        """Each row's target and weight, and the number of classes, or 0."""
-        raise NotImplementedError
 
     def _reread_target(self, y: Any, weights: Floats) -> tuple[NDArray[Any], Floats, int]:
         return self._read_target(y, weights)
@@ -176,12 +171,12 @@ class _DecisionTree(TableEstimator):
     def _rows_text(self, node: int) -> str:
         return f"{self.tree_.rows[node]:,} row{'s' * (int(self.tree_.rows[node]) != 1)}"
 
-# %% ../../nbs/trees/09_tree.ipynb #31076922
+# %% ../../nbs/trees/09_tree.ipynb #1641dd69
 class DecisionTreeClassifier(ClassifierMixin, _DecisionTree):
     """A classification tree that takes raw tables: CART by default, and C4.5 on request.
 
     A row goes left when its value is below the threshold. Missing cells go down the branch that suits them best. A
-    missing cell or a level that a node never saw in training goes down its heaviest branch. Of equally good splits
+    missing cell or a level that a node never saw in training goes down its largest branch. Of equally good splits
     the first column's is taken, and in it the lowest threshold.
 
     Parameters
@@ -253,10 +248,6 @@ class DecisionTreeClassifier(ClassifierMixin, _DecisionTree):
     ) -> None:
         store(self, locals())
 
-    def _read_target(self, y: Any, weights: Floats) -> tuple[NDArray[Any], Floats, int]:
-        labels = self._read_classes(y, len(weights))
-        return labels, weigh_classes(weights, labels, self.classes_, self.class_weight), self.n_classes_
-
     def _reread_target(self, y: Any, weights: Floats) -> tuple[NDArray[Any], Floats, int]:
         classes, labels = read_classes(y, len(weights))
         position = {_as_level(label): index for index, label in enumerate(self.classes_)}
@@ -294,7 +285,7 @@ def _as_level(label: Any) -> Any:
     value = plain(label)
     return value if isinstance(value, int | float) else str(value).strip()
 
-# %% ../../nbs/trees/09_tree.ipynb #293ce838
+# %% ../../nbs/trees/09_tree.ipynb #c34ba9d4
 class DecisionTreeRegressor(RegressorMixin, _DecisionTree):
     """A regression tree that takes raw tables. Each leaf predicts its rows' weighted mean.
 
@@ -338,9 +329,6 @@ class DecisionTreeRegressor(RegressorMixin, _DecisionTree):
         random_state: Any = None,
     ) -> None:
         store(self, locals())
-
-    def _read_target(self, y: Any, weights: Floats) -> tuple[NDArray[Any], Floats, int]:
-        return read_targets(y, len(weights)), weights, 0
 
     def predict(self, X: Any) -> Floats:
         """The mean of each row's leaf."""

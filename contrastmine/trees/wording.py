@@ -12,11 +12,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
-from .features import Feature, Features
-from .leaves import LeafQuestion
 
 from ..core.conditions import Condition, Levels, Missing, Range
 from ..core.ruleset import RuleSet
+from .features import Feature, Features
+from .leaves import LeafQuestion
 from .nodes import CUT_OR_MISSING, INTERVALS, LEVELS, MISSING_BIT, SUBSET, Tree
 
 # %% ../../nbs/trees/07_wording.ipynb #d1c380cb
