@@ -49,7 +49,9 @@ def tasks(args: argparse.Namespace, names: Iterable[str]) -> Iterator[Task]:
                 yield _generated(name)
         elif (raw := table(args, name)) is not None:
             y = raw.pop(TARGETS.get(name, "class"))
-            coded = raw.apply(lambda cells: cells if cells.dtype.kind in "iuf" else pd.factorize(cells, sort=True)[0])
+            coded = raw.apply(
+                lambda cells: cells if cells.dtype.kind in "iuf" else pd.factorize(cells, sort=True)[0]
+            )
             is_amount = name in ("ames_housing", "boston", "diamonds")
             y = y.to_numpy(float) if is_amount else pd.factorize(y, sort=True)[0]
             yield Task(name, raw, np.ascontiguousarray(coded.fillna(-1), float), y)

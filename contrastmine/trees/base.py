@@ -6,11 +6,11 @@
 __all__ = ['MOST_CLASSES', 'read_classes', 'read_targets', 'read_weights', 'weigh_classes', 'check_amount', 'count_of',
            'draw_seeds', 'TableEstimator', 'store', 'check_flag', 'as_shares']
 
-# %% ../../nbs/trees/08_base.ipynb #2e1ab4ca
+# %% ../../nbs/trees/08_base.ipynb #4e765780
 import math
 from collections import Counter
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -181,7 +181,7 @@ def draw_seeds(random_state: Any, count: int) -> list[int]:
     """Seeds for `count` trees. Asking for more leaves the first ones as they were."""
     return check_random_state(random_state).randint(0, 2**63 - 1, count, np.int64).tolist()  # type: ignore[no-any-return]
 
-# %% ../../nbs/trees/08_base.ipynb #4e055fbf
+# %% ../../nbs/trees/08_base.ipynb #0672fdaa
 class TableEstimator(BaseEstimator):
     """An estimator that takes raw tables.
 
@@ -194,6 +194,10 @@ class TableEstimator(BaseEstimator):
     """
 
     features_: Features
+    _learnt: ClassVar[str] = "features_"  # the attribute that shows that a fit ran to its end
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, self._learnt)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -202,17 +206,19 @@ class TableEstimator(BaseEstimator):
 
     def _read_table(self, X: Any) -> NDArray[Any]:
         """Learn the columns of the training table, and return it as numbers."""
+        # A fit that is interrupted must not leave an old model to be read by new columns or classes.
+        for name in [name for name in vars(self) if name.endswith("_") and not name.startswith("_")]:
+            delattr(self, name)
         self.features_, matrix = read_features(X)
         self.n_features_in_, self.notes_ = len(self.features_), list(self.features_.notes)
-        self.__dict__.pop("feature_names_in_", None)
         if self.features_.named and all(isinstance(name, str) for name in self.features_.names):
             self.feature_names_in_ = np.array(self.features_.names, object)
         return matrix
 
     def _reread_table(self, X: Any) -> NDArray[Any]:
         """A table to predict from, as numbers."""
-        if "features_" not in vars(self):
-            check_is_fitted(self, "features_")
+        if not self.__sklearn_is_fitted__():  # This is the quicker test, and the other has the usual message.
+            check_is_fitted(self)
         return self.features_.matrix(X, type(self).__name__)
 
     def _read_classes(self, y: Any, n_rows: int) -> NDArray[np.intp]:

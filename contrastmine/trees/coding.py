@@ -57,7 +57,7 @@ def runs_of(ordered: Floats) -> NDArray[np.int64]:
     starts = np.empty(len(ordered) + 1, np.int64)
     return starts[: _find_runs(ordered, starts) + 1]
 
-# %% ../../nbs/trees/02_coding.ipynb #e2ef1d21
+# %% ../../nbs/trees/02_coding.ipynb #47eb283c
 def _steps(length: int, count: int) -> NDArray[np.int64]:
     return np.arange(1, count + 1) * length // (count + 1)
 
@@ -70,7 +70,8 @@ def bin_starts(ordered: Floats, runs: NDArray[np.int64], most: int, rare: Floats
     starts = np.concatenate(
         [[0], runs.searchsorted(edges), tails, distinct - tails, _steps(distinct, most // 4)]
     )
-    by_rows = runs.searchsorted(_steps(runs[-1], most - len(starts)))
+    rows = np.cumsum(np.minimum(np.diff(runs), runs[-1] // most + 1))  # A common value needs only one bin.
+    by_rows = rows.searchsorted(_steps(rows[-1], most - len(starts))) + 1
     chosen = np.zeros(distinct + 2, bool)
     chosen[starts] = chosen[by_rows] = True
     return np.flatnonzero(chosen[:distinct])

@@ -85,10 +85,11 @@ class _OutOfBag:
             )
         return np.asarray(self.votes / np.where(self.voters, self.voters, np.nan)[:, None])
 
-# %% ../../nbs/trees/11_forest.ipynb #6cd25440
+# %% ../../nbs/trees/11_forest.ipynb #ef0b19bb
 class _RandomForest(TableEstimator):
     _criteria: ClassVar[list[str]]
     _oob_name: ClassVar[str]
+    _learnt = "grove_"
     grove_: Grove
 
     def _draws(self, n_rows: int) -> int:
@@ -160,8 +161,6 @@ class _RandomForest(TableEstimator):
         return self
 
     def _keep_out_of_bag(self, bag: _OutOfBag | None) -> None:
-        for name in [name for name in vars(self) if name.startswith("oob_") and name.endswith("_")]:
-            delattr(self, name)
         if bag:
             self.oob_curve_, self.oob_score_ = np.array(bag.curve), bag.curve[-1]
             setattr(self, self._oob_name, bag.averages() if is_classifier(self) else bag.averages()[:, 0])

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['Floats', 'Indices', 'LEAF', 'CUT', 'CUT_OR_MISSING', 'SUBSET', 'LEVELS', 'INTERVALS', 'MISSING_BIT', 'NODE', 'ROUTE',
-           'Splits', 'in_blocks', 'leaves_of', 'Tree', 'Grove', 'votes_of']
+           'PARTY', 'Splits', 'in_blocks', 'leaves_of', 'Tree', 'Grove', 'votes_of']
 
 # %% ../../nbs/trees/03_nodes.ipynb #f876121c
 from collections.abc import Callable
@@ -64,7 +64,10 @@ def _step(splits: Splits, at: Any, X: Floats, row: Any, plain: bool) -> Any:
         branch = bit if kind == SUBSET else branch | int(missing & (kind == CUT_OR_MISSING))
     return np.uint32(node.child + branch)
 
-# %% ../../nbs/trees/03_nodes.ipynb #eb2f67b0
+# %% ../../nbs/trees/03_nodes.ipynb #e5a9857a
+PARTY = 256
+
+
 @bare_inlined
 def _pass(splits: Splits, X: Floats, walking: Indices, at: Indices, plain: bool) -> None:
     for row in walking:
@@ -100,14 +103,19 @@ def _is_complete(X: Floats) -> bool:
 
 @kernel
 def _leaves(splits: Splits, X: Floats, thresholds_only: bool, leaves: Indices) -> None:
-    _walk(splits, X, thresholds_only and _is_complete(X), np.empty(len(X), np.uint32), leaves)
+    plain, walking = thresholds_only and _is_complete(X), np.empty(PARTY, np.uint32)
+    for start in range(0, len(X), PARTY):
+        _walk(splits, X[start : start + PARTY], plain, walking, leaves[start:])
 
-# %% ../../nbs/trees/03_nodes.ipynb #191c9e0c
-def in_blocks(work: Callable[[Floats, slice], None], X: NDArray[Any], n_jobs: int | None = None) -> None:
-    """Call `work(block, rows)` on each block of the rows of `X`."""
-    most = min(4096, max(64, 60_000 // X.shape[1]))
-    if len(X) <= 256:
-        return work(np.array(X, np.float64, order="C"), slice(None))
+# %% ../../nbs/trees/03_nodes.ipynb #b3e79461
+def in_blocks(
+    work: Callable[[Floats, slice], object], X: NDArray[Any], cells: int, n_jobs: int | None = None
+) -> None:
+    """Call `work(block, rows)` on each block of the rows of `X`. A block has up to about so many `cells`."""
+    most = min(8192, max(64, cells // X.shape[1]))
+    if len(X) <= 128:
+        work(np.array(X, np.float64, order="C"), slice(None))
+        return
     threads = thread_count(n_jobs)
     size = -(-len(X) // (threads * -(-len(X) // (most * threads))))
     with progress("Predicting") as report:
@@ -123,7 +131,7 @@ def in_blocks(work: Callable[[Floats, slice], None], X: NDArray[Any], n_jobs: in
 def leaves_of(splits: Splits, X: NDArray[Any], thresholds_only: bool = False) -> Indices:
     """The leaf of each row of `X`."""
     leaves = np.empty(len(X), np.uint32)
-    in_blocks(lambda block, rows: _leaves(splits, block, thresholds_only, leaves[rows]), X)
+    in_blocks(lambda block, rows: _leaves(splits, block, thresholds_only, leaves[rows]), X, 60_000)
     return leaves
 
 # %% ../../nbs/trees/03_nodes.ipynb #5428e3bb
@@ -180,7 +188,7 @@ class Tree:
         inner = ~self.is_leaf
         return np.bincount(self.column[inner], removed[inner].clip(0), n_columns).astype(np.float64)
 
-# %% ../../nbs/trees/03_nodes.ipynb #657cf0fd
+# %% ../../nbs/trees/03_nodes.ipynb #be95b6f5
 class Grove(NamedTuple):
     """Trees that vote."""
 
@@ -190,21 +198,33 @@ class Grove(NamedTuple):
     starts: NDArray[np.int64]  # for each tree, and after the last: its first node, route and line of values
 
 
-@kernel
-def _vote(grove: Grove, X: Floats, thresholds_only: bool, votes: Floats) -> None:
+@bare_inlined
+def _add_answers(leaves: Indices, answers: NDArray[np.int32], values: Floats, votes: Floats) -> None:
+    for row in range(len(leaves)):
+        answer = answers[leaves[row]]
+        if answer >= 0:
+            votes[row, answer] += 1.0
+        else:
+            for column in range(votes.shape[1]):
+                votes[row, column] += values[~answer, column]
+
+
+@bare
+def _vote(grove: Grove, X: Floats, thresholds_only: bool, votes: Floats, room: Indices) -> None:
     plain, (nodes, kinds, routes) = thresholds_only and _is_complete(X), grove.splits
-    walking, at = np.empty(len(X), np.uint32), np.empty(len(X), np.uint32)
     for tree in range(len(grove.starts) - 1):
-        node, route, line = grove.starts[tree, 0], grove.starts[tree, 1], grove.starts[tree, 2]
-        _walk(Splits(nodes[node:], kinds[node:], routes[route:]), X, plain, walking, at)
-        answers, values = grove.answers[node:], grove.values[line:]
-        for row in range(len(X)):
-            answer = answers[at[row]]
-            if answer >= 0:
-                votes[row, answer] += 1.0
-            else:
-                for column in range(votes.shape[1]):
-                    votes[row, column] += values[~answer, column]
+        first, last = grove.starts[tree, 0], grove.starts[tree + 1, 0]
+        route, line = grove.starts[tree, 1], grove.starts[tree, 2]
+        if 16 * len(X) > last - first:
+            # The rows will meet most of the tree, and memory hands it over much faster in order than at random.
+            for node in range(first, last, 4):
+                room[0] ^= nodes[node].child ^ np.uint32(grove.answers[node]) ^ kinds[node]
+        splits = Splits(nodes[first:], kinds[first:], routes[route:])
+        for start in range(0, len(X), PARTY):
+            party = X[start : start + PARTY]
+            leaves = room[PARTY + 1 : PARTY + 1 + len(party)]
+            _walk(splits, party, plain, room[1:], leaves)
+            _add_answers(leaves, grove.answers[first:], grove.values[line:], votes[start:])
 
 
 def votes_of(
@@ -212,5 +232,9 @@ def votes_of(
 ) -> Floats:
     """For each row of `X`, the sum of its leaves' values. The trees are added in order, whatever `n_jobs` is."""
     votes = np.zeros((len(X), grove.values.shape[1]))
-    in_blocks(lambda block, rows: _vote(grove, block, thresholds_only, votes[rows]), X, n_jobs)
+
+    def vote(block: Floats, rows: slice) -> None:
+        _vote(grove, block, thresholds_only, votes[rows], np.empty(2 * PARTY + 1, np.uint32))
+
+    in_blocks(vote, X, 400_000, n_jobs)
     return votes

@@ -39,7 +39,7 @@ from .leaves import LeafQuestion
 from .nodes import Floats, Tree
 from .wording import branch_conditions, leaf_rules, rounded_mean, tree_text
 
-# %% ../../nbs/trees/09_tree.ipynb #085ae4b0
+# %% ../../nbs/trees/09_tree.ipynb #d5394911
 def _held_out(strata: NDArray[Any], share: float, random_state: Any) -> NDArray[np.bool_]:
     """Mark `share` of the rows, spread evenly over the strata."""
     shuffled = check_random_state(random_state).permutation(len(strata))
@@ -53,6 +53,7 @@ def _held_out(strata: NDArray[Any], share: float, random_state: Any) -> NDArray[
 class _DecisionTree(TableEstimator):
     _criteria: ClassVar[list[str]]
     _prunings: ClassVar[list[str]]
+    _learnt = "tree_"
     tree_: Tree
     target_name_: Hashable
 
@@ -126,7 +127,7 @@ class _DecisionTree(TableEstimator):
         return self.tree_.apply(matrix).astype(np.intp)
 
     def _fitted(self) -> Tree:
-        check_is_fitted(self, "tree_")
+        check_is_fitted(self)
         return self.tree_
 
     def get_depth(self) -> int:
