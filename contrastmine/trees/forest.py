@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['RandomForestClassifier', 'RandomForestRegressor']
 
-# %% ../../nbs/trees/11_forest.ipynb #6edacfa3
+# %% ../../nbs/trees/11_forest.ipynb #52e52a3e
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, ClassVar, NamedTuple, Self
@@ -20,6 +20,7 @@ from .bagging import GroveBuilder, grow_each, grow_voter, losses, permutation_lo
 from contrastmine.trees.base import (
     TableEstimator,
     as_shares,
+    check_bins,
     check_flag,
     count_of,
     draw_seeds,
@@ -85,7 +86,7 @@ class _OutOfBag:
             )
         return np.asarray(self.votes / np.where(self.voters, self.voters, np.nan)[:, None])
 
-# %% ../../nbs/trees/11_forest.ipynb #ef0b19bb
+# %% ../../nbs/trees/11_forest.ipynb #8822d92f
 class _RandomForest(TableEstimator):
     _criteria: ClassVar[list[str]]
     _oob_name: ClassVar[str]
@@ -109,11 +110,7 @@ class _RandomForest(TableEstimator):
     def _check_sizes(self) -> None:
         check_whole("n_estimators", self.n_estimators)
         thread_count(self.n_jobs)
-        check_whole("max_bins", self.max_bins, 2, optional=True)
-        if (self.max_bins or 0) > MOST_BINS:
-            raise ValueError(
-                f"max_bins must be from 2 to {MOST_BINS}, or None for exact splits, not {self.max_bins!r}."
-            )
+        check_bins(self.max_bins)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Grow the trees.

@@ -977,7 +977,7 @@ def _plant(
     state.n_nodes = state.n_routes = state.n_waiting = 0
     return total
 
-# %% ../../nbs/trees/04_growing.ipynb #bad1a7c1
+# %% ../../nbs/trees/04_growing.ipynb #4b5eb124
 @bare
 def _describe(
     space: Space, kinds: NDArray[np.uint8], weight: Floats, value: Floats, impurity: Floats
@@ -988,9 +988,16 @@ def _describe(
         if kinds[index] == LEAF:
             rows = space.rows[span.start : span.stop]
             if state.n_classes:
+                label_now, total, whole = (
+                    -1.0,
+                    0.0,
+                    0.0,
+                )  # Sums in registers spare a stump a tenth of its time.
                 for row in rows:
-                    weight[index] += space.samples[row].weight
-                    sums[np.uint32(space.samples[row].target)] += space.samples[row].weight
+                    sample = space.samples[row]
+                    total = sample.weight + (total if sample.target == label_now else 0.0)
+                    label_now, whole = sample.target, whole + sample.weight
+                    sums[np.uint32(label_now)], weight[index] = total, whole
             else:
                 _sum_targets(state, rows, space.samples, space.totals)
                 weight[index], sums[0], impurity[index] = state.weight, state.origin, state.impurity
