@@ -325,7 +325,7 @@ def _from_sparse(matrix: Any) -> Baskets:
     holders = lists if matrix.format == "csc" else lists.turned(width)
     return Baskets(list(range(width)), holders, size, columns=True)
 
-# %% ../../nbs/core/20_baskets.ipynb #a95a6594
+# %% ../../nbs/core/20_baskets.ipynb #3a4bd9ac
 def as_table_or_baskets(data: Any) -> Any:
     """A table as a pandas DataFrame, and a column of baskets as a pandas Series. Anything else as it is."""
     if not isinstance(data, list | tuple | pd.DataFrame | pd.Series | np.ndarray) and not hasattr(
@@ -351,6 +351,8 @@ def as_table_or_baskets(data: Any) -> Any:
 
 def read_baskets(data: Any, n_jobs: int | None = 1) -> Baskets:
     """Read baskets in any of the forms that `frequent_itemsets` takes."""
+    if isinstance(data, Baskets):
+        return data
     data = as_table_or_baskets(data)
     if isinstance(data, np.ndarray) and data.ndim == 2 and data.dtype.kind in "biuf":
         data = pd.DataFrame(data, copy=False)
