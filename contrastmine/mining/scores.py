@@ -6,10 +6,11 @@
 __all__ = ['DEVIATION', 'LIFT', 'WRACC', 'UNIT', 'Row', 'MOST_CORNER_GROUPS', 'REPORT', 'EXTEND', 'Scoring', 'deviation_scoring',
            'scores', 'statistics', 'Nodes', 'Vocabulary', 'Demands', 'list_atoms', 'judge']
 
-# %% ../../nbs/mining/01_scores.ipynb #11b42ea7
+# %% ../../nbs/mining/01_scores.ipynb #b73805b7
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..core.bitsets import Ints, Longs
 from ..core.jit import bare, bare_inlined
@@ -175,7 +176,7 @@ def _can_reach(scoring: Scoring, counts: Ints, rule: Row, cutoff: float) -> bool
             return True
     return cutoff <= 0
 
-# %% ../../nbs/mining/01_scores.ipynb #790fc05e
+# %% ../../nbs/mining/01_scores.ipynb #5f0dd0b9
 class Nodes(NamedTuple):
     """Rules of one length that are worth extending. Siblings are adjacent."""
 
@@ -193,6 +194,7 @@ class Vocabulary(NamedTuple):
     columns: Ints
     halves: Ints
     needs: Ints  # the first atom to count, and how many
+    vouched: NDArray[np.bool_]  # it is significant alone
 
 
 class Demands(NamedTuple):
@@ -201,8 +203,9 @@ class Demands(NamedTuple):
     floor: int  # the least score to be reported
     deeper_floor: int  # the least bound to be extended
     cutoff: float  # the least statistic within the whole table
-    distinct: bool  # each condition must earn its place ...
-    earning_cutoff: float  # ... with this statistic
+    earning_cutoff: float  # the least statistic within the rule less one condition
+    vouched_cutoff: float  # the same, if that condition is vouched for
+    distinct: bool  # each condition must earn its place
     true_siblings: bool  # False in a beam, where any single condition may be added
 
 
@@ -237,7 +240,7 @@ def list_atoms(
             sibling = siblings.starts[sibling] if needed > 1 else sibling + 1
         ends[parent] = end
 
-# %% ../../nbs/mining/01_scores.ipynb #9763ac62
+# %% ../../nbs/mining/01_scores.ipynb #1530fb1f
 REPORT, EXTEND = 1, 2
 
 
@@ -300,12 +303,17 @@ def judge(
                     demands.cutoff <= 0 or _statistic(scoring, counts, child, wholes, 0) >= demands.cutoff
                 )
                 if passes and demands.distinct:
-                    cutoff = demands.earning_cutoff
+                    cutoff = demands.vouched_cutoff if words.vouched[condition] else demands.earning_cutoff
                     passes = _beats(scoring, counts, child, score, parents.counts, parent, cutoff)
-                    if passes and demands.true_siblings:
+                    if (
+                        passes and demands.true_siblings
+                    ):  # The sibling is the child less the parent's last condition.
+                        vouched = words.vouched[parents.members[parent, last]]
+                        cutoff = demands.vouched_cutoff if vouched else demands.earning_cutoff
                         passes = _beats(
                             scoring, counts, child, score, siblings.counts, np.int64(sibling), cutoff
                         )
+                    cutoff = demands.earning_cutoff
                     for side in range(2):
                         if passes and words.halves[condition, side] >= 0:
                             _span_counts(words.spans, words.halves[condition, side], by_atom, wholes, 1)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['BUDGET', 'contrast_sets']
 
-# %% ../../nbs/mining/10_stucco.ipynb #765f394f
+# %% ../../nbs/mining/10_stucco.ipynb #af2d4d14
 import math
 from collections.abc import Hashable
 from dataclasses import replace
@@ -33,7 +33,6 @@ from contrastmine.mining.significance import (
     PAPER_LEAST_EXPECTED,
     GuardedPearson,
     Pearson,
-    earning_alphas,
     layered_factors,
 )
 from .surprise import is_surprising
@@ -112,7 +111,7 @@ def _result_notes(classes: Classes, found: Found, alpha: float | None) -> list[s
     }
     return [note for note, applies in notes.items() if applies]
 
-# %% ../../nbs/mining/10_stucco.ipynb #072272f7
+# %% ../../nbs/mining/10_stucco.ipynb #9233c8c8
 def contrast_sets(
     data: Any,
     group: Hashable,
@@ -232,4 +231,4 @@ def _corrected(
         question = replace(question, shuffles=shuffle_count(alpha), shuffled_minima=tuple(minima.tolist()))
         level = minima[-1] * (1 - 1e-6)  # A tie with a shuffle counts against the rule.
     alphas = level / factors
-    return replace(goal, alphas=alphas, earning_alphas=earning_alphas(alphas)), question
+    return replace(goal, alphas=alphas, earning_alphas=alphas), question

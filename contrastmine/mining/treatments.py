@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['BUDGET', 'treatments']
 
-# %% ../../nbs/mining/16_treatments.ipynb #3d8db310
+# %% ../../nbs/mining/16_treatments.ipynb #5c8ef4d6
 import sys
 from collections import ChainMap
 from collections.abc import Hashable
@@ -14,16 +14,6 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-from .classes import relabelled
-from .given import self_contained
-from .outcome import Outcome, selector
-from .reporting import leak_notes, rule_set, target_notes
-from .scores import LIFT, UNIT
-from .search import Goal, Search, run
-from .significance import Trend, earning_alphas, layered_factors
-from .tar3 import sample
-from .validation import cross_validated
-from .worth import choose_aim
 
 from ..core.checks import check_alpha, check_choice, check_seed, check_whole, least_count
 from ..core.coding import code_table
@@ -33,8 +23,18 @@ from ..core.ruleset import RuleSet
 from ..core.running import progress, stage, thread_count
 from ..core.summaries import summarise
 from ..core.table import Sheet, Table, read_table
+from .classes import relabelled
+from .given import self_contained
+from .outcome import Outcome, selector
+from .reporting import leak_notes, rule_set, target_notes
+from .scores import LIFT, UNIT
+from .search import Goal, Search, run
+from .significance import Trend, layered_factors
+from .tar3 import sample
+from .validation import cross_validated
+from .worth import choose_aim
 
-# %% ../../nbs/mining/16_treatments.ipynb #aa334fe8
+# %% ../../nbs/mining/16_treatments.ipynb #0235d71b
 BUDGET = 1.5
 
 
@@ -73,7 +73,8 @@ def _search_for(table: Table, outcome: Outcome, plan: _Plan) -> Search:
         advice="Raise min_support, lower max_length or set top.",
         distinct=plan.distinct,
         earning_test=Trend(scoring),
-        earning_alphas=None if alphas is None else earning_alphas(alphas),
+        earning_alphas=None if alphas is None else np.full(length + 1, alphas[1]),
+        vouched_alpha=plan.alpha,
         weight_unit=outcome.worth.weight_unit if (scoring.lowest != scoring.highest).any() else None,
     )
     return Search(goal, coding, counter, plan.top)

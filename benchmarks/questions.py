@@ -1,0 +1,67 @@
+"""The tables and questions that the benchmarks of contrast sets and treatments share."""
+
+import argparse
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from common import table
+
+# Each table's column of interest, and which of its values are the wanted outcome.
+WANTED: dict[str, tuple[str, Any]] = {
+    "adult": ("income", lambda income: income == ">50K"),
+    "flights": ("arr_delay", lambda delay: delay > 15),
+    "spambase": ("class", lambda kind: kind == "spam"),
+    "ames_housing": ("SalePrice", lambda price: price > 200_000),
+    "boston": ("MEDV", lambda value: value >= 28),
+    "segment": ("class", lambda kind: kind == "window"),
+    "german_credit": ("class", lambda risk: risk == "bad"),
+    "pima_diabetes": ("class", lambda test: test == "tested_positive"),
+    "telco_churn": ("Churn", lambda churn: churn == "Yes"),
+    "bank_marketing_semicolon": ("y", lambda answer: answer == "yes"),
+    "vehicle": ("Class", lambda kind: kind == "saab"),
+    "sonar": ("Class", lambda kind: kind == "Mine"),
+    "titanic": ("survived", lambda survived: survived == 1),
+}
+
+
+def binary_tables(args: argparse.Namespace, names: Iterable[str]) -> Iterator[tuple[str, pd.DataFrame]]:
+    """Each raw table, with a boolean column `wanted` in place of its column of interest."""
+    for name in names:
+        if (data := table(args, name)) is not None:
+            column, is_wanted = WANTED[name]
+            data = data[data[column].notna()]
+            yield name, data.drop(columns=column).assign(wanted=is_wanted(data[column]))
+
+
+def binned(data: pd.DataFrame) -> pd.DataFrame:
+    """Small whole-number codes: five equal-frequency bins for a number, and a code of its own for missing.
+
+    Constant columns, and text of more than 120 levels, are dropped.
+    """
+    codes = {}
+    for name, cells in data.drop(columns="wanted").items():
+        if cells.dtype.kind in "iuf" and cells.nunique() > 5:
+            cuts = cells.quantile([0.2, 0.4, 0.6, 0.8], interpolation="lower").unique()
+            cells = pd.Series(np.searchsorted(cuts, cells)).mask(cells.isna().to_numpy())
+        code, levels = pd.factorize(cells, sort=True, use_na_sentinel=False)
+        if 1 < len(levels) <= 120:
+            codes[name] = code.astype(np.int8)
+    return pd.DataFrame(codes).assign(wanted=data["wanted"].to_numpy())
+
+
+def as_categories(codes: pd.DataFrame) -> pd.DataFrame:
+    """The same table, marked as levels so that contrastmine does not try thresholds on the codes."""
+    return codes.astype("category")
+
+
+def pysubgroup_task(codes: pd.DataFrame, quality: Any, length: int, top: int) -> Any:
+    """The task for pysubgroup, which is fastest on plain whole numbers."""
+    import pysubgroup as ps
+
+    selectors = [
+        ps.EqualitySelector(name, code) for name in codes.columns.drop("wanted") for code in np.unique(codes[name])
+    ]
+    target = ps.BinaryTarget("wanted", True)
+    return ps.SubgroupDiscoveryTask(codes, target, selectors, quality, result_set_size=top, depth=length)
