@@ -61,7 +61,9 @@ def pysubgroup_task(codes: pd.DataFrame, quality: Any, length: int, top: int) ->
     import pysubgroup as ps
 
     selectors = [
-        ps.EqualitySelector(name, code) for name in codes.columns.drop("wanted") for code in np.unique(codes[name])
+        ps.EqualitySelector(name, code)
+        for name in codes.columns.drop("wanted")
+        for code in np.unique(codes[name])
     ]
     target = ps.BinaryTarget("wanted", True)
     return ps.SubgroupDiscoveryTask(codes, target, selectors, quality, result_set_size=top, depth=length)

@@ -52,9 +52,18 @@ def false_alarms(args: argparse.Namespace, miners: dict[str, Miner]) -> None:
         rows.append({"table": f"{name} (Adult, {len(people):,} rows)"})
         for miner_name, miner in miners.items():
             # Each permutation call is a hundred searches, so it gets fewer columns.
-            narrow = ["hours-per-week", "workclass", "race", "sex"] if miner_name == "permutation" else people.columns
+            narrow = (
+                ["hours-per-week", "workclass", "race", "sex"]
+                if miner_name == "permutation"
+                else people.columns
+            )
 
-            def alarm(rng: np.random.Generator, miner: Miner = miner, data: Any = people[narrow], labels: Any = labels) -> bool:
+            def alarm(
+                rng: np.random.Generator,
+                miner: Miner = miner,
+                data: Any = people[narrow],
+                labels: Any = labels,
+            ) -> bool:
                 return len(miner(data.assign(label=rng.permutation(labels)))) > 0
 
             rows[-1][miner_name] = sum(repeated(alarm, SHUFFLES))
@@ -64,7 +73,11 @@ def false_alarms(args: argparse.Namespace, miners: dict[str, Miner]) -> None:
 def planted_table(rng: np.random.Generator, rows: int, length: int) -> tuple[pd.DataFrame, np.ndarray]:
     """Noise, in which the label is 1 for 80% of the rows that match a rule and for 10% of the others."""
     data = pd.DataFrame({f"level{i}": rng.choice(list("abc"), rows) for i in range(8)})
-    data["flag"], data["size"], data["age"] = rng.random(rows) < 0.5, rng.random(rows), rng.integers(20, 30, rows)
+    data["flag"], data["size"], data["age"] = (
+        rng.random(rows) < 0.5,
+        rng.random(rows),
+        rng.integers(20, 30, rows),
+    )
     matches = np.logical_and.reduce([data["level3"] == "a", data["size"] >= 0.5, data["flag"]][:length])
     return data.assign(label=(rng.random(rows) < np.where(matches, 0.8, 0.1)).astype(int)), matches
 
@@ -75,10 +88,14 @@ def planted(args: argparse.Namespace, miners: dict[str, Miner]) -> None:
         rows.append({"rows": size, "conditions": length})
         for name, miner in miners.items():
 
-            def comes_first(rng: np.random.Generator, miner: Miner = miner, size: int = size, length: int = length) -> bool:
+            def comes_first(
+                rng: np.random.Generator, miner: Miner = miner, size: int = size, length: int = length
+            ) -> bool:
                 data, matches = planted_table(rng, size, length)
                 rules = miner(data)
-                same_columns = len(rules) > 0 and set(rules[0].columns) == set(["level3", "size", "flag"][:length])
+                same_columns = len(rules) > 0 and set(rules[0].columns) == set(
+                    ["level3", "size", "flag"][:length]
+                )
                 return same_columns and np.corrcoef(rules[0].mask(data), matches)[0, 1] >= 0.7
 
             rows[-1][name] = sum(repeated(comes_first, PLANTINGS))
@@ -94,7 +111,9 @@ def held_out_rate(rules: cm.RuleSet, test: pd.DataFrame) -> float:
 def quality(args: argparse.Namespace) -> None:
     names = ["adult", "boston", "segment", "german_credit", "pima_diabetes", "telco_churn"]
     rows = []
-    for name, data in binary_tables(args, [*names, "bank_marketing_semicolon", "spambase", "vehicle", "sonar"]):
+    for name, data in binary_tables(
+        args, [*names, "bank_marketing_semicolon", "spambase", "vehicle", "sonar"]
+    ):
 
         def rates(rng: np.random.Generator, data: pd.DataFrame = data) -> list[float]:
             shuffled = data.drop(columns="B", errors="ignore").sample(frac=1, random_state=rng)

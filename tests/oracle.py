@@ -8,8 +8,8 @@ import pandas as pd
 from scipy import stats
 
 from contrastmine import Rule
-from contrastmine.core.conditions import Levels, Missing, Range
 from contrastmine.core.columns import read_column
+from contrastmine.core.conditions import Levels, Missing, Range
 
 
 def random_table(seed, rows=240, groups=2):
@@ -24,14 +24,24 @@ def random_table(seed, rows=240, groups=2):
         }
     )
     data["twin"] = data["flag"] ^ (rng.random(rows) < 0.05)
-    pulls = [(data["colour"] == "red") & data["flag"], data["size"].isin([1, 2]), (data["age"] > 2) ^ data["flag"]]
-    pull = sum(weight * each for weight, each in zip(rng.uniform(0, 4, 3), pulls, strict=True)) + rng.normal(size=rows)
+    pulls = [
+        (data["colour"] == "red") & data["flag"],
+        data["size"].isin([1, 2]),
+        (data["age"] > 2) ^ data["flag"],
+    ]
+    pull = sum(weight * each for weight, each in zip(rng.uniform(0, 4, 3), pulls, strict=True)) + rng.normal(
+        size=rows
+    )
     return data.assign(label=pd.qcut(pull, groups, labels=False))
 
 
 def conditions_of(series):
     """For a column of a few whole numbers or levels, what `bins="auto"` must offer, in order."""
-    name, reading, values = series.name, read_column(series).reading, sorted(series.dropna().unique().tolist())
+    name, reading, values = (
+        series.name,
+        read_column(series).reading,
+        sorted(series.dropna().unique().tolist()),
+    )
     if reading.has_levels or len(values) <= 2:
         conditions = [Levels(name, (value,), reading=reading) for value in values]
     else:
@@ -48,7 +58,9 @@ class Space:
         self.rows = len(data)
         offered = [conditions_of(data[name]) for name in data.columns.drop("label")]
         self.masks = {each: each.mask(data) for column in offered for each in column}
-        self.columns = [[c for c in column if isinstance(c, Range) or self.masks[c].sum() >= least] for column in offered]
+        self.columns = [
+            [c for c in column if isinstance(c, Range) or self.masks[c].sum() >= least] for column in offered
+        ]
         self.conditions = [each for column in self.columns for each in column]
         self.by_length = {
             length: [rule for columns in combinations(self.columns, length) for rule in product(*columns)]
@@ -65,14 +77,21 @@ class Space:
     def ranked(self, rules, score, larger_first):
         def key(rule):
             rows = self.mask(rule).sum()
-            return -round(score(rule), 11), len(rule), -rows if larger_first else rows, [*map(self.conditions.index, rule)]
+            return (
+                -round(score(rule), 11),
+                len(rule),
+                -rows if larger_first else rows,
+                [*map(self.conditions.index, rule)],
+            )
 
         return sorted(rules, key=key)
 
     def folded(self, ranked, shape_of):
         leaders, shapes = [], set()
         for rule in ranked:
-            alike = (abs(np.corrcoef(self.mask(rule), self.mask(each))[0, 1]) >= 0.7 - 1e-12 for each in leaders)
+            alike = (
+                abs(np.corrcoef(self.mask(rule), self.mask(each))[0, 1]) >= 0.7 - 1e-12 for each in leaders
+            )
             if shape_of(rule) not in shapes and not any(alike):
                 leaders.append(rule)
             shapes.add(shape_of(rule))
@@ -114,7 +133,10 @@ def guarded_passes(inside, whole, level):
         return True
     outside = whole - inside
     tables = [[[a, inside.sum() - a], [b, outside.sum() - b]] for a, b in zip(inside, outside, strict=True)]
-    return min(stats.fisher_exact(table).pvalue for table in tables) * (len(whole) if len(whole) > 2 else 1) <= level
+    return (
+        min(stats.fisher_exact(table).pvalue for table in tables) * (len(whole) if len(whole) > 2 else 1)
+        <= level
+    )
 
 
 def proportional_fit(cells):
@@ -142,7 +164,10 @@ def stucco_levels(space, counts, sizes, alpha, min_deviation):
                 survivors.append(rule)
         names = list(dict.fromkeys(each.column for each in space.masks))
         candidates = [
-            (*rule, each) for rule in survivors for each in space.masks if names.index(each.column) > names.index(rule[-1].column)
+            (*rule, each)
+            for rule in survivors
+            for each in space.masks
+            if names.index(each.column) > names.index(rule[-1].column)
         ]
     return levels
 
@@ -178,7 +203,11 @@ def contrast_sets(data, keep, alpha=0.05, min_deviation=0.05, max_length=3, corr
     def surprising(rule):
         cells = np.zeros((len(sizes), *[2] * len(rule)))
         np.add.at(cells, (labels, *(space.masks[each].astype(int) for each in rule)), 1)
-        fit, matches, seen = np.array([proportional_fit(each) for each in cells]), (slice(None), *[1] * len(rule)), cells > 0
+        fit, matches, seen = (
+            np.array([proportional_fit(each) for each in cells]),
+            (slice(None), *[1] * len(rule)),
+            cells > 0,
+        )
         ratio = 2 * (cells[seen] * np.log(cells[seen] / fit[seen])).sum()
         large = (abs(cells - fit)[matches] / sizes).max() >= min_deviation - 1e-10
         return large and (not alpha or stats.chi2.sf(ratio, len(sizes)) <= levels[len(rule)])
@@ -186,9 +215,13 @@ def contrast_sets(data, keep, alpha=0.05, min_deviation=0.05, max_length=3, corr
     rules = [rule for rule in space.rules if deviation(rule) >= min_deviation - 1e-12]
     if keep == "distinct":
         rules = filter(earns, rules)
-    rules = space.ranked([rule for rule in rules if not alpha or significant(rule)], deviation, larger_first=False)
+    rules = space.ranked(
+        [rule for rule in rules if not alpha or significant(rule)], deviation, larger_first=False
+    )
     if keep == "distinct":
-        rules = space.folded(rules, lambda r: (shape(r), any(map(is_two_sided, r)) and (counts(r) / sizes).argmax()))
+        rules = space.folded(
+            rules, lambda r: (shape(r), any(map(is_two_sided, r)) and (counts(r) / sizes).argmax())
+        )
     if keep == "surprising":
         rules = sorted((rule for rule in rules if len(rule) == 1 or surprising(rule)), key=len)
     return [Rule(rule) for rule in rules]
@@ -201,7 +234,11 @@ def treatments(data, worths, counted, measure, keep, alpha=None, min_support=0.1
 
     def score(rule):
         matched = worths[space.mask(rule)]
-        return matched.mean() / worths.mean() - 1 if measure == "lift" else (matched - worths.mean()).sum() / len(worths)
+        return (
+            matched.mean() / worths.mean() - 1
+            if measure == "lift"
+            else (matched - worths.mean()).sum() / len(worths)
+        )
 
     def p_value(rule, within=()):
         inside, whole = space.mask(rule), space.mask(within)
@@ -213,7 +250,8 @@ def treatments(data, worths, counted, measure, keep, alpha=None, min_support=0.1
 
     def earns(rule):
         return all(
-            score(rule) > score(simpler) + 1e-10 and (not alpha or p_value(rule, simpler) <= level_for(dropped))
+            score(rule) > score(simpler) + 1e-10
+            and (not alpha or p_value(rule, simpler) <= level_for(dropped))
             for simpler, dropped in simpler_rules(rule)
         )
 

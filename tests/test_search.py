@@ -20,7 +20,14 @@ def texts(rules):
 @pytest.mark.parametrize("keep", ["all", "distinct", "surprising"])
 @pytest.mark.parametrize(
     ("seed", "groups", "alpha", "correction"),
-    [(0, 2, 0.05, "layered"), (1, 3, 0.05, "layered"), (2, 2, None, "layered"), (3, 3, 0.05, "stucco"), (4, 2, 0.05, "stucco"), (5, 10, 0.05, "layered")],
+    [
+        (0, 2, 0.05, "layered"),
+        (1, 3, 0.05, "layered"),
+        (2, 2, None, "layered"),
+        (3, 3, 0.05, "stucco"),
+        (4, 2, 0.05, "stucco"),
+        (5, 10, 0.05, "layered"),
+    ],
 )
 def test_contrast_sets_equal_brute_force(seed, groups, alpha, correction, keep, monkeypatch):
     data = oracle.random_table(seed, 200 * groups, groups)
@@ -56,7 +63,15 @@ def aims(kind, labels, rng):
 @pytest.mark.parametrize("keep", ["all", "distinct"])
 @pytest.mark.parametrize("measure", ["lift", "wracc"])
 @pytest.mark.parametrize(
-    ("seed", "kind", "alpha"), [(0, "best", None), (1, "best", 0.05), (2, "order", None), (3, "scores", None), (4, "high", None), (5, "low", None)]
+    ("seed", "kind", "alpha"),
+    [
+        (0, "best", None),
+        (1, "best", 0.05),
+        (2, "order", None),
+        (3, "scores", None),
+        (4, "high", None),
+        (5, "low", None),
+    ],
 )
 def test_treatments_equal_brute_force(seed, kind, alpha, measure, keep, monkeypatch):
     data = oracle.random_table(seed, 400, 3)
@@ -66,7 +81,9 @@ def test_treatments_equal_brute_force(seed, kind, alpha, measure, keep, monkeypa
     assert len(expected) > 1
     found = cm.treatments(data, "label", top=None, cv=None, search="exact", **aim, **settings)
     assert texts(found) == texts(expected)
-    assert np.allclose(found.to_frame()["lift"], [worths[rule.mask(data)].mean() / worths.mean() for rule in found])
+    assert np.allclose(
+        found.to_frame()["lift"], [worths[rule.mask(data)].mean() / worths.mean() for rule in found]
+    )
 
     monkeypatch.setattr(search, "BEAM_FROM", 0)
     for top in (1, 4):

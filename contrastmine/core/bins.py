@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['FEW_VALUES', 'STEPS', 'round_cut', 'auto_cuts', 'equal_frequency_places', 'given_cuts']
 
-# %% ../../nbs/core/13_bins.ipynb #aa6ec05f
+# %% ../../nbs/core/13_bins.ipynb #add43ac8
 import math
+import sys
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from numbers import Real
@@ -19,7 +20,7 @@ from numpy.typing import NDArray
 from .checks import listing, plain
 from .columns import Column
 
-# %% ../../nbs/core/13_bins.ipynb #98ed7b98
+# %% ../../nbs/core/13_bins.ipynb #5f2db5c7
 def _number_grid(ideal: float) -> Iterator[float]:
     """The multiples of 100, 50, 10, 5, ... on either side of `ideal`."""
     largest = math.floor(math.log10(abs(ideal) or 1))
@@ -72,16 +73,16 @@ def round_cut(above: Any, up_to: Any, ideal: Any = None) -> Any:
         grid = (_date_grid if isinstance(up_to, pd.Timestamp) else _duration_grid)(ideal)
     else:
         if math.isinf(ideal):  # Any finite cut above the last finite value will do.
-            ideal = 0 if math.isinf(above) else min(2 * abs(above) + 1, np.finfo(float).max.item())
+            ideal = 0 if math.isinf(above) else min(2 * abs(above) + 1, sys.float_info.max)
         if above < 0 <= up_to:
             return 0
         grid = _number_grid(ideal)
+    pair: tuple[Any, ...]
     for pair in zip(grid, grid, strict=True):
+        if isinstance(up_to, float) and abs(up_to) > 2**53:  # It will be compared as a float.
+            pair = tuple(float(min(cut, sys.float_info.max)) for cut in pair if cut >= -sys.float_info.max)
         if inside := [cut for cut in pair if above < cut <= up_to]:
-            cut = min(inside, key=lambda cut: abs(cut - ideal))
-            return (
-                float(cut) if isinstance(cut, int) and isinstance(up_to, float) and abs(cut) > 2**53 else cut
-            )
+            return min(inside, key=lambda cut: abs(cut - ideal))
     return ideal
 
 # %% ../../nbs/core/13_bins.ipynb #ad4c9a7d

@@ -67,7 +67,7 @@ def check_column(names: Sequence[Hashable], name: Any, role: str = "column") -> 
         advice = suggestion(name, names)
     raise ValueError(f"The table has no {role} {name!r}. {advice}")
 
-# %% ../../nbs/core/04_columns.ipynb #1bb0e57c
+# %% ../../nbs/core/04_columns.ipynb #b68a16a0
 Kind = Literal["number", "date", "duration", "category", "ordered"]
 Stored = Literal["native", "float32", "text", "object"]
 
@@ -81,6 +81,7 @@ class Reading:
     padding: str = ""  # the white space that was trimmed from its text
     blanks: tuple[str, ...] = ()  # the trimmed texts that meant missing
     whole: bool = False  # for numbers in text: none has a fraction
+    zeros: bool = False  # for text: it has digits with leading zeros
     zoned: bool = False  # for dates: they have a time zone
     unit: str = "us"  # for durations: what pandas writes to SQLite
     order: tuple[Any, ...] = ()  # for an ordered column: its levels, lowest first
@@ -128,7 +129,7 @@ def microseconds(time: Any) -> int:
 def _if_any(missing: NDArray[np.bool_]) -> NDArray[np.bool_] | None:
     return missing if missing.any() else None
 
-# %% ../../nbs/core/04_columns.ipynb #b35f035f
+# %% ../../nbs/core/04_columns.ipynb #3ace4822
 def _numbers(name: Hashable, series: Any) -> Column:
     dtype = np.dtype(getattr(series.dtype, "numpy_dtype", getattr(series.dtype, "subtype", series.dtype)))
     if dtype.kind == "f":
@@ -148,7 +149,8 @@ def _times(name: Hashable, times: Any) -> Column:
     kind: Kind = "date" if isinstance(times, pd.DatetimeIndex) else "duration"
     zone = getattr(times, "tz", None)
     reading = Reading(kind, zoned=zone is not None, unit=times.unit)
-    values = times.values.astype(f"{times.dtype.kind}8[us]", copy=False).view(np.int64)
+    ticks = times.asi8.view(f"{times.dtype.kind}8[{times.unit}]")
+    values = ticks.astype(f"{times.dtype.kind}8[us]", copy=False).view(np.int64)
     return Column(name, reading, values, _if_any(times.isna()), zone=zone)
 
 
@@ -253,7 +255,7 @@ def _plain_levels(distinct: Any) -> list[Any] | None:
         return [plain(level) for level in distinct.tolist()]
     return None
 
-# %% ../../nbs/core/04_columns.ipynb #2a5ff210
+# %% ../../nbs/core/04_columns.ipynb #d1b5cf87
 def read_columns(columns: Sequence[Any], n_jobs: int | None = 1) -> list[Column]:
     """Decide what each pandas Series holds, and read it. Warns where that is in doubt."""
     long = len(columns) > 0 and len(columns[0]) > 20_000
@@ -279,7 +281,10 @@ def _read(series: Any) -> Column:
     if (levels := _plain_levels(distinct)) is not None:
         return _levels(name, Reading(kind), codes, levels)
     texts, reading = _as_text(distinct)
-    doubts = []
+    doubts, reading = (
+        [],
+        replace(reading, zeros=any(text.isdigit() and text[0] == "0" != text for text in texts)),
+    )
     if not declared and not all(map(is_placeholder, texts)) and not any(map(is_code, texts)):
         if column := _parsed(name, codes, texts, reading):
             blanks = f", with {listing(column.reading.blanks)} as missing" * bool(column.reading.blanks)
@@ -305,7 +310,7 @@ def _case_twins(levels: Sequence[str]) -> list[str]:
         spellings[level.casefold()].append(level)
     return [level for twins in spellings.values() if len(twins) > 1 for level in twins]
 
-# %% ../../nbs/core/04_columns.ipynb #61e98553
+# %% ../../nbs/core/04_columns.ipynb #17be8916
 def reread_column(series: Any, reading: Reading) -> Column:
     """Read a pandas Series as the kind that `reading` found. Levels are the Series' own."""
     column = _reread_levels(series, reading) if reading.has_levels else _reread_values(series)
@@ -345,6 +350,10 @@ def _reread_levels(series: Any, reading: Reading) -> Column | None:
                 return None
             levels = [number if text else None for number, text in zip(numbers.tolist(), texts, strict=True)]
         return _levels(series.name, reading, codes, levels)
+    if levels and reading.zeros:
+        raise ValueError(
+            f"Column {series.name!r} has lost its leading zeros. Load it with read_csv's dtype=str."
+        )
     if levels is not None and distinct.dtype.kind == "f":  # One missing cell makes pandas store 3 as 3.0.
         distinct = pd.Index([int(level) if level.is_integer() else level for level in levels], dtype=object)
     return _levels(series.name, reading, codes, [text or None for text in _as_text(distinct)[0]])

@@ -98,7 +98,7 @@ class Dialect:
         """A test of a one-hot column, whether it holds truth values or 0 and 1."""
         return f"CAST({self.name(item)} AS INTEGER) = 1"
 
-# %% ../../nbs/core/05_dialects.ipynb #43f60ef5
+# %% ../../nbs/core/05_dialects.ipynb #45a1648f
 class SQLite(Dialect):
     def number(self, number: float) -> str:
         return f"{'-' * (number < 0)}9e999" if math.isinf(number) else super().number(number)
@@ -110,6 +110,8 @@ class SQLite(Dialect):
         return str(-(-microseconds(duration) * 1000 // pd.Timedelta(1, reading.unit).value))
 
     def parsed(self, cells: str, reading: Reading) -> str:
+        if reading.kind == "duration":
+            return f"NULLIF({cells}, {np.iinfo(np.int64).min})"
         return f"julianday({cells})" if reading.kind == "date" else super().parsed(cells, reading)
 
 

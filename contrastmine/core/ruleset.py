@@ -78,7 +78,7 @@ class Question(ABC):
         """Small print to display under each of a few `rules`."""
         return [[] for _ in range(len(rules))]
 
-# %% ../../nbs/core/12_ruleset.ipynb #b6f06a6d
+# %% ../../nbs/core/12_ruleset.ipynb #038350fe
 SHOWN_RULES = 30
 MOST_TRANSFORM_CELLS = 4_000_000_000
 
@@ -263,7 +263,11 @@ class RuleSet(Sequence[Rule]):
         ]
         if any(len(values) != len(self) for values in per_rule):
             raise ValueError("its arrays differ in length")
-        if not all(isinstance(each, Condition) for each in self.conditions) or (self.members < -1).any():
+        if not all(isinstance(each, Condition) for each in self.conditions) or not all(
+            -1 <= indices.min(initial=0) and indices.max(initial=-1) < len(self.conditions)
+            for indices in (self.members, self.consequents)
+            if indices is not None
+        ):
             raise ValueError("its conditions are not valid")
         for condition in self.pruned().conditions:
             Rule((condition,)).to_sql()

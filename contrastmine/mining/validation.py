@@ -10,10 +10,6 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
-from .classes import deal, dealt
-from .folding import BATCH, Shapes, correlated
-from .outcome import Outcome
-from .ranking import Hits
 
 from ..core.bitsets import Ints
 from ..core.conditions import Condition
@@ -21,6 +17,10 @@ from ..core.parts import Parts
 from ..core.ruleset import RuleSet
 from ..core.statistics import Floats
 from ..core.table import Sheet
+from .classes import deal, dealt
+from .folding import BATCH, Shapes, correlated
+from .outcome import Outcome
+from .ranking import Hits
 
 # %% ../../nbs/mining/15_validation.ipynb #6ff442ff
 def _one_side(sheet: Sheet, fold: int, held_out: bool, folds: Ints) -> Sheet:

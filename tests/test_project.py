@@ -1,0 +1,106 @@
+"""The notebooks run, the package is their export, the README is right, and the layers hold."""
+
+import ast
+import os
+import re
+import shutil
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+
+import pytest
+
+import contrastmine as cm
+
+ROOT = Path(__file__).parent.parent
+NOTEBOOKS = sorted(path for path in (ROOT / "nbs").rglob("*.ipynb") if ".ipynb_checkpoints" not in path.parts)
+
+
+def python(code, cwd=ROOT, **environment):
+    environment = os.environ | {"PYTHONPATH": str(ROOT), "MPLBACKEND": "agg"} | environment
+    done = subprocess.run(
+        [sys.executable, "-c", code], cwd=cwd, env=environment, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stdout[-2000:] + done.stderr[-4000:]
+    return done
+
+
+def modules(package):
+    return {path.relative_to(package).as_posix(): path.read_text() for path in package.rglob("*.py")}
+
+
+@pytest.mark.parametrize("notebook", NOTEBOOKS, ids=lambda path: str(path.relative_to(ROOT / "nbs")))
+def test_the_notebook_runs(notebook):
+    """In a process of its own, since a notebook defines its classes afresh."""
+    run = f"from nbdev.test import test_nb; raise SystemExit(not test_nb({notebook.name!r}, ['notest'])[0])"
+    python(run, cwd=notebook.parent)
+
+
+def test_the_package_is_the_export_of_the_notebooks(tmp_path):
+    shutil.copytree(ROOT / "nbs", tmp_path / "nbs")
+    for name in ("settings.ini", "pyproject.toml"):
+        shutil.copy(ROOT / name, tmp_path)
+    python("from nbdev.doclinks import nbdev_export; nbdev_export.__wrapped__()", cwd=tmp_path)
+    assert modules(tmp_path / "contrastmine") == modules(ROOT / "contrastmine")
+
+
+def test_the_readme_example_prints_what_the_readme_shows():
+    readme = (ROOT / "README.md").read_text()
+    examples = re.findall(r"``` ?python\n((?:[^`]|`(?!``))*)```\n\n((?:    .*\n)+)", readme)
+    printed = python("\n".join(code for code, _ in examples)).stdout
+    assert examples and printed.split() == "".join(shown for _, shown in examples).split()
+
+
+ALLOWED = {"core": {"core"}, "mining": {"core", "mining"}, "trees": {"core", "trees"}}
+
+
+@pytest.mark.parametrize("layer", ALLOWED)
+def test_imports_go_one_way(layer):
+    for name, source in modules(ROOT / "contrastmine" / layer).items():
+        for node in ast.walk(ast.parse(source)):
+            if isinstance(node, ast.Import):
+                imported = [alias.name for alias in node.names]
+            elif isinstance(node, ast.ImportFrom):
+                imported = [["", f"contrastmine.{layer}.", "contrastmine."][node.level] + (node.module or "")]
+            else:
+                continue
+            for library, inner, *_ in (f"{each}.".split(".") for each in imported):
+                assert library not in {"matplotlib", "ipywidgets", "nbdev", "fastcore"}, name
+                assert library != "contrastmine" or inner in ALLOWED[layer], name
+
+
+def test_mining_loads_no_heavy_library():
+    code = """
+import sys, contrastmine as cm
+cm.contrast_sets(cm.datasets.load_weather(), "play")
+print([name for name in ("sklearn", "matplotlib", "ipywidgets", "scipy.stats", "dask", "nbdev") if name in sys.modules])
+"""
+    assert python(code).stdout.strip() == "[]"
+
+
+def test_editors_see_every_public_name():
+    tree = ast.parse((ROOT / "contrastmine" / "__init__.py").read_text())
+    imported = {
+        alias.name for node in ast.walk(tree) if isinstance(node, ast.ImportFrom) for alias in node.names
+    }
+    assert set(cm.__all__) <= imported and all(getattr(cm, name).__doc__ for name in cm.__all__)
+    assert (ROOT / "contrastmine" / "py.typed").exists()
+
+
+def test_calls_from_several_threads_at_once(adult):
+    people, forest = adult[:3000], partial(cm.RandomForestClassifier, 20, random_state=0)
+    calls = [
+        lambda: cm.contrast_sets(people, "income").to_json(),
+        lambda: cm.treatments(people, "income", best=">50K", max_length=2).to_json(),
+        lambda: cm.association_rules(cm.datasets.load_baskets() * 50).to_json(),
+        lambda: (
+            forest()
+            .fit(people.drop(columns="sex"), people["sex"])
+            .predict_proba(people.drop(columns="sex"))
+            .tolist()
+        ),
+    ] * 2
+    with ThreadPoolExecutor(len(calls)) as pool:
+        assert list(pool.map(lambda call: call(), calls)) == [call() for call in calls]
