@@ -117,15 +117,15 @@ def test_the_fast_numbering_of_text_agrees_with_a_dictionary(seed):
     letters = ["a", "b", "\x01", "é", "우", "\x7f"][: 2 + seed]
     vocabulary = ["".join(rng.choice(letters, rng.integers(0, 26))) for _ in range(300)]
     vocabulary += [word[:length] for word in vocabulary[:30] for length in range(len(word))]
-    baskets = [rng.choice(vocabulary, rng.integers(0, 9)).tolist() for _ in range(600)]
-    items, codes = words._number_texts(baskets, sum(map(len, baskets)))
+    baskets = [rng.choice(vocabulary, rng.integers(1, 9)).tolist() for _ in range(600)]
+    items, codes = words._number_texts(baskets)
     expected_items, expected_codes = words._number_objects(baskets)
     assert items == expected_items and (codes == expected_codes).all()
 
 
 def test_the_table_of_words_grows():
     names = [f"product {number}" for number in range(70_000)]
-    items, codes = words._number_texts([names, names[::-1]], 140_000)
+    items, codes = words._number_texts([names, names[::-1]])
     assert items == names and codes.tolist() == [*range(70_000), *range(69_999, -1, -1)]
 
 

@@ -10,7 +10,7 @@ from scipy import sparse
 import contrastmine as cm
 from contrastmine.core.parts import Parts
 from contrastmine.core.running import watching
-from contrastmine.mining import counting
+from contrastmine.mining import basket_counts, tiles
 
 
 def counts(baskets, **options):
@@ -47,7 +47,7 @@ def test_weighted_itemsets_equal_brute_force(seed):
 
 @pytest.mark.parametrize("n_jobs", [1, 3])
 def test_sparse_baskets_over_several_tiles(n_jobs, monkeypatch):
-    monkeypatch.setattr(counting, "_WORDS_PER_CALL", 2**12)
+    monkeypatch.setattr(tiles, "_WORDS_PER_CALL", 2**12)
     rng = np.random.default_rng(0)
     patterns = [rng.choice(3000, rng.integers(2, 5), replace=False).tolist() for _ in range(900)]
     baskets = [[*patterns[pick % 900], int(extra)] for pick, extra in rng.zipf(1.2, (40_000, 2)) % 3000]
@@ -58,8 +58,8 @@ def test_sparse_baskets_over_several_tiles(n_jobs, monkeypatch):
 def test_pairs_proposed_by_uneven_partitions_miss_none(seed):
     rng = np.random.default_rng(seed)
     baskets = [(rng.zipf(1.1, rng.integers(5)) % 500).tolist() for _ in range(2000)]
-    parts = Parts([baskets[:1], [], baskets[1:90], baskets[90:]]).map(counting.read_baskets)
-    first, second, found = counting.BasketCounter(parts, list(range(500)), 1).pairs(3)
+    parts = Parts([baskets[:1], [], baskets[1:90], baskets[90:]]).map(basket_counts.read_baskets)
+    first, second, found = basket_counts.BasketCounter(parts, list(range(500)), 1).pairs(3)
     expected = {pair: count for pair, count in oracle.itemsets(baskets, 3).items() if len(pair) == 2}
     assert dict(zip(zip(first, second, strict=True), found, strict=True)) == expected
 

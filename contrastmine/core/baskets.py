@@ -6,12 +6,13 @@
 __all__ = ['Offsets', 'MOST_BASKETS', 'offsets', 'Lists', 'Baskets', 'trimmed', 'column_holders', 'as_table_or_baskets',
            'read_baskets', 'read_items', 'lookalikes']
 
-# %% ../../nbs/core/20_baskets.ipynb #241b8461
+# %% ../../nbs/core/20_baskets.ipynb #aa997a64
 from collections import defaultdict
-from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import pairwise
+from operator import iadd
 from os import PathLike
 from typing import Any
 
@@ -23,6 +24,7 @@ from pandas.api import types
 from .checks import listing, plain
 from .columns import as_frame, check_column
 from .jit import kernel
+from .parts import is_partitioned
 from .running import in_threads
 from .words import Codes, number_items
 
@@ -162,7 +164,7 @@ def _from_codes(items: list[Any], contents: Lists, notes: tuple[str, ...] = ()) 
         contents, labels = replace(contents, values=codes).where(codes >= 0), items
     return Baskets(labels, contents.turned(len(labels)), len(contents), notes)
 
-# %% ../../nbs/core/20_baskets.ipynb #71be51df
+# %% ../../nbs/core/20_baskets.ipynb #c789a553
 _NO_BASKET = "A missing basket counts as an empty one."
 
 
@@ -170,10 +172,10 @@ def _is_basket(kind: type) -> bool:
     return issubclass(kind, Collection) and not issubclass(kind, str | bytes | Mapping | pd.DataFrame)
 
 
-def _as_basket(basket: Any, position: int) -> Any:
-    """A basket of an unusual type as a collection, or None if it is missing."""
-    if _is_basket(type(basket)):
-        return basket
+def _as_list(basket: Any, position: int) -> list[Any] | None:
+    """A basket of any type as a list, or None if it is missing."""
+    if isinstance(basket, np.ndarray | pd.Series) and basket.ndim == 1 and basket.dtype.kind not in "mM":
+        return list(basket.tolist())
     if isinstance(basket, str | bytes):
         raise TypeError(
             f"Each basket must be a collection of items, but basket {position} is the string {basket[:60]!r}. "
@@ -190,26 +192,37 @@ def _as_basket(basket: Any, position: int) -> Any:
     )
 
 
+class _Runs:
+    """Goes through baskets a few at a time, and does all that it must with them while they are in the cache."""
+
+    def __init__(self, baskets: list[Any]) -> None:
+        self.baskets, self.any_missing = baskets, False
+        self.lengths = np.empty(len(baskets), np.int64)
+        self.converted: dict[
+            int, list[Any]
+        ] = {}  # Kept, since a basket that is an iterator can be read only once.
+
+    def __iter__(self) -> Iterator[list[Any]]:
+        for start in range(0, len(self.baskets), 512):
+            some = self.converted.get(start) or self.baskets[start : start + 512]
+            if not set(map(type, some)) <= {list, tuple, set, frozenset}:
+                some = [_as_list(basket, position) for position, basket in enumerate(some, start)]
+                self.any_missing |= None in some
+                some = self.converted[start] = [basket or [] for basket in some]
+            self.lengths[start : start + 512] = np.fromiter(map(len, some), np.int64, len(some))
+            run: list[Any] = reduce(iadd, some, [])
+            if run:
+                yield run
+
+
 def _from_lists(baskets: list[Any]) -> Baskets:
-    kinds, notes = set(map(type, baskets)), []
-    if not all(map(_is_basket, kinds)):
-        baskets = [_as_basket(basket, position) for position, basket in enumerate(baskets)]
-        notes = [_NO_BASKET] * any(basket is None for basket in baskets)
-        baskets = [() if basket is None else basket for basket in baskets]
-    starts = offsets(np.fromiter(map(len, baskets), np.int64, len(baskets)))
-    try:
-        items, codes = number_items(baskets, int(starts[-1]))
-    except TypeError as error:
-        raise TypeError(
-            f"An item must be text, a number or another hashable value ({error}). "
-            "To group a table of orders, use df.groupby('order')['item'].agg(list)."
-        ) from None
-    contents = Lists(starts, codes)
+    items, codes = number_items(runs := _Runs(baskets))
+    contents = Lists.of(runs.lengths, codes)
     if len(items) <= 2 and set(items) <= {0, 1} and len(baskets) and contents.lengths.min() > 2:
         raise ValueError(
             "These baskets are rows of zeros and ones. Pass them as a DataFrame or a NumPy array."
         )
-    return _from_codes(items, contents, tuple(notes))
+    return _from_codes(items, contents, (_NO_BASKET,) * runs.any_missing)
 
 # %% ../../nbs/core/20_baskets.ipynb #93f1b155
 def _from_arrow(lists: Any) -> Baskets:
@@ -325,7 +338,7 @@ def _from_sparse(matrix: Any) -> Baskets:
     holders = lists if matrix.format == "csc" else lists.turned(width)
     return Baskets(list(range(width)), holders, size, columns=True)
 
-# %% ../../nbs/core/20_baskets.ipynb #3a4bd9ac
+# %% ../../nbs/core/20_baskets.ipynb #eef5bce1
 def as_table_or_baskets(data: Any) -> Any:
     """A table as a pandas DataFrame, and a column of baskets as a pandas Series. Anything else as it is."""
     if not isinstance(data, list | tuple | pd.DataFrame | pd.Series | np.ndarray) and not hasattr(
@@ -340,7 +353,7 @@ def as_table_or_baskets(data: Any) -> Any:
             found = found.get_column(found.columns[0])
         if isinstance(found, narwhals.Series):
             return pd.Series(pd.arrays.ArrowExtensionArray(found.to_arrow()))
-        if found is not data or hasattr(data, "npartitions"):
+        if found is not data or is_partitioned(data):
             data = as_frame(data)
     if isinstance(data, pd.DataFrame) and data.shape[1] == 1:
         only = data.iloc[:, 0]
@@ -371,7 +384,7 @@ def read_baskets(data: Any, n_jobs: int | None = 1) -> Baskets:
         data if type(data) is list else list(data.values() if isinstance(data, Mapping) else data)
     )
 
-# %% ../../nbs/core/20_baskets.ipynb #fd9a6a4f
+# %% ../../nbs/core/20_baskets.ipynb #06c69b86
 def read_items(data: Any, items: Sequence[Hashable]) -> Baskets:
     """Only these `items` of `data`, which is baskets in any form, or `Baskets`."""
     if not isinstance(data, Baskets):
@@ -380,7 +393,7 @@ def read_items(data: Any, items: Sequence[Hashable]) -> Baskets:
         for item in items:
             check_column(data.columns, item)
         return _from_frame(as_frame(data).iloc[:, [data.columns.get_loc(item) for item in items]], 1)
-    baskets = data if isinstance(data, Baskets) else read_baskets(data)
+    baskets = read_baskets(data)
     codes = baskets.codes(map(trimmed, items))
     for item in (item for item, code in zip(items, codes, strict=True) if code < 0):
         if (found := baskets.spellings.get(str(item))) is not None:
@@ -393,12 +406,12 @@ def read_items(data: Any, items: Sequence[Hashable]) -> Baskets:
             )
     return replace(baskets, items=list(items), holders=baskets.holders.take(codes))
 
-# %% ../../nbs/core/20_baskets.ipynb #b7c313f9
+# %% ../../nbs/core/20_baskets.ipynb #338e40f0
 def lookalikes(items: Sequence[Any]) -> str | None:
     """A warning about items that may be meant as one."""
-    if set(map(type, items)) == {int}:
+    if (kinds := set(map(type, items))) == {int}:
         return None
-    keys = list(map(str.strip, map(str.casefold, map(str, items))))
+    keys = list(map(str.strip, map(str.casefold, items if kinds == {str} else map(str, items))))
     if len(set(keys)) == len(keys):
         return None
     spellings = defaultdict(list)
