@@ -130,6 +130,16 @@ def test_bins_do_not_hide_a_rare_class(start):
     assert (predicted & unseen_y).sum() > 0.8 * (predicted | unseen_y).sum()
 
 
+@pytest.mark.parametrize("kind", [Classifier, Regressor])
+def test_bins_do_not_blur_a_column_that_matters_value_by_value(kind):
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.integers(0, 1500, 16_000), rng.random(16_000)])
+    y = (rng.random(1500) < 0.5)[X[:, 0].astype(int)].astype(int)
+    auto, forced = (kind(20, max_bins=bins, random_state=0).fit(X[::2, :1], y[::2]) for bins in ("auto", 255))
+    assert auto.score(X[1::2, :1], y[1::2]) > forced.score(X[1::2, :1], y[1::2]) + 0.1
+    assert code_table(X, max_bins=255, targets=y).columns["wide"].tolist() == [True, False]
+
+
 @pytest.mark.parametrize("max_bins", [2, 3, 16, 40, 255])
 def test_bins_keep_the_order_and_their_limit(max_bins):
     rng = np.random.default_rng(max_bins)

@@ -7,6 +7,7 @@ import pytest
 import sklearn.tree
 
 import contrastmine as cm
+from contrastmine.trees import impurity
 from contrastmine.trees.coding import code_table
 from contrastmine.trees.growing import Grower, Growth
 
@@ -188,6 +189,14 @@ def test_a_full_tree_and_its_pruning_path_equal_scikit_learns():
     np.testing.assert_allclose(ours.fit(X, y).predict(unseen), theirs.fit(X, y).predict(unseen))
     for name, values in theirs.cost_complexity_pruning_path(X, y).items():
         np.testing.assert_allclose(ours.cost_complexity_pruning_path(X, y)[name], values, atol=1e-12)
+
+
+@pytest.mark.parametrize(("criterion", "n_classes"), [("gini", 3), ("entropy", 3), ("squared_error", 0)])
+def test_the_teaching_functions_agree_with_the_grower(criterion, n_classes):
+    X, levels, y, _ = random_table(np.random.default_rng(3), 60, n_classes)
+    X[:9, 2] = np.nan
+    tree = Grower(code_table(X[:, 2:], levels[2:]), y, n_classes, Growth(criterion, multiway=True)).grow()
+    assert impurity.gain(X[:, 2], y, getattr(impurity, criterion)) == pytest.approx(tree.importances(1)[0] / 60)
 
 
 def test_a_tie_goes_to_the_first_column_and_the_lowest_threshold():

@@ -183,7 +183,7 @@ def draw_seeds(random_state: Any, count: int) -> list[int]:
     """Seeds for `count` trees. Asking for more leaves the first ones as they were."""
     return check_random_state(random_state).randint(0, 2**63 - 1, count, np.int64).tolist()  # type: ignore[no-any-return]
 
-# %% ../../nbs/trees/08_base.ipynb #8d119886
+# %% ../../nbs/trees/08_base.ipynb #01b701c6
 class TableEstimator(BaseEstimator):
     """An estimator that takes raw tables.
 
@@ -272,12 +272,10 @@ def store(estimator: Any, arguments: dict[str, Any]) -> None:
     vars(estimator).update({name: value for name, value in arguments.items() if value is not estimator})
 
 
-def check_bins(max_bins: Any) -> None:
-    check_whole("max_bins", max_bins, 2, optional=True)
-    if (max_bins or 0) > MOST_BINS:
-        raise ValueError(
-            f"max_bins must be from 2 to {MOST_BINS}, or None for exact splits, not {max_bins!r}."
-        )
+def check_bins(max_bins: Any, auto: bool = False) -> None:
+    if isinstance(max_bins, float) or max_bins not in [None, *range(2, MOST_BINS + 1), *["auto"] * auto]:
+        choices = "'auto', " * auto + f"from 2 to {MOST_BINS}, or None for exact splits"
+        raise ValueError(f"max_bins must be {choices}, not {max_bins!r}.")
 
 
 def check_flag(name: str, value: Any) -> None:

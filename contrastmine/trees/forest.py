@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['RandomForestClassifier', 'RandomForestRegressor']
 
-# %% ../../nbs/trees/11_forest.ipynb #52e52a3e
+# %% ../../nbs/trees/11_forest.ipynb #8df2a008
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, ClassVar, NamedTuple, Self
@@ -27,7 +27,7 @@ from contrastmine.trees.base import (
     read_weights,
     store,
 )
-from .coding import MOST_BINS, code_table
+from .coding import MOST_BINS, CodedTable, code_table
 from .growing import Grower
 from .nodes import SUBSET, Floats, Grove, votes_of
 
@@ -86,7 +86,7 @@ class _OutOfBag:
             )
         return np.asarray(self.votes / np.where(self.voters, self.voters, np.nan)[:, None])
 
-# %% ../../nbs/trees/11_forest.ipynb #8822d92f
+# %% ../../nbs/trees/11_forest.ipynb #107f54d2
 class _RandomForest(TableEstimator):
     _criteria: ClassVar[list[str]]
     _oob_name: ClassVar[str]
@@ -110,7 +110,13 @@ class _RandomForest(TableEstimator):
     def _check_sizes(self) -> None:
         check_whole("n_estimators", self.n_estimators)
         thread_count(self.n_jobs)
-        check_bins(self.max_bins)
+        check_bins(self.max_bins, auto=True)
+
+    def _code(self, matrix: NDArray[Any], targets: NDArray[Any], n_classes: int) -> CodedTable:
+        bins, guarded = (MOST_BINS, targets) if self.max_bins == "auto" else (self.max_bins, None)
+        return code_table(
+            matrix, self.features_.levels, bins, targets if n_classes else None, self.n_jobs, guarded
+        )
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Grow the trees.
@@ -128,9 +134,7 @@ class _RandomForest(TableEstimator):
         growth = replace(self._growth(len(matrix), self._criteria), round_cuts=False)
         targets, weights, n_classes = self._read_target(y, read_weights(sample_weight, len(matrix)))
         draws = self._draws(len(matrix))
-        table = code_table(
-            matrix, self.features_.levels, self.max_bins, targets if n_classes else None, self.n_jobs
-        )
+        table = self._code(matrix, targets, n_classes)
         builder, gains = GroveBuilder(max(n_classes, 1)), np.zeros(len(self.features_))
         bag = (
             _OutOfBag(matrix, targets, weights, n_classes) if self.oob_score or self.oob_importance else None
@@ -171,7 +175,7 @@ class _RandomForest(TableEstimator):
         votes /= len(self.grove_.starts) - 1
         return votes
 
-# %% ../../nbs/trees/11_forest.ipynb #fb935463
+# %% ../../nbs/trees/11_forest.ipynb #5215f1fb
 class RandomForestClassifier(ClassifierMixin, _RandomForest):
     """Breiman's random forest, on raw tables. It averages its trees' class shares.
 
@@ -183,8 +187,9 @@ class RandomForestClassifier(ClassifierMixin, _RandomForest):
         The number of trees.
     max_features : int, float, "sqrt", "log2" or None
         The columns drawn at each node. With None, all of them, the forest is plain bagging.
-    max_bins : int or None
+    max_bins : "auto", int or None
         Merge each column's values into at most so many bins, up to 255, before growing. None gives exact splits.
+        "auto" is 255, but leaves exact any column that tells about the target on a finer scale than its bins.
     bootstrap : bool
         Grow each tree on rows drawn with replacement.
     max_samples : int or float, optional
@@ -230,7 +235,7 @@ class RandomForestClassifier(ClassifierMixin, _RandomForest):
         min_weight_fraction_leaf: float = 0.0,
         max_features: float | str | None = "sqrt",
         min_impurity_decrease: float = 0.0,
-        max_bins: int | None = MOST_BINS,
+        max_bins: int | str | None = "auto",
         bootstrap: bool = True,
         max_samples: float | None = None,
         oob_score: bool = False,
@@ -250,7 +255,7 @@ class RandomForestClassifier(ClassifierMixin, _RandomForest):
         labels = self._average(X).argmax(axis=1)
         return np.asarray(self.classes_.take(labels))
 
-# %% ../../nbs/trees/11_forest.ipynb #30259787
+# %% ../../nbs/trees/11_forest.ipynb #10620eb7
 class RandomForestRegressor(RegressorMixin, _RandomForest):
     """Breiman's random forest for a numeric target, on raw tables. It averages its trees' predictions.
 
@@ -294,7 +299,7 @@ class RandomForestRegressor(RegressorMixin, _RandomForest):
         min_weight_fraction_leaf: float = 0.0,
         max_features: float | str | None = 1 / 3,
         min_impurity_decrease: float = 0.0,
-        max_bins: int | None = MOST_BINS,
+        max_bins: int | str | None = "auto",
         bootstrap: bool = True,
         max_samples: float | None = None,
         oob_score: bool = False,

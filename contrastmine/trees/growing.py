@@ -64,7 +64,7 @@ CRITERIA = {
 ALL, BOUNDARIES, MEAN = 0, -1, -2
 THRESHOLDS = {"all": ALL, "boundaries": BOUNDARIES, "mean": MEAN, "median": 2, "quartiles": 4}
 
-# %% ../../nbs/trees/04_growing.ipynb #9654d718
+# %% ../../nbs/trees/04_growing.ipynb #135daa61
 Floats = NDArray[np.float64]
 Indices = NDArray[np.uint32]
 Records = NDArray[Any]
@@ -101,7 +101,7 @@ PLANE = BATCH * LANE
 MOST_ENUMERATED = 10  # levels whose subsets are all tried
 MOST_ORDERS = 8  # in which more levels than that are tried
 
-
+# %% ../../nbs/trees/04_growing.ipynb #1f6c12b9
 class Space(NamedTuple):
     state: Records
     samples: Records
@@ -157,16 +157,16 @@ def _cut_purity(criterion: int, left: Floats, totals: Floats, w_left: float, w: 
 def _purity(criterion: int, sums: Floats, w: float, logs: Floats) -> float:
     return _cut_purity(criterion, sums, sums, w, w, logs)
 
-# %% ../../nbs/trees/04_growing.ipynb #7041ebd2
+# %% ../../nbs/trees/04_growing.ipynb #afb1e24f
 @bare_inlined
 def _pair_gain(criterion: int, s_left: float, w_left: float, s: float, w: float, factor: float) -> float:
-    """The gain by squares or by error, where `s` is the second class's weight or the targets' sum."""
+    """The gain by squares or by error, where `s` is the second class's weight (`factor` 2) or the targets' sum (1)."""
     if criterion == SQUARES:
         return factor * w * (s_left - w_left * (s / w)) ** 2 / max(w_left * (w - w_left), 1e-14 * w * w)
     lead_left, lead = 2 * s_left - w_left, 2 * s - w
     return (abs(lead_left) + abs(lead - lead_left) - abs(lead)) / 2
 
-# %% ../../nbs/trees/04_growing.ipynb #ffbc7379
+# %% ../../nbs/trees/04_growing.ipynb #3126682d
 @bare_inlined
 def _sum_classes(state: Any, rows: Indices, samples: Records, slots: Indices, totals: Floats) -> None:
     k, label, total = 0, samples[rows[0]].target, 0.0
@@ -182,7 +182,7 @@ def _sum_classes(state: Any, rows: Indices, samples: Records, slots: Indices, to
     state.k, state.total, state.origin = k, totals[k - 1], samples[rows[0]].target
     state.scale = 1 / (samples[rows[-1]].target - state.origin)
 
-
+# %% ../../nbs/trees/04_growing.ipynb #b134c967
 @bare_inlined
 def _sum_targets(state: Any, rows: Indices, samples: Records, totals: Floats) -> None:
     first, weight, total, squares = samples[rows[0]].target, 0.0, 0.0, 0.0
@@ -196,7 +196,7 @@ def _sum_targets(state: Any, rows: Indices, samples: Records, totals: Floats) ->
     state.k, state.weight, state.origin, state.scale, state.impurity = 1, weight, mean, 1.0, squares
     state.total = totals[0] = total
 
-
+# %% ../../nbs/trees/04_growing.ipynb #859ab510
 @pasted
 def _sum_up(
     state: Any, rows: Indices, samples: Records, slots: Indices, totals: Floats, logs: Floats
@@ -268,7 +268,7 @@ def _codes_seen(seen: NDArray[np.uint8], lane: int, n_codes: int, codes: Indices
             count += 1
     return count
 
-# %% ../../nbs/trees/04_growing.ipynb #f8554760
+# %% ../../nbs/trees/04_growing.ipynb #2a4b8cbf
 Cut = tuple[float, int, int]
 
 
@@ -287,7 +287,7 @@ def _scan_tallied_pair(state: Any, tallies: Floats, codes: Indices) -> Cut:
     tallies[codes[-1]] = tallies[PLANE + codes[-1]] = 0.0
     return top, _int(codes[best]), _int(codes[best + 1])
 
-
+# %% ../../nbs/trees/04_growing.ipynb #c88ed033
 @bare_inlined
 def _scan_tallied(
     state: Any, tallies: Floats, codes: Indices, left: Floats, totals: Floats, logs: Floats
@@ -359,7 +359,7 @@ def _scan_listed(state: Any, entries: NDArray[np.uint64], space: Space) -> Cut:
                 bar, best = purity + tolerance, index
     return bar - tolerance - state.purity, _code(entries[best]), _code(entries[best + 1])
 
-# %% ../../nbs/trees/04_growing.ipynb #e544dea7
+# %% ../../nbs/trees/04_growing.ipynb #ec1ac838
 @bare_inlined
 def _group_tallied(state: Any, tallies: Floats, codes: Indices, groups: Records, sums: Floats) -> None:
     k, first = state.k, 0 if state.n_classes else PLANE
@@ -384,7 +384,7 @@ def _count_rows(
     for group in groups:
         group.rows = counts[group.code]
 
-
+# %% ../../nbs/trees/04_growing.ipynb #d4f8d179
 @bare
 def _group_listed(
     state: Any, entries: NDArray[np.uint64], samples: Records, slots: Indices, groups: Records, sums: Floats
@@ -404,7 +404,7 @@ def _group_listed(
             sums[last] += sample.weight * (sample.target - state.origin)
     return last + 1
 
-# %% ../../nbs/trees/04_growing.ipynb #93bfe37f
+# %% ../../nbs/trees/04_growing.ipynb #f7e27dc2
 class Grouped(NamedTuple):
     """A column's groups at a node, and room to work on them."""
 
@@ -425,7 +425,7 @@ def _add(target: Floats, sums: Floats, index: int, sign: float) -> None:
 def _big_enough(state: Any, rows: int, weight: float) -> bool:
     return bool((rows >= state.min_leaf) & (weight >= state.min_weight - 1e-11 * state.weight))
 
-
+# %% ../../nbs/trees/04_growing.ipynb #584be1c7
 @bare
 def _best_prefix(state: Any, grouped: Grouped, start: int, stop: int) -> tuple[float, int]:
     """The greatest gain from cutting `order[start:stop]` in two, and where the second part starts."""
@@ -494,7 +494,7 @@ def _split_ordered(state: Any, grouped: Grouped, has_missing: bool) -> float:
         gain = _try_order(state, grouped, gain)
     return gain
 
-# %% ../../nbs/trees/04_growing.ipynb #677c9272
+# %% ../../nbs/trees/04_growing.ipynb #5e6a2051
 @bare
 def _sort_by_key(groups: Records, order: Indices) -> None:
     """Shell's sort, which needs no memory. Equal keys go in order of code."""
@@ -511,7 +511,7 @@ def _sort_by_key(groups: Records, order: Indices) -> None:
             order[at] = moving
         gap //= 3
 
-
+# %% ../../nbs/trees/04_growing.ipynb #431e7d8a
 @bare
 def _try_all_subsets(state: Any, grouped: Grouped, totals: Floats) -> float:
     groups, left = grouped.groups, grouped.sides[: state.k]
@@ -533,7 +533,7 @@ def _try_all_subsets(state: Any, grouped: Grouped, totals: Floats) -> float:
         groups[index].branch = best >> index & 1
     return float(bar - state.tolerance - state.purity)
 
-
+# %% ../../nbs/trees/04_growing.ipynb #5157afdb
 @bare_inlined
 def _is_among_heaviest(totals: Floats, slot: int) -> bool:
     ahead = 0
@@ -579,7 +579,7 @@ def _cut_repeatedly(state: Any, grouped: Grouped, n_known: int) -> int:
             start, branch = stop, branch + 1
     return branch
 
-# %% ../../nbs/trees/04_growing.ipynb #716f2ff2
+# %% ../../nbs/trees/04_growing.ipynb #8312758c
 @bare_inlined
 def _branch_each(state: Any, groups: Records, first: int, n_branches: int) -> int:
     """Give each group from `first` on a branch, after the `n_branches` that there are. Returns how many then."""
@@ -599,7 +599,7 @@ def _branch_each(state: Any, groups: Records, first: int, n_branches: int) -> in
             group.branch = n_branches if apart else groups[heaviest].branch
     return n_branches + int(apart)
 
-
+# %% ../../nbs/trees/04_growing.ipynb #30010bc0
 @bare
 def _split_many_ways(state: Any, grouped: Grouped, n_ordered: int) -> float:
     groups, sums, order, sides, logs = grouped
@@ -641,7 +641,7 @@ def _split_groups(
         return _split_nominal(state, grouped, totals)
     return _split_ordered(state, grouped, n_known < len(groups))
 
-# %% ../../nbs/trees/04_growing.ipynb #2d22c581
+# %% ../../nbs/trees/04_growing.ipynb #7b6037f1
 @bare_inlined
 def _note_merit(state: Any, merit: Floats, gain: float, grouped: Grouped, nominal: bool) -> None:
     groups, weights, n_branches, cuts_tried = grouped.groups, grouped.sums, 0, 0
@@ -653,7 +653,7 @@ def _note_merit(state: Any, merit: Floats, gain: float, grouped: Grouped, nomina
     merit[0] = gain - charge * state.weight / (state.stop - state.start)
     merit[1] = -_purity(_int(ENTROPY), weights[:n_branches], state.weight, grouped.logs)
 
-
+# %% ../../nbs/trees/04_growing.ipynb #aad63df0
 @bare
 def _best_by_ratio(state: Any, columns: Indices, merits: Floats) -> int:
     """The position in `columns` of C4.5's choice, or -1 if no column gains anything."""
@@ -667,7 +667,7 @@ def _best_by_ratio(state: Any, columns: Indices, merits: Floats) -> int:
             best, best_ratio = position, gain / information
     return best
 
-# %% ../../nbs/trees/04_growing.ipynb #26934c3d
+# %% ../../nbs/trees/04_growing.ipynb #e59de446
 @bare_inlined
 def _keep_cut(state: Any, index: int, cut: Cut) -> None:
     if cut[0] > state.gain + state.tolerance:
@@ -689,7 +689,7 @@ def _try_wide(state: Any, column: Any, space: Space, index: int) -> int:
         _keep_cut(state, index, _scan_listed(state, entries, space))
     return 0
 
-
+# %% ../../nbs/trees/04_growing.ipynb #705967eb
 @pasted
 def _try_narrow(
     state: Any, column: Any, narrow: NDArray[np.uint8], space: Space, index: int, lane: int
@@ -697,7 +697,7 @@ def _try_narrow(
     """The same, for a column that was tallied in `lane`."""
     count = _codes_seen(space.seen, lane, column.codes, space.order)
     codes, tallies = space.order[:count], space.tallies[lane * LANE :]
-    if count == 1 or not state.simple or column.nominal or codes[-1] == column.codes:
+    if count == 1 or not state.simple or (column.nominal and count > 2) or codes[-1] == column.codes:
         _group_tallied(state, tallies, codes, space.groups, space.sums)
         if count > 1 and state.min_leaf > 1:
             rows = space.rows[state.start : state.stop]
@@ -709,7 +709,7 @@ def _try_narrow(
         _keep_cut(state, index, _scan_tallied(state, tallies, codes, space.left, space.totals, space.logs))
     return 0
 
-
+# %% ../../nbs/trees/04_growing.ipynb #9ca37c8a
 @pasted
 def _try_groups(state: Any, table: CodedTable, space: Space, index: int, count: int) -> None:
     column = table.columns[index]
@@ -737,7 +737,7 @@ def _draw(state: Any, drawn: Indices, start: int, stop: int) -> None:
         other = position + _random_below(state, len(drawn) - position)
         drawn[position], drawn[other] = drawn[other], drawn[position]
 
-# %% ../../nbs/trees/04_growing.ipynb #12434e6c
+# %% ../../nbs/trees/04_growing.ipynb #9b7f848d
 @pasted
 def _try_batch(state: Any, table: CodedTable, space: Space, batch: Indices) -> None:
     """Search some columns, and keep a split in `state` if it is the best so far."""
@@ -760,7 +760,7 @@ def _try_batch(state: Any, table: CodedTable, space: Space, batch: Indices) -> N
         elif count:
             _try_groups(state, table, space, index, count)
 
-
+# %% ../../nbs/trees/04_growing.ipynb #a7442cef
 @pasted
 def _search(state: Any, table: CodedTable, space: Space) -> None:
     """Leave the node's best split in `state`, or a gain of minus infinity."""
@@ -780,7 +780,7 @@ def _search(state: Any, table: CodedTable, space: Space) -> None:
         if start == wanted and drawing and state.gain == -np.inf:
             wanted = min(wanted + state.max_features, n_columns)
 
-# %% ../../nbs/trees/04_growing.ipynb #068ef85d
+# %% ../../nbs/trees/04_growing.ipynb #18fb111d
 @bare
 def _midpoint(below: float, above: float, rounded: bool) -> float:
     cut = below / 2 + above / 2
@@ -789,7 +789,7 @@ def _midpoint(below: float, above: float, rounded: bool) -> float:
         cut = np.rint(cut * scale) / scale if abs(cut) * scale < 1e15 else cut
     return cut if below < cut <= above else above
 
-
+# %% ../../nbs/trees/04_growing.ipynb #dd5ea304
 @pasted
 def _record_plan(
     state: Any, table: CodedTable, plan: Records, n_branches: int, largest: int, node: Any, routes: Records
@@ -822,7 +822,7 @@ def _record_plan(
     state.n_routes += count + 1
     return LEVELS if column.nominal else INTERVALS
 
-# %% ../../nbs/trees/04_growing.ipynb #965ee77e
+# %% ../../nbs/trees/04_growing.ipynb #4a194274
 @bare_inlined
 def _mark_sides(state: Any, table: CodedTable, space: Space) -> None:
     column, plan, sides = table.columns[state.column], space.plan[: state.n_planned], space.sides
@@ -842,7 +842,7 @@ def _mark_sides(state: Any, table: CodedTable, space: Space) -> None:
         for row in space.rows[state.start : state.stop]:
             sides[row] = table.narrow[row, place] >= high
 
-
+# %% ../../nbs/trees/04_growing.ipynb #f4d73185
 @bare_inlined
 def _divide_in_two(entries: NDArray[Any], sides: NDArray[np.uint16], spare: NDArray[np.uint64]) -> int:
     n_left = n_right = np.uint64(0)
@@ -854,7 +854,7 @@ def _divide_in_two(entries: NDArray[Any], sides: NDArray[np.uint16], spare: NDAr
         entries[n_left + np.uint64(index)] = spare[index]
     return _int(n_left)
 
-
+# %% ../../nbs/trees/04_growing.ipynb #eec1b852
 @bare_inlined
 def _divide(
     entries: NDArray[Any], sides: NDArray[np.uint16], spare: NDArray[np.uint64], children: Records
@@ -880,7 +880,7 @@ def _divide(
     for index in range(len(entries)):
         entries[index] = spare[index]
 
-# %% ../../nbs/trees/04_growing.ipynb #bedbfc3d
+# %% ../../nbs/trees/04_growing.ipynb #1e87c6cc
 @bare_inlined
 def _add_leaf(state: Any, space: Space, splits: Splits, parent: int) -> None:
     index = state.n_nodes
@@ -896,9 +896,15 @@ def _add_leaf(state: Any, space: Space, splits: Splits, parent: int) -> None:
         & (span.stop - span.start >= state.min_split)
     )
 
-
+# %% ../../nbs/trees/04_growing.ipynb #f17fe56d
 @pasted
 def _split(state: Any, table: CodedTable, space: Space, splits: Splits, index: int) -> None:
+    if (
+        table.columns[state.column].nominal and not state.n_planned
+    ):  # Two levels were scanned like two numbers.
+        space.plan[0].code, space.plan[0].branch = state.low, 0
+        space.plan[1].code, space.plan[1].branch = state.high, 1
+        state.n_planned = 2
     node, plan, n_branches, largest = splits.nodes[index], space.plan[: state.n_planned], 2, 0
     node.child, node.column, space.spans[index].gain = state.n_nodes, state.column, state.gain
     for group in plan:
@@ -924,7 +930,7 @@ def _split(state: Any, table: CodedTable, space: Space, splits: Splits, index: i
         for place in range(len(space.lists)):
             _divide(space.lists[place][state.start : state.stop], space.sides, space.spare, children)
 
-
+# %% ../../nbs/trees/04_growing.ipynb #d8d7020c
 @bare
 def _grow_some(table: CodedTable, space: Space, splits: Splits, cells: int) -> int:
     """Search waiting nodes until `cells` cells are read or the routes may overflow. Returns the rows still waiting."""
@@ -977,7 +983,7 @@ def _plant(
     state.n_nodes = state.n_routes = state.n_waiting = 0
     return total
 
-# %% ../../nbs/trees/04_growing.ipynb #4b5eb124
+# %% ../../nbs/trees/04_growing.ipynb #16fbe21c
 @bare
 def _describe(
     space: Space, kinds: NDArray[np.uint8], weight: Floats, value: Floats, impurity: Floats
@@ -988,11 +994,7 @@ def _describe(
         if kinds[index] == LEAF:
             rows = space.rows[span.start : span.stop]
             if state.n_classes:
-                label_now, total, whole = (
-                    -1.0,
-                    0.0,
-                    0.0,
-                )  # Sums in registers spare a stump a tenth of its time.
+                label_now, total, whole = -1.0, 0.0, 0.0  # Sums in registers do not wait for memory.
                 for row in rows:
                     sample = space.samples[row]
                     total = sample.weight + (total if sample.target == label_now else 0.0)
@@ -1026,7 +1028,7 @@ def _fill_leaves(spans: Records, kinds: NDArray[np.uint8], rows: Indices, leaves
             for row in rows[spans[index].start : spans[index].stop]:
                 leaves[row] = index
 
-# %% ../../nbs/trees/04_growing.ipynb #e2b403ff
+# %% ../../nbs/trees/04_growing.ipynb #0bf838ba
 MOST_BRANCHES = 1 << 16
 
 
@@ -1054,7 +1056,7 @@ def _new_state(growth: Growth, n_classes: int, n_columns: int) -> Records:
         state[name] = setting
     return state
 
-
+# %% ../../nbs/trees/04_growing.ipynb #93a2aa6b
 def _new_space(table: CodedTable, targets: NDArray[Any], n_classes: int, growth: Growth) -> Space:
     n_rows, n_columns, width = len(targets), len(table.columns), max(n_classes, 2)
     n_groups = max(int(table.columns["codes"].max()) + 1, 256)
