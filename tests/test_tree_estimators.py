@@ -136,6 +136,26 @@ def test_the_form_of_a_table_does_not_matter():
     assert Classifier(max_depth=6).fit(shuffled, y[shuffled.index]).to_text() == model.to_text()
 
 
+def test_truth_values_and_numbers_need_no_reading_and_give_the_same_tree():
+    table, score = raw_table(0, missing=0)
+    table = pd.get_dummies(table[["float", "single", "colour"]]).assign(never=False)
+    model = Regressor(max_depth=5).fit(table, score)
+    assert "colour_red == True" in model.to_text()
+    assert Regressor(max_depth=5).fit(table.astype(object), score).to_text().count(
+        "red"
+    ) == model.to_text().count("red")
+    for form in (
+        table.astype({"colour_red": int}),
+        table.astype({"never": "boolean"}),
+        pl.from_pandas(table),
+    ):
+        assert (model.predict(form) == model.predict(table)).all()
+    assert (model.to_rules().transform(table).sum(axis=1) == 1).all()
+    numbers = pl.from_pandas(table[["float", "single"]])
+    model.fit(numbers, score)
+    assert (model.predict(numbers) == model.predict(numbers[:, ::-1])).all()
+
+
 def test_one_row_at_a_time_gives_the_same_predictions():
     table, score = raw_table(0)
     model = Regressor().fit(table, score)

@@ -196,7 +196,9 @@ def test_the_teaching_functions_agree_with_the_grower(criterion, n_classes):
     X, levels, y, _ = random_table(np.random.default_rng(3), 60, n_classes)
     X[:9, 2] = np.nan
     tree = Grower(code_table(X[:, 2:], levels[2:]), y, n_classes, Growth(criterion, multiway=True)).grow()
-    assert impurity.gain(X[:, 2], y, getattr(impurity, criterion)) == pytest.approx(tree.importances(1)[0] / 60)
+    assert impurity.gain(X[:, 2], y, getattr(impurity, criterion)) == pytest.approx(
+        tree.importances(1)[0] / 60
+    )
 
 
 def test_a_tie_goes_to_the_first_column_and_the_lowest_threshold():

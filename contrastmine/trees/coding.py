@@ -145,7 +145,7 @@ def blurs(values: Floats, codes: NDArray[np.uint8], targets: NDArray[Any]) -> bo
         by_value += 2 * in_bins**0.5
     return by_value < 0.75 * in_bins
 
-# %% ../../nbs/trees/02_coding.ipynb #48529b20
+# %% ../../nbs/trees/02_coding.ipynb #c2fca085
 def _code_column(
     values: Floats, levels: int, max_bins: int | None, rare: Floats, targets: NDArray[Any] | None
 ) -> tuple[NDArray[Any], Floats, Floats]:
@@ -158,7 +158,7 @@ def _code_column(
         lows = np.arange(float(levels))
         return np.fmin(values, levels).astype(np.uint8), lows, lows
     # The first rows often show that a column is wide, which saves one of two sorts.
-    if max_bins or len(runs_of(np.sort(values[:400]))) <= MOST_BINS + 1:
+    if max_bins or len(values) <= 400 or len(runs_of(np.sort(values[:400]))) <= MOST_BINS + 1:
         ordered = np.sort(values)
         runs = runs_of(ordered)
         if binned := max_bins and len(runs) > max_bins + 1:

@@ -34,7 +34,7 @@ class Splits(NamedTuple):
     kinds: NDArray[np.uint8]
     routes: NDArray[Any]
 
-# %% ../../nbs/trees/03_nodes.ipynb #fe6d7708
+# %% ../../nbs/trees/03_nodes.ipynb #0b076813
 @bare
 def _look_up(routes: NDArray[Any], header: int, x: float, exactly: bool) -> int:
     found = header
@@ -60,8 +60,9 @@ def _step(splits: Splits, at: Any, X: Floats, row: Any, plain: bool) -> Any:
         if kind > SUBSET:
             return np.uint32(node.child + _look_up(splits.routes, int(node.cut), x, kind == LEVELS))
         # Both answers are worked out, since the processor could not guess which is wanted.
-        bit = (int(node.cut) >> (int(x if x < MISSING_BIT else MISSING_BIT) & 63)) & 1
-        branch = bit if kind == SUBSET else branch | int(missing & (kind == CUT_OR_MISSING))
+        bits = np.fmin(np.fmax(node.cut, 0.0), 2.0**53)
+        bit = int(bits) >> int(np.fmax(np.fmin(x, float(MISSING_BIT)), 0.0))
+        branch = (bit & (kind == SUBSET)) | (branch & (kind != SUBSET)) | (missing & (kind == CUT_OR_MISSING))
     return np.uint32(node.child + branch)
 
 # %% ../../nbs/trees/03_nodes.ipynb #e5a9857a

@@ -41,7 +41,7 @@ class Admitted:
             self.missing and other.missing,
         )
 
-# %% ../../nbs/trees/07_wording.ipynb #39c9b64f
+# %% ../../nbs/trees/07_wording.ipynb #5552ad2f
 def _by_level(branch_of: dict[int, int], default: int, if_missing: int, count: int) -> list[Admitted]:
     members: list[list[int]] = [[] for _ in range(count)]
     for level, branch in branch_of.items():
@@ -62,8 +62,7 @@ def _by_interval(cuts: list[float], branches: list[int], if_missing: int, count:
     return admitted
 
 
-def branches_of(tree: Tree, node: int, feature: Feature) -> list[Admitted]:
-    """What each branch of an inner node admits."""
+def _as_stored(tree: Tree, node: int, feature: Feature) -> list[Admitted]:
     kind, cut, count = tree.splits.kinds[node], float(tree.splits.nodes["cut"][node]), tree.n_children[node]
     if kind == SUBSET:
         bits, unseen = int(cut), len(feature.levels)
@@ -78,6 +77,19 @@ def branches_of(tree: Tree, node: int, feature: Feature) -> list[Admitted]:
         return _by_level(dict(zip(map(int, keys), branches[1:], strict=True)), branches[0], if_missing, count)
     cuts = [] if math.isnan(cut) else [cut]
     return _by_interval(cuts, [0, 1][: len(cuts) + 1], int(kind == CUT_OR_MISSING), count)
+
+
+def _as_truth(admitted: Admitted) -> Admitted:
+    """An interval of a column of truth values, as levels. Any value but False counts as true."""
+    if admitted.high is not None:
+        return Admitted(only=frozenset([0]), missing=admitted.missing)
+    return admitted if admitted.low is None else Admitted(never=frozenset([0]), missing=admitted.missing)
+
+
+def branches_of(tree: Tree, node: int, feature: Feature) -> list[Admitted]:
+    """What each branch of an inner node admits."""
+    branches = _as_stored(tree, node, feature)
+    return list(map(_as_truth, branches)) if feature.is_flag else branches
 
 # %% ../../nbs/trees/07_wording.ipynb #51c57a2c
 def condition_of(feature: Feature, admitted: Admitted, brief: bool = False) -> Condition:
