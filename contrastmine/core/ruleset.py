@@ -264,7 +264,7 @@ class RuleSet(Sequence[Rule]):
         if any(len(values) != len(self) for values in per_rule):
             raise ValueError("its arrays differ in length")
         if not all(isinstance(each, Condition) for each in self.conditions) or not all(
-            -1 <= indices.min(initial=0) and indices.max(initial=-1) < len(self.conditions)
+            indices.min(initial=0) >= -1 and indices.max(initial=-1) < len(self.conditions)
             for indices in (self.members, self.consequents)
             if indices is not None
         ):

@@ -10,9 +10,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from .classes import MOST_CLASSES, Classes, class_sizes, find_levels, labelled, sheets_for
-from .scores import deviation_scoring, statistics
-from .significance import GuardedPearson, Pearson, row_sums
 
 from ..core import display
 from ..core.bins import FEW_VALUES
@@ -22,6 +19,9 @@ from ..core.ruleset import Question, RuleSet
 from ..core.statistics import Floats, share, wilson
 from ..core.summaries import Summary
 from ..core.table import as_list
+from .classes import MOST_CLASSES, Classes, class_sizes, find_levels, labelled, sheets_for
+from .scores import deviation_scoring, statistics
+from .significance import GuardedPearson, Pearson, row_sums
 
 # %% ../../nbs/mining/09_contrast.ipynb #0046a993
 MOST_NUMBERED_GROUPS = 60

@@ -10,9 +10,6 @@ import math
 from dataclasses import replace
 
 import numpy as np
-from .classes import deal, dealt
-from .scores import Nodes
-from .search import Goal, Search, batches, run
 
 from ..core.bitsets import Ints
 from ..core.coding import Coding
@@ -21,6 +18,9 @@ from ..core.parts import Parts
 from ..core.running import progress, stage
 from ..core.statistics import Floats
 from ..core.table import Sheet
+from .classes import deal, dealt
+from .scores import Nodes
+from .search import Goal, Search, batches, run
 
 # %% ../../nbs/mining/08_corrections.ipynb #d65abf3f
 def stucco_factors(goal: Goal, coding: Coding, counter: Counter, alpha: float) -> Floats:

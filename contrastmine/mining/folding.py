@@ -11,14 +11,14 @@ from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
-from .ranking import MOST_RULES, Found, Hits, Pool
-from .significance import row_sums
 from numpy.typing import NDArray
 
 from ..core.bitsets import Ints, Longs
 from ..core.conditions import Condition, Range
 from ..core.counting import Counter, distinct_rows, order_by
 from ..core.statistics import Floats
+from .ranking import MOST_RULES, Found, Hits, Pool
+from .significance import row_sums
 
 # %% ../../nbs/mining/04_folding.ipynb #bc836eff
 def _shape(condition: Condition) -> Hashable:

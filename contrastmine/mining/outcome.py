@@ -12,11 +12,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from .classes import Classes, class_sizes, labelled, sheets_for
-from .given import given_rows
-from .scores import LIFT, WRACC, Scoring
-from .significance import Trend, row_sums
-from .worth import Aim, Worth
 from numpy.typing import NDArray
 
 from ..core import display
@@ -28,6 +23,11 @@ from ..core.rules import Rule
 from ..core.ruleset import Question, RuleSet
 from ..core.statistics import Floats, share
 from ..core.table import Selector, Sheet
+from .classes import Classes, class_sizes, labelled, sheets_for
+from .given import given_rows
+from .scores import LIFT, WRACC, Scoring
+from .significance import Trend, row_sums
+from .worth import Aim, Worth
 
 # %% ../../nbs/mining/13_outcome.ipynb #4d117ef0
 def _weighed(sheet: Sheet, worth: Worth, per_worth: float) -> Sheet:

@@ -11,12 +11,12 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from .scores import UNIT
-from .significance import row_sums
 from numpy.typing import NDArray
 
 from ..core.bitsets import Ints, Longs
 from ..core.counting import order_by
+from .scores import UNIT
+from .significance import row_sums
 
 # %% ../../nbs/mining/03_ranking.ipynb #f181906f
 @dataclass(frozen=True)

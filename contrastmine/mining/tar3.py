@@ -7,14 +7,14 @@ __all__ = ['DRAWS_PER_LENGTH', 'FUTILE_ROUNDS', 'MOST_ROUNDS', 'cumulative', 'dr
 
 # %% ../../nbs/mining/14_tar3.ipynb #d39127f4
 import numpy as np
-from .ranking import Found
-from .scores import LIFT
-from .search import Search
 
 from ..core.bitsets import Ints
 from ..core.counting import distinct_rows
 from ..core.running import progress
 from ..core.statistics import Floats
+from .ranking import Found
+from .scores import LIFT
+from .search import Search
 
 # %% ../../nbs/mining/14_tar3.ipynb #5c829f01
 def cumulative(lifts: Floats) -> Floats:

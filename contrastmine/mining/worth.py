@@ -13,7 +13,6 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
-from .classes import MOST_CLASSES, Classes, find_level, find_levels
 
 from ..core.checks import listing
 from ..core.columns import Column
@@ -22,6 +21,7 @@ from ..core.parts import Parts
 from ..core.ruleset import saved_as
 from ..core.summaries import Summary, summarise, summary_of
 from ..core.table import Sheet, as_list
+from .classes import MOST_CLASSES, Classes, find_level, find_levels
 
 # %% ../../nbs/mining/12_worth.ipynb #ce663c05
 @saved_as("worth")

@@ -71,7 +71,7 @@ def seed_names(model: Any) -> list[str]:
     """The parameters that seed a model and the models inside it."""
     return [name for name in model.get_params() if name.rpartition("__")[2] == "random_state"]
 
-# %% ../../nbs/trees/21_adaboost.ipynb #81f44149
+# %% ../../nbs/trees/21_adaboost.ipynb #611a8dc8
 Learn = Callable[[Floats], tuple[Any, Labels]]
 MOST_EXACT_ROWS = 10_000
 MOST_KEPT_WEIGHTS = 250_000_000
@@ -112,6 +112,8 @@ class AdaBoostClassifier(ClassifierMixin, TableEstimator):
     history_ : DataFrame
         For each round: the `stump` in words, its weighted `error`, its `alpha`, the sum `Z` that its new weights were
         divided by, and the `mistakes` of the ensemble so far on the training rows.
+    n_rows_ : int
+        The training rows that had weight.
     estimators_ : list
     estimator_weights_, estimator_errors_ : array
         Each round's alpha, ln((1 - error) / error) / 2 for two classes, which is half of scikit-learn's; and its error.
@@ -153,7 +155,7 @@ class AdaBoostClassifier(ClassifierMixin, TableEstimator):
         self._check_settings(len(matrix))
         given = read_weights(sample_weight, len(matrix))
         labels, weights = self._read_classes(y, len(matrix)).astype(np.uint16), given / given.sum()
-        self._prior = np.bincount(labels, weights)
+        self._prior, self.n_rows_ = np.bincount(labels, weights), np.count_nonzero(weights)
         rounds: list[Round] = []
         learners, kept = [], [weights.copy()]
         with (

@@ -15,9 +15,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from ..core.spreading import spread
-from .adaboost import is_a_classifier, seed_names
-from .scorecard import BASELINE, Answers, Evaluation, Labels
 from narwhals.dependencies import is_into_dataframe
 from numpy.typing import NDArray
 from sklearn.base import clone
@@ -26,7 +23,10 @@ from sklearn.utils import _safe_indexing, indexable
 
 from ..core.checks import check_seed, check_whole, listing
 from ..core.columns import as_frame, check_column
+from ..core.spreading import spread
+from .adaboost import is_a_classifier, seed_names
 from .base import as_vector, count_of, read_classes
+from .scorecard import BASELINE, Answers, Evaluation, Labels
 
 # %% ../../nbs/trees/25_evaluation.ipynb #be763eaa
 def _named(models: Any) -> dict[Hashable, Any]:

@@ -86,7 +86,7 @@ def _plot_matches(rule: Rule, ax: Axes | None, data: Any) -> Axes:
     ax.set_xlabel("matching rows")
     return ax
 
-# %% ../../nbs/views/03_plots.ipynb #0984c322
+# %% ../../nbs/views/03_plots.ipynb #2272981d
 def plot(
     thing: Any, ax: Axes | None = None, *, kind: str | None = None, data: Any = None, top: int | None = None
 ) -> Axes:
@@ -101,24 +101,24 @@ def plot(
         For rules. The default is "supports" for contrast sets, "before_after" for treatments, "graph" for association
         rules and "leaves" for a tree's rules. "lift" draws support against lift (not for a tree). "overlap" draws how
         many rows each pair of rules shares, and needs `data`.
+        For models: "tree", "history" (AdaBoost) and "importances" (any, and a forest's default), or "oob" for a random
+        forest's out-of-bag curve. For an evaluation: "scores", or its best model's "confusion" or "classes".
     data : table or baskets, optional
         For rules: count them on this data. Default: the counts that they came with.
     top : int, optional
         For rules: how many to draw, up to 200 if they are labelled. Default: 10; 20 in a graph; all for "lift".
+        Otherwise: the most leaves (20), columns (15) or classes (15).
 
     Returns
     -------
     matplotlib Axes
     """
     if not isinstance(thing, Rule | RuleSet):
-        if kind is not None or data is not None or top is not None:
-            raise TypeError(
-                f"kind, data and top apply to a Rule or a RuleSet, not to {type(thing).__name__}."
-            )
+        if data is not None:
+            raise TypeError(f"data applies to a Rule or a RuleSet, not to {type(thing).__name__}.")
         from contrastmine.views.models import plot_model  # It loads scikit-learn.
 
-        drawn: Axes = plot_model(thing, ax)
-        return drawn
+        return plot_model(thing, ax, kind, top)
     check_whole("top", top, optional=True)
     if isinstance(thing, Rule):
         if thing.origin is None:
