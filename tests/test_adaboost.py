@@ -3,7 +3,6 @@
 import pickle
 
 import numpy as np
-import pandas as pd
 import pytest
 from sklearn import ensemble
 from sklearn.datasets import make_classification
@@ -119,13 +118,6 @@ def test_no_stump_better_than_chance_is_a_clean_stop():
     assert model.history_.empty and np.allclose(model.predict_proba(X), 0.5)
     assert pickle.loads(pickle.dumps(model)).predict(X).tolist() == [0] * 4
     assert Boost(max_depth=2).fit(X, y).score(X, y) == 1
-
-
-def test_a_column_of_names_is_not_learnt_by_heart():
-    X, y = numbers()
-    table = pd.DataFrame(X).assign(name=[f"person {row}" for row in range(len(y))])
-    model = Boost().fit(table, y)
-    assert np.array_equal(model.predict(table), Boost().fit(X, y).predict(X)) and "'name'" in model.notes_[0]
 
 
 def test_bins_keep_a_rare_class_of_a_long_table():

@@ -78,6 +78,17 @@ def test_cells_that_training_never_saw(model):
     assert np.allclose(model.fit(table, y).predict_proba(odd).sum(axis=1), 1)
 
 
+@pytest.mark.parametrize(
+    "model",
+    [*MODELS[:2], cm.DecisionTreeClassifier(), cm.RandomForestClassifier(9, random_state=0)],
+    ids=type,
+)
+def test_a_column_of_names_is_not_learnt_by_heart(model):
+    (table, y), (other, other_y) = customers(0), customers(1)
+    assert model.fit(table, y).score(other, other_y) > 0.9
+    assert len(model.notes_) == 1 and "'id'" in model.notes_[0]
+
+
 @each_model
 def test_scaling_all_weights_changes_nothing(model):
     table, y = customers(0)

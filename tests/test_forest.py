@@ -111,7 +111,7 @@ def test_an_id_column_has_no_out_of_bag_importance():
     y = table["signal"] ^ (rng.random(2000) < 0.2)
     forest = Classifier(50, oob_importance=True, random_state=0).fit(table, y)
     assert forest.oob_importances_[0] > 0.05 and np.abs(forest.oob_importances_[1:]).max() < 0.015
-    assert forest.feature_importances_.argmax() != 0
+    assert forest.feature_importances_[1] > 0.2
 
 
 def test_coin_flips_score_a_half_out_of_the_bag():

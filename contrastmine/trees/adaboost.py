@@ -71,7 +71,7 @@ def seed_names(model: Any) -> list[str]:
     """The parameters that seed a model and the models inside it."""
     return [name for name in model.get_params() if name.rpartition("__")[2] == "random_state"]
 
-# %% ../../nbs/trees/21_adaboost.ipynb #611a8dc8
+# %% ../../nbs/trees/21_adaboost.ipynb #bd887fac
 Learn = Callable[[Floats], tuple[Any, Labels]]
 MOST_EXACT_ROWS = 10_000
 MOST_KEPT_WEIGHTS = 250_000_000
@@ -151,7 +151,7 @@ class AdaBoostClassifier(ClassifierMixin, TableEstimator):
         sample_weight : array of shape (rows,), optional
             The weights of the first round.
         """
-        matrix = self._read_table(X)
+        matrix = self._read_table(X, blank_names=self.estimator is None)
         self._check_settings(len(matrix))
         given = read_weights(sample_weight, len(matrix))
         labels, weights = self._read_classes(y, len(matrix)).astype(np.uint16), given / given.sum()
@@ -198,7 +198,7 @@ class AdaBoostClassifier(ClassifierMixin, TableEstimator):
         if bins == "auto":
             bins = MOST_BINS if len(matrix) > MOST_EXACT_ROWS else None
         check_bins(bins)
-        table = code_table(self._without_names(matrix), self.features_.levels, bins, labels)
+        table = code_table(matrix, self.features_.levels, bins, labels)
         grower = Grower(table, labels, self.n_classes_, growth)
 
         def learn(weights: Floats) -> tuple[Tree, Labels]:
@@ -206,15 +206,6 @@ class AdaBoostClassifier(ClassifierMixin, TableEstimator):
             return tree, tree.majority.astype(np.uint16).take(grower.leaves())
 
         return learn
-
-    def _without_names(self, matrix: NDArray[Any]) -> NDArray[Any]:
-        """Blank the columns that name rows: one split on such a column is perfect, and says nothing of new rows."""
-        naming = self.features_.levels > max(16, len(matrix) / 2)
-        if not naming.any():
-            return matrix
-        names = [self.features_.names[column] for column in np.flatnonzero(naming)]
-        self.notes_.append(f"Set aside as text that is mostly distinct: {listing(names)}.")
-        return np.where(naming, np.nan, matrix)
 
     def _learn_others(self, X: Any, labels: Labels, total: float) -> Learn:
         template, y = self.estimator, self.classes_.take(labels)

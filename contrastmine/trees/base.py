@@ -183,7 +183,7 @@ def draw_seeds(random_state: Any, count: int) -> list[int]:
     """Seeds for `count` trees. Asking for more leaves the first ones as they were."""
     return check_random_state(random_state).randint(0, 2**63 - 1, count, np.int64).tolist()  # type: ignore[no-any-return]
 
-# %% ../../nbs/trees/08_base.ipynb #01b701c6
+# %% ../../nbs/trees/08_base.ipynb #fcb0be2e
 class TableEstimator(BaseEstimator):
     """An estimator that takes raw tables.
 
@@ -206,7 +206,7 @@ class TableEstimator(BaseEstimator):
         tags.input_tags.allow_nan = True
         return tags
 
-    def _read_table(self, X: Any) -> NDArray[Any]:
+    def _read_table(self, X: Any, blank_names: bool = True) -> NDArray[Any]:
         """Learn the columns of the training table, and return it as numbers."""
         # A fit that is interrupted must not leave an old model to be read by new columns or classes.
         for name in [name for name in vars(self) if name.endswith("_") and not name.startswith("_")]:
@@ -215,6 +215,20 @@ class TableEstimator(BaseEstimator):
         self.n_features_in_, self.notes_ = len(self.features_), list(self.features_.notes)
         if self.features_.named and all(isinstance(name, str) for name in self.features_.names):
             self.feature_names_in_ = np.array(self.features_.names, object)
+        return self._without_names(matrix) if blank_names else matrix
+
+    def _without_names(self, matrix: NDArray[Any]) -> NDArray[Any]:
+        """Blank the columns that name rows: one split on such a column is perfect, and says nothing of new rows."""
+        levels = self.features_.levels
+        naming = [
+            column
+            for column in np.flatnonzero(levels > 16)
+            if 2 * levels[column] > np.count_nonzero(~np.isnan(matrix[:, column]))
+        ]
+        if naming:
+            matrix[:, naming] = np.nan  # A matrix with levels is never the caller's own.
+            names = listing(self.features_.names[column] for column in naming)
+            self.notes_.append(f"Set aside as text that is mostly distinct, like names or IDs: {names}.")
         return matrix
 
     def _reread_table(self, X: Any) -> NDArray[Any]:

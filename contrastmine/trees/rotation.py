@@ -149,7 +149,7 @@ class _Plan(NamedTuple):
             np.bincount(rotation.groups.ravel(), shared.ravel(), len(self.lines)).astype(float),
         )
 
-# %% ../../nbs/trees/23_rotation.ipynb #56052efa
+# %% ../../nbs/trees/23_rotation.ipynb #655ef3e0
 MOST_CELLS = 500_000_000
 
 
@@ -274,6 +274,7 @@ class RotationForestClassifier(ClassifierMixin, TableEstimator):
             )
         marked = self.scaling_.indicated[~np.isnan(self.scaling_.values)]
         cut_short = self.features_.levels > np.bincount(marked, minlength=self.n_features_in_) + 1
+        cut_short &= ~np.isnan(matrix).all(axis=0)
         if names := [self.features_.names[column] for column in np.flatnonzero(cut_short)]:
             self.notes_.append(f"The rarer levels of {listing(names)} have no indicator, and count as one.")
 
