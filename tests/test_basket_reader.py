@@ -1,4 +1,7 @@
 import copy
+import gc
+import sys
+import weakref
 
 import numpy as np
 import pandas as pd
@@ -117,16 +120,60 @@ def test_the_fast_numbering_of_text_agrees_with_a_dictionary(seed):
     letters = ["a", "b", "\x01", "é", "우", "\x7f"][: 2 + seed]
     vocabulary = ["".join(rng.choice(letters, rng.integers(0, 26))) for _ in range(300)]
     vocabulary += [word[:length] for word in vocabulary[:30] for length in range(len(word))]
-    baskets = [rng.choice(vocabulary, rng.integers(1, 9)).tolist() for _ in range(600)]
-    items, codes = words._number_texts(baskets)
-    expected_items, expected_codes = words._number_objects(baskets)
+    baskets = [rng.choice(vocabulary, rng.integers(0, 9)).tolist() for _ in range(600)]
+    items, codes, _ = words.number_quickly(baskets)
+    expected_items, expected_codes, _ = words.number_objects(baskets)
     assert items == expected_items and (codes == expected_codes).all()
 
 
 def test_the_table_of_words_grows():
     names = [f"product {number}" for number in range(70_000)]
-    items, codes = words._number_texts([names, names[::-1]])
+    items, codes, _ = words.number_quickly([names, names[::-1]])
     assert items == names and codes.tolist() == [*range(70_000), *range(69_999, -1, -1)]
+
+
+@pytest.mark.parametrize("kind", [list, tuple])
+def test_the_fast_numbering_of_integers_agrees_with_a_dictionary(kind):
+    baskets = [kind(basket) for basket in ([], [-1, 0, 2**63 - 1], [-(2**63), -1], range(-300, 300))]
+    for fast, plain in zip(words.number_quickly(baskets), words.number_objects(baskets), strict=True):
+        assert list(fast) == list(plain)
+
+
+def test_text_longer_than_one_call_of_the_kernel():
+    baskets = [[letter * 300_000, "tea"] for letter in "abc" * 25]
+    items, codes, _ = words.number_quickly(baskets)
+    assert items == words.number_objects(baskets)[0] and codes.tolist() == [0, 1, 2, 1, 3, 1] * 25
+
+
+def test_no_reference_is_leaked_or_lost():
+    class Product:
+        pass
+
+    for items in (
+        [Product(), Product(), Product()],
+        [f"item {number}" for number in range(3)],
+        [10**10, 10**11, 10**12],
+    ):
+        baskets = [items, tuple(items), items[:2]]
+        before = [sys.getrefcount(each) for each in (*items, *baskets)]
+        found = cm.frequent_itemsets(baskets)
+        references = sys.getrefcount(found["itemsets"].to_numpy()[6])
+        assert len(found) == 7 and references == 2
+        del found
+        gc.collect()
+        assert [sys.getrefcount(each) for each in (*items, *baskets)] == before
+
+
+def test_a_cycle_through_an_itemset_is_collected():
+    class Product:
+        pass
+
+    product = Product()
+    product.pair = cm.frequent_itemsets([[product, "tea"]])["itemsets"][2]
+    alive = weakref.ref(product)
+    del product
+    gc.collect()
+    assert alive() is None
 
 
 @pytest.mark.parametrize(
@@ -137,6 +184,7 @@ def test_the_table_of_words_grows():
         [1, 2**70],
         [1, 2.5],
         [3, "x"],
+        ["x", b"y"],
         [("size", 3), ("size", 4)],
         [pd.Timestamp("2024-01-01"), pd.Timestamp("2024-01-02")],
         ["<b>$5", "우유"],
@@ -175,6 +223,7 @@ def test_items_that_look_alike_stay_apart_with_a_warning(twins):
         ([[["milk"], ["beer"]]], TypeError, "hashable"),
         (pd.DataFrame({"order": [1, 1], "item": ["a", "b"]}).groupby("order")["item"], TypeError, "agg"),
         ([[1, 0, 1], [0, 0, 1]], ValueError, "zeros and ones"),
+        ([[True, False], [False, True]], ValueError, "zeros and ones"),
         ([], ValueError, "no baskets"),
         (TABLE[:0], ValueError, "no baskets"),
         (TABLE.assign(order=range(len(TABLE))), ValueError, "column 'order' holds 2"),

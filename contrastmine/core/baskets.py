@@ -6,13 +6,12 @@
 __all__ = ['Offsets', 'MOST_BASKETS', 'offsets', 'Lists', 'Baskets', 'trimmed', 'column_holders', 'as_table_or_baskets',
            'read_baskets', 'read_items', 'lookalikes']
 
-# %% ../../nbs/core/20_baskets.ipynb #aa997a64
+# %% ../../nbs/core/20_baskets.ipynb #f016c53b
 from collections import defaultdict
-from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, reduce
-from itertools import pairwise
-from operator import iadd
+from functools import cached_property
+from itertools import count, pairwise
 from os import PathLike
 from typing import Any
 
@@ -26,7 +25,7 @@ from .columns import as_frame, check_column
 from .jit import kernel
 from .parts import is_partitioned
 from .running import in_threads
-from .words import Codes, number_items
+from .words import Codes, number_objects, number_quickly
 
 # %% ../../nbs/core/20_baskets.ipynb #7697f5b5
 Offsets = NDArray[np.int64]
@@ -164,7 +163,7 @@ def _from_codes(items: list[Any], contents: Lists, notes: tuple[str, ...] = ()) 
         contents, labels = replace(contents, values=codes).where(codes >= 0), items
     return Baskets(labels, contents.turned(len(labels)), len(contents), notes)
 
-# %% ../../nbs/core/20_baskets.ipynb #c789a553
+# %% ../../nbs/core/20_baskets.ipynb #f5916478
 _NO_BASKET = "A missing basket counts as an empty one."
 
 
@@ -172,10 +171,12 @@ def _is_basket(kind: type) -> bool:
     return issubclass(kind, Collection) and not issubclass(kind, str | bytes | Mapping | pd.DataFrame)
 
 
-def _as_list(basket: Any, position: int) -> list[Any] | None:
-    """A basket of any type as a list, or None if it is missing."""
+def _as_sequence(basket: Any, position: int) -> Sequence[Any] | None:
+    """A basket of any type as a list or a tuple, or None if it is missing."""
+    if type(basket) in (list, tuple, set, frozenset):
+        return basket if type(basket) is list else tuple(basket)
     if isinstance(basket, np.ndarray | pd.Series) and basket.ndim == 1 and basket.dtype.kind not in "mM":
-        return list(basket.tolist())
+        return tuple(basket.tolist())
     if isinstance(basket, str | bytes):
         raise TypeError(
             f"Each basket must be a collection of items, but basket {position} is the string {basket[:60]!r}. "
@@ -185,44 +186,29 @@ def _as_list(basket: Any, position: int) -> list[Any] | None:
     if types.is_scalar(basket) and pd.isna(basket):
         return None
     if isinstance(basket, Iterable) and not isinstance(basket, Mapping | pd.DataFrame):
-        return list(basket)
+        return tuple(basket)
     raise TypeError(
         f"Each basket must be a list, tuple or set of items, but basket {position} is a {type(basket).__name__}. "
         "Pass its items, or put all the baskets in a DataFrame with a 0/1 column for each item."
     )
 
 
-class _Runs:
-    """Goes through baskets a few at a time, and does all that it must with them while they are in the cache."""
-
-    def __init__(self, baskets: list[Any]) -> None:
-        self.baskets, self.any_missing = baskets, False
-        self.lengths = np.empty(len(baskets), np.int64)
-        self.converted: dict[
-            int, list[Any]
-        ] = {}  # Kept, since a basket that is an iterator can be read only once.
-
-    def __iter__(self) -> Iterator[list[Any]]:
-        for start in range(0, len(self.baskets), 512):
-            some = self.converted.get(start) or self.baskets[start : start + 512]
-            if not set(map(type, some)) <= {list, tuple, set, frozenset}:
-                some = [_as_list(basket, position) for position, basket in enumerate(some, start)]
-                self.any_missing |= None in some
-                some = self.converted[start] = [basket or [] for basket in some]
-            self.lengths[start : start + 512] = np.fromiter(map(len, some), np.int64, len(some))
-            run: list[Any] = reduce(iadd, some, [])
-            if run:
-                yield run
-
-
 def _from_lists(baskets: list[Any]) -> Baskets:
-    items, codes = number_items(runs := _Runs(baskets))
-    contents = Lists.of(runs.lengths, codes)
-    if len(items) <= 2 and set(items) <= {0, 1} and len(baskets) and contents.lengths.min() > 2:
+    numbered, any_missing = number_quickly(baskets), False
+    if numbered is None and not set(map(type, baskets)) <= {list, tuple}:
+        baskets = list(map(_as_sequence, baskets, count()))
+        any_missing, baskets = None in baskets, [basket or () for basket in baskets]
+        numbered = number_quickly(baskets)
+    items, codes, lengths = numbered or number_objects(baskets)
+    if (
+        0 < len(items) <= 2
+        and set(items) <= {0, 1}
+        and (lengths.min() > 2 or isinstance(items[0], bool | np.bool_))
+    ):
         raise ValueError(
             "These baskets are rows of zeros and ones. Pass them as a DataFrame or a NumPy array."
         )
-    return _from_codes(items, contents, (_NO_BASKET,) * runs.any_missing)
+    return _from_codes(items, Lists.of(lengths, codes), (_NO_BASKET,) * any_missing)
 
 # %% ../../nbs/core/20_baskets.ipynb #93f1b155
 def _from_arrow(lists: Any) -> Baskets:

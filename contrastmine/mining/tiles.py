@@ -111,7 +111,7 @@ def _count_span(
             cursors[slot] += filled[slot]
         _count_tile(table, filled, slots, sets[0], sets[1], sets[2], counts)
 
-# %% ../../nbs/mining/20_tiles.ipynb #7a177e1d
+# %% ../../nbs/mining/20_tiles.ipynb #cb6bb1d8
 _WORDS_PER_THREAD, _WORDS_PER_CALL = 2**21, 2**29
 
 
@@ -122,7 +122,7 @@ def count_sets(baskets: Baskets, prefixes: Codes, rows: Codes, items: Codes, n_j
         _mark(some, used)
     slots, ranges = used.cumsum(dtype=np.int32) - 1, holders.starts.take(used.nonzero()[0][:, None] + (0, 1))
     cost = len(items) + 2000  # For each word of a row. Filling the rows costs as much as that many sets.
-    span = max(baskets.size // thread_count(n_jobs) + 1, 64 * _WORDS_PER_THREAD // cost, 2**13)
+    span = max(baskets.size // thread_count(n_jobs) + 1, 64 * _WORDS_PER_THREAD // cost, 2**14)
     span = min(span, max(2**14, 64 * _WORDS_PER_CALL // cost), 2**21)
     total, lock = np.zeros(len(items), np.int64), Lock()
 
