@@ -57,6 +57,8 @@ class Space:
     def __init__(self, data, max_length, least=1):
         self.rows = len(data)
         offered = [conditions_of(data[name]) for name in data.columns.drop("label")]
+        # Ties go to the earlier column, with the columns of thresholds last, fewest first.
+        offered.sort(key=lambda column: sum(isinstance(each, Range) for each in column))
         self.masks = {each: each.mask(data) for column in offered for each in column}
         self.columns = [
             [c for c in column if isinstance(c, Range) or self.masks[c].sum() >= least] for column in offered
@@ -193,9 +195,12 @@ def contrast_sets(data, keep, alpha=0.05, min_deviation=0.05, max_length=3, corr
         pearson, _, least = chi_square(counts(rule), sizes)
         return least >= 3 and stats.chi2.sf(pearson, len(sizes) - 1) <= levels[len(rule)]
 
+    def margin(rule, simpler):
+        return 1.1 if alpha and 5 * counts(rule).sum() > 4 * counts(simpler).sum() else 1
+
     def earns(rule):
         return all(
-            deviation(rule) > deviation(simpler) + 1e-10
+            deviation(rule) > deviation(simpler) * margin(rule, simpler) + 1e-10
             and (not alpha or guarded_passes(counts(rule), counts(simpler), levels[len(rule)]))
             for simpler, _ in simpler_rules(rule)
         )

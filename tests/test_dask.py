@@ -2,6 +2,7 @@
 
 import os
 import signal
+from itertools import pairwise
 
 import dask
 import dask.dataframe as dd
@@ -33,7 +34,7 @@ def events():
 
 
 def partitioned(data, ends=(0, 0, 7, 12_000, 12_000, 19_800, 20_000)):
-    pieces = [dask.delayed(data[start:stop]) for start, stop in zip(ends, ends[1:], strict=False)]
+    pieces = [dask.delayed(data[start:stop]) for start, stop in pairwise(ends)]
     return dd.from_delayed(pieces, meta=data[:0])
 
 
@@ -85,9 +86,9 @@ def test_the_client_gets_no_rows(cluster, events, monkeypatch):
     import cloudpickle
 
     received = []
-    for name in ("gather", "merge"):
+    for name, original in [("gather", DaskParts.gather), ("merge", DaskParts.merge)]:
 
-        def spy(self, *args, method=getattr(DaskParts, name)):
+        def spy(self, *args, method=original):
             received.append(len(cloudpickle.dumps(result := method(self, *args))))
             return result
 

@@ -13,10 +13,6 @@ from contrastmine.core.statistics import fisher
 from contrastmine.mining import ranking, search
 
 
-def texts(rules):
-    return [str(rule) for rule in rules]
-
-
 @pytest.mark.parametrize("keep", ["all", "distinct", "surprising"])
 @pytest.mark.parametrize(
     ("seed", "groups", "alpha", "correction"),
@@ -36,7 +32,7 @@ def test_contrast_sets_equal_brute_force(seed, groups, alpha, correction, keep, 
         data = data.drop(columns=["twin", "size"])
     expected = oracle.contrast_sets(data, **settings)
     assert len(expected) > 1
-    assert texts(cm.contrast_sets(data, "label", top=None, **settings)) == texts(expected)
+    assert list(cm.contrast_sets(data, "label", top=None, **settings)) == expected
 
     monkeypatch.setattr(search, "BEAM_FROM", 0)
     for top in (1, 4):
@@ -80,7 +76,7 @@ def test_treatments_equal_brute_force(seed, kind, alpha, measure, keep, monkeypa
     expected = oracle.treatments(data, worths, counted, **settings)
     assert len(expected) > 1
     found = cm.treatments(data, "label", top=None, cv=None, search="exact", **aim, **settings)
-    assert texts(found) == texts(expected)
+    assert list(found) == expected
     assert np.allclose(
         found.to_frame()["lift"], [worths[rule.mask(data)].mean() / worths.mean() for rule in found]
     )

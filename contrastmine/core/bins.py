@@ -85,7 +85,7 @@ def round_cut(above: Any, up_to: Any, ideal: Any = None) -> Any:
             return min(inside, key=lambda cut: abs(cut - ideal))
     return ideal
 
-# %% ../../nbs/core/13_bins.ipynb #ad4c9a7d
+# %% ../../nbs/core/13_bins.ipynb #11ba194b
 FEW_VALUES = 16
 STEPS = 12
 
@@ -101,7 +101,9 @@ def _gap_windows(counts: NDArray[np.int64]) -> list[tuple[int, int, int]]:
     edges = [0.5 + i for i in range(STEPS)]
     if counts.sum() >= 500:
         edges = [0.1, *edges, STEPS - 0.1]
-    exact = {gap for heavy in np.flatnonzero(counts >= step).tolist() for gap in (heavy, heavy + 1)}
+    common = counts >= step
+    common[[0, -1]] |= counts[[0, -1]] >= max(step / 10, 10 * counts.mean())
+    exact = {gap for value in np.flatnonzero(common).tolist() for gap in (value, value + 1)}
     windows = [(gap, gap, gap) for gap in exact if 0 < gap < len(counts)]
     for start, stop in pairwise(edges):
         first, ideal, end = (np.searchsorted(steps_below, [start, (start + stop) / 2, stop]) + 1).tolist()
@@ -117,14 +119,8 @@ def auto_cuts(column: Column, values: NDArray[Any], counts: NDArray[np.int64]) -
         above, up_to, near = (column.value_of(values[i]) for i in (first - 1, last, ideal))
         if column.reading.has_levels:
             cuts.append(near)
-        elif (
-            column.reading.kind == "number"
-            and first == last
-            and above == 0
-            and up_to >= 1
-            and (np.trunc(values) == values).all()
-        ):
-            cuts.append(1)  # For whole numbers this is how to say "above zero".
+        elif column.reading.kind == "number" and first == last and above == 0 and up_to >= 1:
+            cuts.append(1)  # The plainest way to say "above zero".
         else:
             cuts.append(round_cut(above, up_to, near))
     return cuts

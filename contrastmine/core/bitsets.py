@@ -6,7 +6,7 @@
 __all__ = ['Ints', 'Longs', 'Words', 'NONE', 'ALL', 'VECTOR_WORDS', 'SEGMENT_WORDS', 'shared_bits', 'SLICE_WORDS', 'Layout',
            'even_slices', 'Block']
 
-# %% ../../nbs/core/16_bitsets.ipynb #65eeae16
+# %% ../../nbs/core/16_bitsets.ipynb #fdf8beaa
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
@@ -19,7 +19,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from .jit import bare, bare_inlined, lowest_bit
+from .jit import bare, bare_inlined
 from .running import in_threads
 
 # %% ../../nbs/core/16_bitsets.ipynb #1bbeac87
@@ -83,7 +83,7 @@ class Layout:
         """Put each row into the atom `atom_of_code[code + 1]`."""
         _set_bits(codes, atom_of_code, self.places, self.block.bits)
 
-# %% ../../nbs/core/16_bitsets.ipynb #9d4b8534
+# %% ../../nbs/core/16_bitsets.ipynb #197e26a3
 @intrinsic
 def _shared_bits_intrinsic(typing_context: Any, left: Any, right: Any, vectors: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -155,14 +155,16 @@ def _covers(bits: Words, spans: Ints, out: Words) -> None:
 
 @bare
 def _add_weights(covers: Words, weights: Longs, out: Longs) -> None:
-    for rule in range(len(covers)):
-        total = 0
-        for index in range(covers.shape[1]):
-            word = covers[rule, index]
-            while word:
-                total += weights[np.uint64(64 * index + lowest_bit(word))]
-                word &= word - np.uint64(1)
-        out[rule] = total
+    for first in range(
+        0, covers.shape[1], VECTOR_WORDS
+    ):  # These weights stay in the cache for all the rules.
+        for rule in range(len(covers)):
+            total = 0
+            for index in range(np.uint64(first), np.uint64(first + VECTOR_WORDS)):
+                word, start = np.int64(covers[rule, index]), np.uint64(64) * index
+                for bit in range(np.uint64(64 if word else 0)):
+                    total += weights[start + bit] & -(word >> np.int64(bit) & 1)
+            out[rule] += total
 
 # %% ../../nbs/core/16_bitsets.ipynb #0fdf80e8
 SLICE_WORDS = 2**25

@@ -24,7 +24,7 @@ from .running import in_threads
 from .summaries import Summary, reason_to_set_aside, sharpened, summarise
 from .table import Sheet, Table
 
-# %% ../../nbs/core/17_coding.ipynb #f8fc24f9
+# %% ../../nbs/core/17_coding.ipynb #1e7fb9f2
 MOST_CUTS = 1000
 
 
@@ -35,6 +35,7 @@ class Packing:
     index: int
     cuts: list[Any] | None  # None when the cells are level codes
     atom_of_cell: Ints  # the first entry is for missing cells
+    atoms: range
     accumulate: range
 
     def cells(self, column: Column) -> Ints:
@@ -64,10 +65,10 @@ def pack(sheet: Sheet, packings: Sequence[Packing], atoms: int, groups: int, n_j
     in_threads(pack_column, packings, n_jobs if len(sheet.labels) > 20_000 else 1)
     return layout.block
 
-# %% ../../nbs/core/17_coding.ipynb #0466f5ec
+# %% ../../nbs/core/17_coding.ipynb #ea811ce7
 @dataclass
 class Coding:
-    """The conditions of a table, in column order."""
+    """The conditions of a table, column by column."""
 
     least: int
     conditions: list[Condition] = field(default_factory=list)
@@ -84,6 +85,15 @@ class Coding:
     def per_column(self) -> list[int]:
         """How many conditions each column has, for those that have any."""
         return [count for count in np.bincount(np.array(self.columns, int)).tolist() if count]
+
+    def in_table_order(self, members: Ints) -> Ints:
+        """The rules with their conditions in the order of the table's columns."""
+        places = np.array(
+            [*(self.packings[column].index for column in self.columns), len(self.conditions) + 2**30]
+        )
+        if (np.diff(places) >= 0).all():
+            return members
+        return np.take_along_axis(members, places[members].argsort(axis=1), axis=1)
 
     def longest(self, max_length: int) -> int:
         return max(1, min(int(max_length), len(self.per_column)))
@@ -118,13 +128,14 @@ class Coding:
         whole_run = (accumulate.start, self.atoms - accumulate.start)
         self.needs += [whole_run if accumulate else (outer, 1) for outer, _ in self.spans[len(self.needs) :]]
         self.offered.append(offered + (summary.missing > 0))
-        self.packings.append(Packing(index, cuts, np.append(missing, atoms).astype(np.int32), accumulate))
+        own = range(self.packings[-1].atoms.stop if self.packings else ALL + 1, self.atoms)
+        self.packings.append(Packing(index, cuts, np.array([missing, *atoms], np.int32), own, accumulate))
 
     def add_levels(self, index: int, column: Column, summary: Summary) -> None:
         """One `==` for each value."""
         coded = column.reading.has_levels
-        atoms = np.zeros(len(column.levels) + 1 if coded else 2, np.int32)
-        for place in np.flatnonzero(summary.counts >= self.least).tolist():
+        atoms = [NONE] * (len(column.levels) + 1 if coded else 2)
+        for place in (summary.counts >= self.least).nonzero()[0].tolist():
             value = summary.values[place]
             condition = Levels(column.name, (column.value_of(value),), reading=column.reading)
             atoms[value if coded else place] = self._add(condition, self._new_atom())
@@ -159,7 +170,7 @@ class Coding:
 def _as_values(column: Column, cuts: list[Any]) -> list[Any]:
     return [column.levels.index(cut) for cut in cuts] if column.reading.has_levels else cuts
 
-# %% ../../nbs/core/17_coding.ipynb #8bdbe2b6
+# %% ../../nbs/core/17_coding.ipynb #7d7bfbd1
 def _bins_by_column(bins: Any, table: Table) -> Iterator[Any]:
     """For each column: "auto", a number of bins, or a list of cuts."""
     if isinstance(bins, Mapping):
@@ -198,8 +209,7 @@ def code_table(table: Table, bins: Any, least: int, n_jobs: int = 1) -> Coding:
         if summary.thinned and isinstance(choice, Integral)
     }
     sharp = sharpened(table.sheets, rough)
-    coding = Coding(max(least, 1))
-    aside: dict[str, list[Hashable]] = {}
+    coding, thresholds, aside = Coding(max(least, 1)), [], dict[str, list[Hashable]]()
     for index, (column, summary, choice) in enumerate(zip(table.columns, summaries, choices, strict=True)):
         coding.notes += column.notes
         few = summary.distinct <= 2 and column.reading.kind in ("number", "ordered")
@@ -210,12 +220,15 @@ def code_table(table: Table, bins: Any, least: int, n_jobs: int = 1) -> Coding:
         elif few or column.reading.kind == "category":
             coding.add_levels(index, column, summary)
         elif choice == "auto":
-            coding.add_thresholds(index, column, summary, auto_cuts(column, summary.values, summary.counts))
+            thresholds.append((index, column, summary, auto_cuts(column, summary.values, summary.counts)))
         else:
             exact = sharp.get(index, summary)
             places = equal_frequency_places(exact.counts, choice)
             coding.add_bins(
                 index, column, summary, [column.value_of(value) for value in exact.values[places]]
             )
+    # A search is cheapest when the columns with many conditions come last, where they are seldom parents.
+    for arguments in sorted(thresholds, key=lambda arguments: len(arguments[-1])):
+        coding.add_thresholds(*arguments)
     coding.notes += [f"Set aside as {reason}: {listing(names)}." for reason, names in aside.items()]
     return coding

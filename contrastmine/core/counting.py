@@ -115,7 +115,7 @@ def _combine(
             for group in range(groups):
                 out[pair, group] = sums[np.uint64((picks[pair] - first) * groups + group)]
 
-# %% ../../nbs/core/18_counting.ipynb #aaacb7f6
+# %% ../../nbs/core/18_counting.ipynb #60140a5e
 LONG_TABLE = 16_000
 MOST_ROWS = 2**31 - 1
 MOST_BITSET_BYTES = 8 * 2**30
@@ -130,7 +130,7 @@ class Counter:
         self.blocks, self.sizes, self.rows, self.n_jobs = blocks.kept(), sizes, int(sizes.sum()), n_jobs
         self.spans = np.array([*spans, (ALL, NONE)], np.int32)  # Padding, -1, is the span of all rows.
         self.work = 0.0
-        self._has_corners = (
+        self.has_corners = (
             self.rows >= LONG_TABLE and self.spans[:, 1].any() and self.spans.max() < 2**ATOM_BITS
         )
         self._block_jobs = n_jobs if blocks.local else 1
@@ -160,7 +160,7 @@ class Counter:
     def extensions(self, members: Ints, offsets: Longs, picks: Ints) -> Ints:
         """`Block.count` over all blocks. Each rule's `picks` must be in ascending order."""
         spans = self.spans[members]
-        if self._has_corners and len(spans) > 50 and 0 < spans.shape[1] * ATOM_BITS < 64:
+        if self.has_corners and len(spans) > 50 and 0 < spans.shape[1] * ATOM_BITS < 64:
             counts = self._by_corners(spans, offsets, picks)
             if counts is not None:
                 return counts

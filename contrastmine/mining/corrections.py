@@ -22,7 +22,7 @@ from .classes import deal, dealt
 from .scores import Nodes
 from .search import Goal, Search, batches, run
 
-# %% ../../nbs/mining/08_corrections.ipynb #d65abf3f
+# %% ../../nbs/mining/08_corrections.ipynb #48734fa7
 def stucco_factors(goal: Goal, coding: Coding, counter: Counter, alpha: float) -> Floats:
     """By length, α / α_l."""
     later = np.cumsum(coding.offered[::-1])[::-1] - coding.offered
@@ -35,7 +35,7 @@ def stucco_factors(goal: Goal, coding: Coding, counter: Counter, alpha: float) -
             if nodes.members.shape[1] == length:
                 return int(later[search.words.columns[nodes.members[:, -1]]].sum())
             return sum(
-                candidates(search.extend(parents, nodes, True)) for parents, _ in batches(search, nodes, True)
+                candidates(search.extend(parents, nodes, True)) for parents, _ in batches(search, nodes, 2)
             )
 
         factors[length + 1 :] = max(

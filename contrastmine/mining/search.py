@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['NEVER', 'BEAM_FROM', 'Goal', 'Search', 'batches', 'walk', 'beam', 'run']
 
-# %% ../../nbs/mining/05_search.ipynb #6f54f5c5
+# %% ../../nbs/mining/05_search.ipynb #66299e5f
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from ..core.bitsets import Ints, Longs, even_slices
 from ..core.coding import Coding
-from ..core.counting import LONG_TABLE, Counter, distinct_rows, order_by
+from ..core.counting import Counter, distinct_rows, order_by
 from ..core.running import in_threads, progress
 from ..core.statistics import Floats
 from .folding import FoldingPool, Shapes, places_in_kind
@@ -30,10 +30,12 @@ from contrastmine.mining.scores import (
     Demands,
     Nodes,
     Scoring,
+    Scratch,
     Vocabulary,
     judge,
     list_atoms,
     scores,
+    scores_to_beat,
 )
 from .significance import Test, possible_rules
 
@@ -71,7 +73,7 @@ def _take(nodes: Nodes, rows: Any) -> Nodes:
         values[rows] if isinstance(rows, slice) else values.take(rows, axis=0) for values in nodes
     )
 
-# %% ../../nbs/mining/05_search.ipynb #6b1697ba
+# %% ../../nbs/mining/05_search.ipynb #c3e8c8e4
 NEVER = 2 * int(UNIT)
 
 
@@ -151,22 +153,24 @@ class Search:
         )
         offsets = np.append(0, np.cumsum(widths))
         atom_counts = self.counter.extensions(parents.members, offsets, picks)
-        self.counter.work += float(tries[-1]) * (3 + groups)
+        self.counter.work += (
+            float(tries[-1]) * (2 + groups * (goal.scoring.measure == DEVIATION)) + len(picks) * groups
+        )
 
         def children_of(rows: slice) -> tuple[Longs, Ints]:
             room = tries[rows.stop] - tries[rows.start] + 1
             found, counts = np.empty((room, 4), np.int64), np.empty((room, groups), np.int32)
-            scratch = np.zeros((self.coding.atoms, groups), np.int32), np.repeat(self.sizes, 2, axis=0)
-            batch = (
-                _take(parents, rows),
-                siblings,
-                self.words,
-                demands,
-                offsets[rows.start :],
-                picks,
-                atom_counts,
+            scratch = Scratch(
+                np.zeros((self.coding.atoms, groups), np.int32),
+                np.zeros((self.coding.atoms, 2)),
+                np.empty(groups),
+                np.empty(len(self.words.columns) + 1, np.int64),
+                np.repeat(self.sizes, 2, axis=0),
             )
-            kept = judge(goal.scoring, *batch, *scratch, found, counts)
+            batch = _take(parents, rows), siblings, self.words, demands
+            kept = judge(
+                goal.scoring, *batch, offsets[rows.start :], picks, atom_counts, scratch, found, counts
+            )
             found[:kept, 0] += rows.start
             return found[:kept], counts[:kept]
 
@@ -234,7 +238,6 @@ class Search:
     def _earning(self, hits: Hits, exactly: bool = False) -> Hits:
         """The rules whose conditions all earn their place. For bands, `exactly` compares true scores, not bounds."""
         goal, length = self.goal, hits.members.shape[1]
-        least = goal.scoring._replace(highest=goal.scoring.lowest)
         for slot, side in [(slot, side) for slot in range(length) for side in (0, 1, None)]:
             wider = np.full(len(hits), -1) if side is None else self.words.halves[hits.members[:, slot], side]
             rows = np.arange(len(hits)) if side is None else np.flatnonzero(wider >= 0)
@@ -247,8 +250,11 @@ class Search:
                 simpler if side is not None or length == 1 else np.delete(simpler, slot, 1)
             )
             wholes = self.counter.count(simpler)
-            to_beat = self.true_scores(simpler, wholes) if exactly else scores(least, wholes)
-            earns = tested.scores > to_beat[index] + 1  # One unit is rounding.
+            if exactly:
+                to_beat = self.true_scores(simpler, wholes)[index]
+            else:
+                to_beat = scores_to_beat(goal.scoring, tested.counts, wholes.take(index, axis=0))
+            earns = tested.scores > to_beat + 1  # One unit is rounding.
             if goal.earning_test and goal.earning_alphas is not None and not exactly:
                 vouched = self.words.vouched[tested.members[:, slot]] & (side is None)
                 strict = float(goal.earning_alphas[length])
@@ -271,18 +277,18 @@ def _run_ends(values: NDArray[Any]) -> Longs:
     repeated: Longs = np.repeat(ends, np.diff(ends, prepend=0))
     return repeated
 
-# %% ../../nbs/mining/05_search.ipynb #c4bc387d
-def batches(search: Search, nodes: Nodes, deeper: bool) -> Iterator[tuple[Nodes, float]]:
-    """The `nodes` that are still worth extending, in batches, each with its share of the work below them all."""
+# %% ../../nbs/mining/05_search.ipynb #8643abbb
+def batches(search: Search, nodes: Nodes, levels: int) -> Iterator[tuple[Nodes, float]]:
+    """The `nodes` still worth extending by up to `levels` conditions, in batches, each with its share of the work."""
     length, groups = nodes.members.shape[1], nodes.counts.shape[1]
     rows = np.flatnonzero(nodes.stops > nodes.starts)
-    long = search.counter.rows >= LONG_TABLE
-    if long and length > 1:  # Parents on the same columns share corners.
+    share_corners = search.counter.has_corners and length > 1
+    if share_corners:  # Parents on the same columns go together.
         rows = rows[order_by(list(search.words.columns[nodes.members[rows]].T))]
     tries = (nodes.stops - nodes.starts)[rows]
-    ends, below = np.cumsum(tries), tries.astype(float) ** min(search.goal.max_length - length, 8)
+    ends, below = np.cumsum(tries), tries.astype(float) ** min(levels, 8)
     start, total = 0, below.sum()
-    most = (2**20 if deeper else 2**24 if long else 2**22) * 2 // max(groups, 4)
+    most = (2**20 if levels > 1 else 2**24 if share_corners else 2**23) * 2 // max(groups, 4)
     while start < len(rows):
         size = most if search.top is None else min(most, 2**14 + search.counter.work / 40)
         stop = max(start + 1, int(np.searchsorted(ends, ends[start] + size)))
@@ -292,18 +298,17 @@ def batches(search: Search, nodes: Nodes, deeper: bool) -> Iterator[tuple[Nodes,
         start = stop
 
 
-def walk(search: Search, nodes: Nodes, share: float = 1.0) -> Iterator[float]:
-    """Consider every descendant of `nodes`, and yield the share of the tree that each step finishes."""
-    deeper = nodes.members.shape[1] + 1 < search.goal.max_length
-    for parents, part in batches(search, nodes, deeper):
-        children = search.extend(parents, nodes, deeper) if len(parents.bounds) else parents
+def walk(search: Search, nodes: Nodes, levels: int, share: float = 1.0) -> Iterator[float]:
+    """Consider the descendants of `nodes` down to `levels`. Yield the share of them that each step finishes."""
+    for parents, part in batches(search, nodes, levels):
+        children = search.extend(parents, nodes, levels > 1) if len(parents.bounds) else parents
         if (children.stops > children.starts).any():
             yield 0.0
-            yield from walk(search, children, share * part)
+            yield from walk(search, children, levels - 1, share * part)
         else:
             yield share * part
 
-# %% ../../nbs/mining/05_search.ipynb #1755a716
+# %% ../../nbs/mining/05_search.ipynb #77db45f6
 def beam(search: Search, singles: Nodes, width: int) -> Iterator[float]:
     """Consider the rules that a beam of `width` finds, and yield after each batch."""
     scoring, nodes = search.goal.scoring, singles
@@ -311,7 +316,7 @@ def beam(search: Search, singles: Nodes, width: int) -> Iterator[float]:
         [scoring] if scoring.measure in (DEVIATION, WRACC) else [scoring, scoring._replace(measure=WRACC)]
     )
     for length in range(2, search.goal.max_length + 1):
-        if len(nodes.bounds) == 0:
+        if len(nodes.bounds) == 0 or width == 0:
             return
         chosen = np.concatenate(
             [_most_promising(search, nodes, each, width // len(scorings)) for each in scorings]
@@ -332,41 +337,47 @@ def _most_promising(search: Search, nodes: Nodes, scoring: Scoring, count: int) 
         best = best[places_in_kind(search.shapes.of(nodes.members[best], nodes.counts[best]))[0] < 2]
     return np.asarray(best[:count])
 
-# %% ../../nbs/mining/05_search.ipynb #b79f1729
+# %% ../../nbs/mining/05_search.ipynb #867de026
 BEAM_FROM = 20_000  # possible rules
 
 
 def run(search: Search, budget: float | None = None) -> Found:
-    """Search, within `budget` seconds' worth of work for each 300,000 rows."""
-    goal, counter = search.goal, search.counter
+    """Search, within `budget` seconds' worth of one core's work for each 300,000 rows."""
+    length, counter = search.goal.max_length, search.counter
     allowed = np.inf if budget is None else budget * 1e9 * max(1, counter.rows / 300_000)
     with progress("Searching") as report:
         while True:
-            exact, start = True, counter.work
-            singles = search.singles(goal.max_length > 1) if search.coding.conditions else None
-            if singles is not None:
-                exact = _descend(search, singles, start + allowed, report)
+            exact = True
+            if search.coding.conditions and len((singles := search.singles(length > 1)).bounds):
+                for _ in beam(search, singles, _beam_width(search, singles)):
+                    report(0.0)
+                exact = _finishes(walk(search, singles, length - 1), counter, allowed, report)
+                if not exact and length > 2:  # The pairs, at least, should all be tried.
+                    _finishes(walk(search, singles, 1), counter, allowed / 4, lambda share: report(1.0))
             if found := search.pool.result(exact):
                 return found
             search.restart(4 * search.spare)
 
 
-def _descend(search: Search, singles: Nodes, limit: float, report: Callable[[float], None]) -> bool:
-    counter, length = search.counter, search.goal.max_length
-    rules = possible_rules(np.bincount(search.words.columns[singles.members[:, 0]]).tolist(), length).sum()
-    if search.top is not None and length > 1 and rules > BEAM_FROM:
-        width = int(
-            np.clip(
-                rules ** (1 / 3) / 10, 8, min(256, 2**22 // (len(singles.bounds) * len(counter.sizes)) + 8)
-            )
-        )
-        for _ in beam(search, singles, width):
-            report(0.0)
+def _beam_width(search: Search, singles: Nodes) -> int:
+    columns = search.words.columns[singles.members[:, 0]]
+    rules = possible_rules(np.bincount(columns).tolist(), search.goal.max_length).sum()
+    if search.top is None or rules <= BEAM_FROM:
+        return 0
+    return int(
+        np.clip(rules ** (1 / 3) / 10, 8, min(256, 8 + 2**22 // (len(columns) * len(search.counter.sizes))))
+    )
+
+
+def _finishes(
+    steps: Iterator[float], counter: Counter, allowed: float, report: Callable[[float], None]
+) -> bool:
+    """Take the `steps` of a walk, and say whether they were all taken within the work `allowed`."""
     start, done = counter.work, 0.0
-    for finished in walk(search, singles):
+    for finished in steps:
         done += finished
-        spent = (counter.work - start) / max(limit - start, 1)
-        report(max(done, spent))
+        spent = (counter.work - start) / allowed
+        report(min(max(done, spent), 1))
         if done < 1 - 1e-9 and (spent > 1 or (spent > 0.25 and spent > 100 * done)):
             return False
     return True

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['BUDGET', 'treatments']
 
-# %% ../../nbs/mining/16_treatments.ipynb #5c8ef4d6
+# %% ../../nbs/mining/16_treatments.ipynb #55bfce7d
 import sys
 from collections import ChainMap
 from collections.abc import Hashable
@@ -20,7 +20,7 @@ from ..core.coding import code_table
 from ..core.counting import Counter
 from ..core.parts import Parts
 from ..core.ruleset import RuleSet
-from ..core.running import progress, stage, thread_count
+from ..core.running import thread_count
 from ..core.summaries import summarise
 from ..core.table import Sheet, Table, read_table
 from .classes import relabelled
@@ -105,7 +105,7 @@ def _with_figures(rules: RuleSet, outcome: Outcome, sheets: Parts[Sheet], search
         wordings=wordings or None,
     )
 
-# %% ../../nbs/mining/16_treatments.ipynb #9d206453
+# %% ../../nbs/mining/16_treatments.ipynb #a30c38e6
 def _notes(rules: RuleSet, outcome: Outcome, search: Search, plan: _Plan) -> list[str]:
     scoring = search.goal.scoring
     rows, least = int(scoring.sizes @ scoring.supports), int(scoring.least)
@@ -126,17 +126,16 @@ def _notes(rules: RuleSet, outcome: Outcome, search: Search, plan: _Plan) -> lis
     return [note for note, applies in notes.items() if applies]
 
 
-def _validated(rules: RuleSet, table: Table, outcome: Outcome, plan: _Plan, cv: int, report: Any) -> RuleSet:
+def _validated(rules: RuleSet, table: Table, outcome: Outcome, plan: _Plan, cv: int) -> RuleSet:
     if isinstance(plan.min_support, Integral):  # A count shrinks with the rows.
         plan = replace(plan, min_support=max(1, round(int(plan.min_support) * (cv - 1) / cv)))
 
-    def find(fold: int, training: Parts[Sheet]) -> RuleSet:
-        with stage(report, 1 + fold, 1 + cv):
-            return _find(replace(table, sheets=training), outcome.measured(training), plan)[0]
+    def find(training: Parts[Sheet]) -> RuleSet:
+        return _find(replace(table, sheets=training), outcome.measured(training), plan)[0]
 
-    return cross_validated(rules, outcome, table.sheets, cv, plan.seed, find)
+    return cross_validated(rules, outcome, table.sheets, find, cv, plan.seed, plan.threads)
 
-# %% ../../nbs/mining/16_treatments.ipynb #3bc986a2
+# %% ../../nbs/mining/16_treatments.ipynb #6ded4871
 def treatments(
     data: Any,
     target: Hashable,
@@ -244,14 +243,9 @@ def treatments(
     if cv and cv > scoring.rows:
         raise ValueError(f"cv={cv} needs at least {cv} rows, and there are {scoring.rows:.0f}. Pass cv=None.")
 
-    with progress("Searching") as report:
-        with stage(report, 0, 1 + (cv or 0)):
-            rules, done = _find(table, outcome, plan)
-        values = (scoring.lowest + scoring.highest) / 2
-        notes = _notes(rules, outcome, done, plan) + leak_notes(table, done.coding, done.counter, values)
-        rules = replace(
-            _with_figures(rules, outcome, sheets, done),
-            notes=notes + target_notes(table, summary) + done.coding.notes,
-        )
-        del done  # Its bitsets can go before the folds make theirs.
-        return _validated(rules, table, outcome, plan, cv, report) if cv and rules else rules
+    rules, done = _find(table, outcome, plan)
+    leaks = leak_notes(table, done.coding, done.counter, (scoring.lowest + scoring.highest) / 2)
+    notes = _notes(rules, outcome, done, plan) + leaks + target_notes(table, summary) + done.coding.notes
+    rules = replace(_with_figures(rules, outcome, sheets, done), notes=notes)
+    del done  # Its bitsets can go before the folds make theirs.
+    return _validated(rules, table, outcome, plan, cv) if cv and rules else rules
