@@ -98,18 +98,18 @@ def test_scaling_all_weights_changes_nothing(model):
 
 
 @pytest.mark.parametrize(
-    "model", [cm.AdaBoostClassifier(n_estimators=3, max_depth=None), Rotated(2)], ids=str
+    "model", [cm.AdaBoostClassifier(n_estimators=3, max_depth=None), Rotated(2, max_levels=2)], ids=str
 )
 def test_300_classes_and_5000_levels(model):
     rows = np.arange(15_000)
     table, y = pd.DataFrame({"x": rows % 300, "town": [f"town {row % 5000}" for row in rows]}), rows % 300
-    model.set_params(max_bins=None).fit(table, y)
+    model.fit(table, y)
     assert pickle.loads(pickle.dumps(model)).score(table, y) > 0.99
 
 
 def test_a_tree_10000_levels_deep():
     X, y = np.arange(10_001.0)[:, None], np.arange(10_001) % 2
-    for model in (cm.AdaBoostClassifier(max_depth=None, max_bins=None), Rotated(1, max_bins=None)):
+    for model in (cm.AdaBoostClassifier(max_depth=None, max_bins=None), Rotated(1)):
         assert pickle.loads(pickle.dumps(model.fit(X, y))).score(X, y) == 1
 
 

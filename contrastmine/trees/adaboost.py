@@ -71,7 +71,7 @@ def seed_names(model: Any) -> list[str]:
     """The parameters that seed a model and the models inside it."""
     return [name for name in model.get_params() if name.rpartition("__")[2] == "random_state"]
 
-# %% ../../nbs/trees/21_adaboost.ipynb #bd887fac
+# %% ../../nbs/trees/21_adaboost.ipynb #8974ed0e
 Learn = Callable[[Floats], tuple[Any, Labels]]
 MOST_EXACT_ROWS = 10_000
 MOST_KEPT_WEIGHTS = 250_000_000
@@ -198,7 +198,7 @@ class AdaBoostClassifier(ClassifierMixin, TableEstimator):
         if bins == "auto":
             bins = MOST_BINS if len(matrix) > MOST_EXACT_ROWS else None
         check_bins(bins)
-        table = code_table(matrix, self.features_.levels, bins, labels)
+        table = code_table(matrix, self.features_.levels, bins, labels, targets=labels)
         grower = Grower(table, labels, self.n_classes_, growth)
 
         def learn(weights: Floats) -> tuple[Tree, Labels]:

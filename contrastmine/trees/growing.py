@@ -314,7 +314,7 @@ def _clear(sums: Floats) -> None:
     for slot in range(len(sums)):
         sums[slot] = 0.0
 
-# %% ../../nbs/trees/04_growing.ipynb #3330f883
+# %% ../../nbs/trees/04_growing.ipynb #9236bf3f
 @bare_inlined
 def _code(entry: Any) -> int:
     return _int(entry >> np.uint64(32))
@@ -329,9 +329,10 @@ def _scan_listed_pair(state: Any, entries: NDArray[np.uint64], samples: Records)
         sample = samples[np.uint32(entries[index])]
         s_left += sample.weight * ((sample.target - origin) * scale)
         w_left += sample.weight
-        gain = _pair_gain(criterion, s_left, w_left, s, w, factor)
-        if (gain > bar) & (_code(entries[index]) != _code(entries[index + 1])):
-            bar, best = gain + tolerance, index
+        if _code(entries[index]) != _code(entries[index + 1]):
+            gain = _pair_gain(criterion, s_left, w_left, s, w, factor)
+            if gain > bar:
+                bar, best = gain + tolerance, index
     return bar - tolerance, _code(entries[best]), _code(entries[best + 1])
 
 # %% ../../nbs/trees/04_growing.ipynb #cf9184b5

@@ -149,7 +149,7 @@ class _Plan(NamedTuple):
             np.bincount(rotation.groups.ravel(), shared.ravel(), len(self.lines)).astype(float),
         )
 
-# %% ../../nbs/trees/23_rotation.ipynb #655ef3e0
+# %% ../../nbs/trees/23_rotation.ipynb #681c3782
 MOST_CELLS = 500_000_000
 
 
@@ -172,8 +172,9 @@ class RotationForestClassifier(ClassifierMixin, TableEstimator):
         For "paper": the size of the sample that a group's axes come from, as a share of its classes' rows.
     max_levels : int
         Only so many of a column's levels get an indicator, the commonest.
-    max_bins : int or None
+    max_bins : "auto", int or None
         Merge each turned column's values into at most so many bins, up to 255. None gives exact splits.
+        "auto" is exact up to 8 scaled columns, and 64 above.
     criterion, max_depth, min_samples_split, min_samples_leaf, min_weight_fraction_leaf, class_weight
         As in `DecisionTreeClassifier`.
     n_jobs : int
@@ -199,7 +200,7 @@ class RotationForestClassifier(ClassifierMixin, TableEstimator):
         group_size: int = 3,
         sample_share: float = 0.75,
         max_levels: int = 64,
-        max_bins: int | None = 64,
+        max_bins: int | str | None = "auto",
         criterion: str = "gini",
         max_depth: int | None = None,
         min_samples_split: float = 2,
@@ -236,7 +237,7 @@ class RotationForestClassifier(ClassifierMixin, TableEstimator):
             [np.flatnonzero(labels == label) for label in np.flatnonzero(np.bincount(labels))],
             n_classes,
             replace(growth, max_features=None, round_cuts=False),
-            self.max_bins,
+            self._bins(),
             self.group_size if self.variant == "paper" else None,
             self.sample_share,
         )
@@ -262,7 +263,6 @@ class RotationForestClassifier(ClassifierMixin, TableEstimator):
         check_amount("sample_share", self.sample_share, 1)
         if not self.sample_share:
             raise ValueError("sample_share must be above 0.")
-        check_bins(self.max_bins)
         thread_count(self.n_jobs)
 
     def _learn_scaling(self, matrix: NDArray[Any]) -> None:
@@ -278,6 +278,12 @@ class RotationForestClassifier(ClassifierMixin, TableEstimator):
         if names := [self.features_.names[column] for column in np.flatnonzero(cut_short)]:
             self.notes_.append(f"The rarer levels of {listing(names)} have no indicator, and count as one.")
 
+    def _bins(self) -> Any:
+        if self.max_bins == "auto":  # With few columns, each must be cut finely, and that is cheap.
+            return 64 if len(self.scaling_) > 8 else None
+        check_bins(self.max_bins)
+        return self.max_bins
+
     def _lines(self, matrix: NDArray[Any]) -> Floats:
         """The scaled columns; or, if all were constant, one of zeros, on which each tree is a leaf."""
         return self.scaling_(matrix) if len(self.scaling_) else np.zeros((1, len(matrix)))
@@ -292,7 +298,8 @@ class RotationForestClassifier(ClassifierMixin, TableEstimator):
             for rotation, tree in zip(self.rotations_, self._trees, strict=True):
                 votes[rows] += votes_of(tree, rotate(lines, rotation), True)
 
-        in_blocks(vote, matrix, self.n_jobs)
+        cells = 200_000 * self.n_features_in_ // max(len(self.scaling_), self.n_features_in_)
+        in_blocks(vote, matrix, cells, self.n_jobs)
         return votes / len(self._trees)
 
     def predict(self, X: Any) -> NDArray[Any]:
