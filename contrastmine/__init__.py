@@ -6,7 +6,7 @@ __version__ = "0.1.0"
 # %% auto #0
 __all__ = ['AdaBoostClassifier', 'DataWarning', 'DecisionTreeClassifier', 'DecisionTreeRegressor', 'RandomForestClassifier',
            'RandomForestRegressor', 'RotationForestClassifier', 'Rule', 'RuleSet', 'association_rules', 'contrast_sets',
-           'datasets', 'evaluate', 'frequent_itemsets', 'plot', 'treatments']
+           'datasets', 'evaluate', 'explore', 'frequent_itemsets', 'plot', 'treatments']
 
 # %% ../nbs/00_package.ipynb #351c1b66
 # ruff: noqa: F401
@@ -23,8 +23,10 @@ from .mining.stucco import contrast_sets
 from .mining.treatments import treatments
 from .trees.leaves import LeafQuestion  # so that a tree's saved rules can be opened
 
-# %% ../nbs/00_package.ipynb #25350273
+# %% ../nbs/00_package.ipynb #1d795492
 if TYPE_CHECKING:
+    from contrastmine.views.explorer import explore
+
     from contrastmine.trees.adaboost import AdaBoostClassifier
     from contrastmine.trees.evaluation import evaluate
     from contrastmine.trees.forest import RandomForestClassifier, RandomForestRegressor
@@ -34,6 +36,7 @@ if TYPE_CHECKING:
 
 _HOMES: dict[str, str] = {
     "AdaBoostClassifier": "trees.adaboost",
+    "explore": "views.explorer",
     "plot": "views.plots",
     "DecisionTreeClassifier": "trees.tree",
     "DecisionTreeRegressor": "trees.tree",
@@ -57,6 +60,7 @@ _all_ = [
     "contrast_sets",
     "datasets",
     "evaluate",
+    "explore",
     "frequent_itemsets",
     "plot",
     "treatments",

@@ -1,0 +1,28 @@
+"""Retake nbs/images/explorer.png: `python tests/screenshots.py`. It needs Chromium."""
+
+import io
+import tempfile
+
+from lab import ROOT, jupyter_lab
+from PIL import Image
+
+CELL = """
+import contrastmine as cm
+adult = cm.datasets.load_adult()
+cm.explore(adult, "education", groups=["Doctorate", "Bachelors"], exclude=["education-num"], top=5)
+"""
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder, jupyter_lab(folder, width=1440, height=1800) as lab:
+        lab.open("start", [CELL])
+        app = lab.run(0).locator(".cm")
+        app.locator(".cm-hit").nth(1).click()
+        app.get_by_role("button", name="SQL").click()
+        app.locator("pre").wait_for()
+        lab.page.evaluate("document.activeElement.blur()")
+        lab.page.mouse.move(0, 0)
+        lab.page.wait_for_timeout(500)
+        picture = Image.open(io.BytesIO(app.screenshot())).convert("RGB")
+    picture.quantize(256, Image.Quantize.MAXCOVERAGE).save(
+        ROOT / "nbs" / "images" / "explorer.png", optimize=True
+    )

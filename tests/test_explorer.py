@@ -1,0 +1,449 @@
+"""The explorer's logic, driven through its controls without a browser."""
+
+import html
+import re
+import sqlite3
+import threading
+import warnings
+
+import ipywidgets
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from scipy import sparse
+
+import contrastmine as cm
+from contrastmine.core.running import progress
+from contrastmine.views import form
+from contrastmine.views.cards import INCLUDED, ONLY
+
+
+@pytest.fixture(scope="module")
+def table():
+    """A column of every kind, and a target that depends on several."""
+    rng, n = np.random.default_rng(0), 1500
+    sizes = ["S", "M", "L", "XL"]
+    table = pd.DataFrame(
+        {
+            "age": rng.integers(18, 80, n),
+            "fee": np.where(rng.random(n) < 0.1, np.nan, rng.gamma(3, 20, n)).astype(np.float32),
+            "도시 <b>": rng.choice(["서울", "<img src=x>", "$5 or $9", "it's", None], n),
+            "size": pd.Categorical(rng.choice(sizes, n), sizes, ordered=True),
+            "joined": pd.Timestamp("2020-01-01", tz="Asia/Seoul")
+            + pd.to_timedelta(rng.integers(0, 900, n), "D"),
+            "wait": pd.to_timedelta(rng.integers(0, 5000, n), "s"),
+            "member": rng.random(n) < 0.4,
+            "flag": rng.integers(0, 2, n),
+            "digits": rng.integers(10, 999, n).astype(str),
+            "huge": 2**60 + rng.integers(0, 1000, n),
+            "wild": np.where(rng.random(n) < 0.02, np.inf, rng.normal(size=n)),
+            "one": 1,
+            "none": np.nan,
+            7: rng.normal(size=n),
+        }
+    )
+    chance = 0.1 + 0.5 * (table["age"] >= 50) * table["member"] + 0.25 * (table["도시 <b>"] == "<img src=x>")
+    table["spend"] = rng.normal(100 * chance, 10)
+    table["left"] = np.where(rng.random(n) < 0.03, None, np.where(rng.random(n) < chance, "yes", "no"))
+    return table.set_axis(rng.permutation(n))
+
+
+def descendants(widget):
+    yield widget
+    for child in getattr(widget, "children", ()):
+        yield from descendants(child)
+
+
+def screen(widget):
+    """All the HTML in a widget."""
+    return "".join(each.value for each in descendants(widget) if isinstance(each, ipywidgets.HTML))
+
+
+def words(markup):
+    return html.unescape(re.sub(r"<[^>]*>", "", markup))
+
+
+def listed(explorer):
+    return [line.place.position for line in explorer.list.lines if line.place and line.place.wording is None]
+
+
+def card_of(explorer, name):
+    return explorer.detail.cards[explorer.selected.columns.index(name)]
+
+
+def edit_at_random(explorer, rng):
+    detail = explorer.detail
+    unused = [name for name in detail.add.values if name not in explorer.selected.columns]
+    if len(explorer.selected.conditions) < rng.integers(1, 4):
+        detail.add.chosen = unused[rng.integers(len(unused))]
+        return
+    card = detail.cards[rng.integers(len(explorer.selected.conditions))]
+    if rng.random() < 0.3:
+        card.drop.click()
+    elif rng.random() < 0.3 and card.missing.layout.display is None:
+        card.missing.index = int(rng.integers(3))
+    elif card.slider.layout.display is None:
+        card.slider.value = sorted(rng.choice(card.slider.max + 1, 2, replace=False).tolist())
+    elif card.levels.choice.values and rng.random() < 0.7:
+        card.levels.choice.index = int(rng.integers(len(card.levels.choice.values))) + 1
+    else:
+        card.negated.index = int(rng.integers(2))
+
+
+def explorer_for(kind, table):
+    inputs = table.drop(columns=["left", "spend"])
+    if kind == "contrast":
+        return cm.explore(table, "left", exclude="spend", max_length=2), table["left"].notna()
+    if kind == "given":
+        opened = cm.explore(
+            table, "left", best="yes", given="flag == 1", exclude="spend", max_length=2, cv=None
+        )
+        return opened, table["left"].notna() & (table["flag"] == 1)
+    if kind == "numeric":
+        return cm.explore(table, "spend", max_length=2, cv=None), table["spend"].notna()
+    inputs, known = inputs[["age", "fee", "member", "도시 <b>", "size"]], table["left"].notna()
+    if kind == "tree":
+        tree = cm.DecisionTreeClassifier(max_depth=3).fit(inputs[known], table["left"][known])
+        return cm.explore(table, rules=tree.to_rules()), known
+    tree = cm.DecisionTreeRegressor(max_depth=3).fit(inputs, table["spend"])
+    return cm.explore(table, rules=tree.to_rules()), table["spend"].notna()
+
+
+@pytest.mark.parametrize("kind", ["contrast", "given", "numeric", "tree", "regression tree"])
+def test_after_any_edits_the_screen_and_the_attributes_agree_with_pandas(table, kind):
+    before = table.copy()
+    (explorer, in_play), rng, tested = explorer_for(kind, table), np.random.default_rng(1), set()
+    named = table.rename(columns=str)
+    for _ in range(50):
+        edit_at_random(explorer, rng)
+        assert explorer.detail.alert.value == "" or "must be below" in explorer.detail.alert.value
+        rule = explorer.selected
+        tested |= set(rule.columns)
+        expected = table[rule.mask(table) & in_play]
+        if 7 not in rule.columns:
+            assert list(named[in_play].query(rule.to_query(), engine="python").index) == list(expected.index)
+        assert explorer.rows.equals(expected)
+        assert f"rows {len(expected):,}" in words(explorer.detail.heading.value)
+        assert explorer.edited == ("untested" in explorer.detail.heading.value)
+        if len(expected) and kind in ("contrast", "given", "tree"):
+            assert f"{(expected['left'] == 'yes').mean():.1%}" in words(explorer.detail.charts.value)
+        elif len(expected) > 1:
+            shown = re.search(r"before, (\S+) ±", words(explorer.detail.charts.value))[1]
+            assert float(shown) == pytest.approx(expected["spend"].mean(), rel=0.01)
+        assert "<img" not in screen(explorer) and "도시 <b>" not in screen(explorer)
+    assert len(tested) > 6
+    assert table.equals(before)
+
+
+def test_a_condition_can_be_added_and_dragged_on_every_kind_of_column(table):
+    explorer = cm.explore(table, "left", columns="age", max_length=1)
+    explorer.detail.cards[0].drop.click()
+    for name in explorer.detail.add.values:
+        explorer.detail.add.chosen = name
+        assert explorer.selected.columns == (name,) and len(explorer.rows) > 0
+        card, rule = explorer.detail.cards[0], explorer.selected
+        if card.slider.layout.display is None:
+            card.low.value += " "  # Typing a bound as it is shown changes nothing.
+            assert explorer.selected == rule
+            counts = []
+            for step in np.linspace(1, card.slider.max - 1, 4).astype(int).tolist():
+                card.slider.value = (step, card.slider.max)
+                counts.append(len(explorer.rows))
+            assert counts == sorted(counts, reverse=True) and counts[0] > counts[-1] > 0
+        assert explorer.detail.alert.value == ""
+        card.drop.click()
+
+
+def test_bounds_and_missing_cells(table):
+    explorer = cm.explore(table, "left", columns="age", max_length=1)
+    explorer.detail.add.chosen = "fee"
+    card_of(explorer, "age").drop.click()
+    card = card_of(explorer, "fee")
+    card.low.value, card.high.value = "12.345", "80"
+    card.slider.value = (card.slider.value[0], card.slider.max)
+    assert str(explorer.selected) == "fee >= 12.345"
+    card.high.value = "3"
+    assert "must be below" in explorer.detail.alert.value and card.high.value == ""
+    card.missing.chosen = INCLUDED
+    assert str(explorer.selected) == "(fee >= 12.345 or missing)"
+    card.missing.chosen = ONLY
+    assert explorer.rows.equals(table[table["fee"].isna() & table["left"].notna()])
+    explorer.detail.undo.click()
+    assert explorer.selected == explorer.rules[0] and not explorer.edited
+
+
+def test_what_a_condition_adds(table):
+    explorer = cm.explore(table, "left", best="yes", columns=["age", "member"], cv=None)
+    known = table[table["left"].notna()]
+    lift = lambda rows: (rows["left"] == "yes").mean() / (known["left"] == "yes").mean()  # noqa: E731
+    gain = lift(explorer.rows) - lift(known[known["member"]])
+    assert f"+{gain:.2f} of lift" in words(card_of(explorer, "age").gain.value)
+
+
+def taken(explorer, tab):
+    explorer.detail.tabs.value = tab
+    return words(re.search("<pre>(.*)</pre>", explorer.detail.taken.value, re.S)[1])
+
+
+def test_the_code_shown_reproduces_the_view(table):
+    least = 20  # noqa: F841
+    explorer = cm.explore(
+        table, "left", order=["no", "yes"], given="age >= @least", columns=["age", "member", 7], cv=None
+    )
+    explorer.form.sliders["treatments"]["min_support"].chosen = 0.1
+    explorer.wait()
+    explorer.list.lines[0].fold.click()
+    explorer.list.lines[2].button.click()
+    assert explorer.selected == explorer.rules.folded(0)[1] and not explorer.edited
+    *lines, view = taken(explorer, "Python").split("\n")
+    exec("\n".join([*lines, f"again = {view}"]), names := {"cm": cm, "table": table})
+    assert names["rules"] == explorer.rules == names["again"].rules
+    assert names["rule"] == explorer.selected and names["again"].call == explorer.call
+
+
+def test_an_edited_rule_leaves_as_a_query_sql_and_untested_json(adult):
+    explorer = cm.explore(adult, "income", columns=["age", "sex"])
+    card_of(explorer, "age").low.value = "41"
+    assert adult.query(taken(explorer, "pandas")).equals(explorer.rows)
+    with sqlite3.connect(":memory:") as database:
+        adult[["age", "sex"]].to_sql("t", database)
+        assert database.execute(f"SELECT count(*) FROM t WHERE {taken(explorer, 'SQL')}").fetchone() == (
+            len(explorer.rows),
+        )
+    saved = cm.RuleSet.from_json(taken(explorer, "JSON"))
+    assert saved[0] == explorer.selected and "untested" in saved.notes[0]
+    assert saved.to_frame()["adjusted_p"].isna().all() and "adjusted p" not in explorer.detail.heading.value
+
+
+def test_every_control_of_the_form_reaches_the_miner(table):
+    explorer = cm.explore(table)
+    controls = explorer.form
+    assert explorer.rules is None and explorer.selected is None and "Choose a target" in explorer.alert.value
+    controls.target.chosen = "size"
+    controls.groups.choice.chosen = "XL"
+    assert "second group" in explorer.alert.value and explorer.rules is None
+    controls.groups.choice.chosen = "S"
+    controls.columns_as.chosen = "columns"
+    controls.columns.choice.chosen = 7
+    options = {"max_length": 1, "min_deviation": 0.02, "alpha": None, "top": 5}
+    for name, value in options.items():
+        controls.sliders["contrast_sets"][name].chosen = value
+    explorer.wait()
+    assert len(explorer.rules)
+    assert explorer.rules == cm.contrast_sets(table, "size", groups=["XL", "S"], columns=[7], **options)
+    controls.columns.choice.chosen = "age"
+    controls.target.chosen = "spend"
+    controls.wanted.chosen = "low"
+    explorer.wait()
+    assert explorer.rules == cm.treatments(table, "spend", best="low", columns=[7, "age"])
+    assert all(note in words(explorer.summary.value) for note in explorer.rules.notes)
+
+
+def test_sorting_searching_and_paging_agree_with_the_frame(adult):
+    rules = cm.contrast_sets(adult, "income", columns=["age", "sex", "race"], keep="all", top=None)
+    explorer, frame = cm.explore(adult, rules=rules), rules.to_frame()
+    tools = explorer.list
+    tools.search.value = "MALE white"
+    tools.names.choice.chosen = "age"
+    tools.sort.chosen = "rows"
+    tools.direction.click()
+    tools.next.click()
+    wanted = (
+        frame["rule"].str.lower().map(lambda text: all(word in text for word in ("male", "white", "age")))
+    )
+    expected = frame[wanted].sort_values("rows", kind="stable").index
+    assert len(expected) > 20 and listed(explorer) == list(expected[10:20])
+    tools.page.value = 10**6
+    assert listed(explorer)[-1] == expected[-1] and tools.next.disabled
+    tools.lines[0].button.click()
+    assert explorer.selected == rules[listed(explorer)[0]]
+    tools.search.value = "no such thing"
+    assert listed(explorer) == [] and "No rule matches" in screen(tools)
+
+
+def test_all_folded_wordings_can_be_reached(adult):
+    explorer = cm.explore(adult, "income", columns=["age", "relationship", "marital-status"])
+    lines, seen, folded = explorer.list.lines, [], explorer.rules.folded(0)
+    assert len(folded) > 5
+    lines[0].fold.click()
+    while len(seen) < len(folded):
+        shown = [line.place for line in lines if line.place and line.place.wording is not None]
+        seen += [place.within(explorer.rules)[0] for place in shown]
+        lines[1 + len(shown)].button.click()
+    assert seen == list(folded)
+
+
+def test_an_old_result_never_replaces_a_newer_one(table, monkeypatch):
+    explorer = cm.explore(table, "left", columns="age")
+    started, release, run = threading.Event(), threading.Event(), form.Call.run
+
+    def slow_first(call, data):
+        result = run(call, data)
+        if call.options["max_length"] == 1:
+            started.set()
+            release.wait(60)
+        return result
+
+    monkeypatch.setattr(form.Call, "run", slow_first)
+    shown, slider = [], explorer.form.sliders["contrast_sets"]["max_length"]
+    explorer.summary.observe(lambda _: shown.append(explorer.call), "value")
+    slider.chosen = 1
+    assert started.wait(60)
+    explorer.list.lines[0].button.click()  # The widget still answers.
+    slider.chosen = 2
+    release.set()
+    assert explorer.wait(60)
+    assert shown == ["cm.contrast_sets(table, 'left', columns=['age'], max_length=2)"]
+
+
+def test_long_work_shows_progress_and_can_be_stopped(table, monkeypatch):
+    explorer, moved, ended = cm.explore(table, "left", columns="age"), threading.Event(), threading.Event()
+
+    def endless(call, data):
+        try:
+            with progress("Searching") as report:
+                while not ended.wait(0.01):
+                    report(0.4)
+        finally:
+            ended.set()
+
+    monkeypatch.setattr(form.Call, "run", endless)
+    explorer.background.bar.observe(lambda _: moved.set(), "value")
+    explorer.form.sliders["contrast_sets"]["max_length"].chosen = 1
+    assert moved.wait(60) and explorer.background.bar.value == 0.4
+    explorer.background.stop.click()
+    assert ended.wait(60) and explorer.rules is None and "stopped" in explorer.alert.value
+
+
+def test_errors_and_doubts_are_shown_in_the_widget(table):
+    explorer = cm.explore(table.assign(answer=np.resize(["Yes", "yes", "No"], len(table))))
+    with warnings.catch_warnings():
+        warnings.simplefilter("error", cm.DataWarning)
+        explorer.form.target.chosen = "one"
+        explorer.wait()
+        assert "only one group" in explorer.alert.value and explorer.rules is None
+        explorer.form.target.chosen = "left"
+        explorer.wait()
+    assert explorer.alert.value == "" and "letter case" in explorer.summary.value
+
+
+def test_nothing_found_says_why():
+    explorer = cm.explore(cm.datasets.load_supermarket(), "purpose", groups=["cookout", "anniversary"])
+    assert "too few" in explorer.summary.value and explorer.selected is None and explorer.rows is None
+
+
+def test_two_explorers_are_independent_and_closing_frees_one(table):
+    first = cm.explore(table, "left", columns="age")
+    before = set(ipywidgets.widgets.widget._instances)
+    second = cm.explore(table, "left", columns="age")
+    second.detail.cards[0].drop.click()
+    assert second.edited and not first.edited
+    second.close()
+    assert set(ipywidgets.widgets.widget._instances) <= before
+
+
+@pytest.mark.parametrize("convert", [pl.from_pandas, pa.Table.from_pandas])
+def test_polars_and_arrow_tables(adult, convert):
+    few = adult[["age", "occupation", "income"]]
+    explorer, expected = cm.explore(convert(few), "income"), cm.explore(few, "income")
+    assert explorer.rules == expected.rules
+    assert explorer.detail.charts.value == expected.detail.charts.value
+
+
+def test_rules_from_other_data_are_counted_again(adult):
+    rules = cm.contrast_sets(adult[:5000], "income", columns=["age", "sex"])
+    assert cm.explore(adult[:5000], rules=rules).rules is rules
+    explorer = cm.explore(adult[5000:], "income", rules=cm.RuleSet.from_json(rules.to_json()))
+    assert explorer.rules == rules.evaluate(adult[5000:]) and "other data" in explorer.summary.value
+
+
+def test_more_groups_than_can_be_drawn():
+    rng = np.random.default_rng(0)
+    group = rng.integers(0, 30, 3000)
+    explorer = cm.explore(pd.DataFrame({"g": group, "x": group + rng.normal(size=3000)}), "g")
+    assert "(11 others)" in explorer.detail.charts.value
+    assert len(set(re.findall(r"background:(#\w{6})\b", explorer.detail.charts.value))) > 3
+
+
+@pytest.fixture(scope="module")
+def one_hot():
+    rng = np.random.default_rng(0)
+    held = rng.random((800, 6)) < 0.3
+    held[:, 1] |= held[:, 0] & (rng.random(800) < 0.8)
+    held[:, 4] |= held[:, 2] & held[:, 3]
+    return pd.DataFrame(held, columns=["milk", "bread", "<i>jam", "tea", "cake", "soap"])
+
+
+def as_lists(one_hot):
+    return [list(one_hot.columns[row]) for row in one_hot.to_numpy()]
+
+
+BASKET_FORMS = {
+    "lists": as_lists,
+    "generator": lambda table: iter(as_lists(table)),
+    "series": lambda table: pd.Series(as_lists(table)),
+    "polars lists": lambda table: pl.Series(as_lists(table)),
+    "one-hot": lambda table: table,
+    "polars one-hot": pl.from_pandas,
+    "sparse": lambda table: sparse.csr_array(table.to_numpy()),
+}
+
+
+@pytest.mark.parametrize("shape", BASKET_FORMS)
+@pytest.mark.parametrize("mined", [True, False])
+def test_association_rules_from_baskets_in_any_form(one_hot, shape, mined):
+    table = one_hot.set_axis(range(6), axis=1) if shape == "sparse" else one_hot
+    _, _, jam, tea, cake, soap = table.columns
+    rules = cm.association_rules(BASKET_FORMS[shape](table))
+    explorer = cm.explore(BASKET_FORMS[shape](table), rules=rules if mined else None)
+    assert explorer.rules == rules and "<i>jam" not in screen(explorer)
+
+    explorer.list.names.choice.chosen = cake
+    assert listed(explorer) == [
+        i for i, rule in enumerate(rules) if cake in (*rule.columns, rule.consequent.column)
+    ]
+    explorer.list.side.chosen = "as the consequent"
+    assert listed(explorer) == [i for i, rule in enumerate(rules) if rule.consequent.column == cake]
+
+    explorer.select(next(i for i, rule in enumerate(rules) if set(rule.columns) == {jam, tea}))
+    card_of(explorer, tea).drop.click()
+    explorer.detail.add.chosen = soap
+    matching = table[table[jam] & table[soap]]
+    assert list(explorer.rows.index) == list(matching.index)
+    assert f"confidence {matching[cake].mean():.1%}" in words(explorer.detail.heading.value)
+    assert explorer.detail.alert.value == ""
+
+
+@pytest.mark.parametrize(
+    ("arguments", "error", "message"),
+    [
+        ({"target": "lef"}, ValueError, "Did you mean 'left'"),
+        ({"target": "left", "exclude": "agee"}, ValueError, "Did you mean 'age'"),
+        ({"target": "left", "groups": ["yes", "noo"]}, ValueError, "no value 'noo'"),
+        ({"target": "left", "best": "maybe"}, ValueError, "no value 'maybe'"),
+        ({"target": "left", "max_lenght": 2}, TypeError, "Did you mean 'max_length'"),
+        ({"target": "left", "best": "yes", "groups": ["yes", "no"]}, TypeError, "takes all of"),
+        ({"target": "left", "alpha": "0.05"}, ValueError, "alpha must"),
+        ({"target": "left", "max_length": 0}, ValueError, "max_length must"),
+        ({"target": "left", "question": "trees"}, ValueError, "question must"),
+        ({"best": "yes"}, TypeError, "pass the target"),
+        ({"rules": "age > 3"}, TypeError, "must be a RuleSet"),
+    ],
+)
+def test_bad_arguments_are_refused_by_name(table, arguments, error, message):
+    with pytest.raises(error, match=message):
+        cm.explore(table, **arguments)
+
+
+def test_bad_data_is_refused(table):
+    rules = cm.contrast_sets(table, "left", columns="age")
+    with pytest.raises(TypeError, match="holds no data"):
+        cm.explore(rules)
+    with pytest.raises(ValueError, match="'left', which the table lacks"):
+        cm.explore(table[["age"]], rules=rules)
+    with pytest.raises(ValueError, match="no rows"):
+        cm.explore(table[:0])
+    with pytest.raises(TypeError, match="Load a file"):
+        cm.explore("table.csv")

@@ -1,0 +1,164 @@
+"""What `cm.plot` draws is what the rules count."""
+
+import io
+import pickle
+import warnings
+from itertools import combinations
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import pytest
+from lab import needs
+from matplotlib.text import Text
+
+import contrastmine as cm
+from contrastmine.views.style import font_families, loose_axes
+
+
+@pytest.fixture(autouse=True)
+def no_windows():
+    plt.switch_backend("agg")
+    yield
+    plt.close("all")
+
+
+@pytest.fixture(scope="module")
+def people(adult):
+    return adult[["age", "sex", "race", "occupation", "hours-per-week", "income"]][:6000]
+
+
+@pytest.fixture(scope="module")
+def baskets(people):
+    return pd.get_dummies(people[["occupation", "sex", "income"]])
+
+
+@pytest.fixture(scope="module")
+def results(people, baskets):
+    inputs = people.drop(columns=["income", "age"])
+    return {
+        "contrast": cm.contrast_sets(people, "income", max_length=2),
+        "many groups": cm.contrast_sets(people, "occupation", max_length=1),
+        "treatments": cm.treatments(people, "income", best=">50K", max_length=2, cv=None),
+        "numeric": cm.treatments(people, "age", best="low", max_length=2, cv=None),
+        "association": cm.association_rules(baskets),
+        "tree": cm.DecisionTreeClassifier(max_depth=4).fit(inputs, people["income"]).to_rules(),
+        "regression tree": cm.DecisionTreeRegressor(max_depth=2).fit(inputs, people["age"]).to_rules(),
+    }
+
+
+def drawn_texts(ax):
+    """Render the figure, with any warning (such as a missing glyph or a collapsed layout) as an error."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("error", UserWarning)
+        ax.figure.savefig(io.BytesIO(), format="png", dpi=30)
+    return [text.get_text() for text in ax.findobj(Text)]
+
+
+def test_every_kind_of_rule_draws_on_the_axes_given(results, people, baskets):
+    for name, rules in results.items():
+        data = baskets if name == "association" else people
+        calls = [
+            (rules, {}),
+            (rules[-1], {}),
+            (rules[:0], {}),
+            (rules, {"kind": "overlap", "data": data, "top": 3}),
+        ]
+        for thing, options in calls + [(rules, {"kind": "lift"})] * ("tree" not in name):
+            ax = loose_axes(9, 6)
+            assert cm.plot(thing, ax=ax, **options) is ax
+            assert ax.get_title("left") and (ax.has_data() or ax.texts)
+    assert plt.get_fignums() == []
+
+
+def test_supports_and_intervals_are_the_frames(results):
+    rules = results["contrast"]
+    frame = rules.to_frame()[:10]
+    for container, group in zip(cm.plot(rules).containers, ["<=50K", ">50K"], strict=True):
+        points, _, (bars,) = container.lines
+        assert np.allclose(points.get_xdata().astype(float), frame[f"support_{group}"])
+        assert np.allclose(np.array(bars.get_segments())[:, :, 0], frame[[f"low_{group}", f"high_{group}"]])
+
+
+def test_before_and_after_on_other_data(results, adult):
+    rule, other = results["treatments"][1], adult[6000:]
+    before, _, after, _ = cm.plot(rule, data=other).containers
+    rich = other["income"] == ">50K"
+    assert np.allclose(
+        [before[1].get_width(), after[1].get_width()], [rich.mean(), rich[rule.mask(other)].mean()]
+    )
+
+
+def test_means_of_a_numeric_target(results, people):
+    rules = results["numeric"][:3]
+    means = [people["age"].mean(), *(people["age"][rule.mask(people)].mean() for rule in rules)]
+    assert np.allclose([bar.get_width() for bar in cm.plot(rules).patches], means)
+
+
+def test_overlap_is_jaccards_index(results, people):
+    rules = results["contrast"][:4]
+    cells = cm.plot(rules, kind="overlap", data=people).images[0].get_array()
+    for i, j in combinations(range(4), 2):
+        a, b = rules[i].mask(people), rules[j].mask(people)
+        assert cells[i, j] == cells[j, i] == (a & b).sum() / (a | b).sum()
+
+
+def test_the_item_graph_links_each_rule_to_its_items(results):
+    rules = results["association"][:12]
+    ax = cm.plot(rules)
+    left = {y: label.get_text() for y, label in zip(ax.get_yticks(), ax.get_yticklabels(), strict=True)}
+    right = {text.get_position()[1]: text.get_text() for text in ax.texts}
+    links = [patch._posA_posB for patch in ax.patches]
+    for rule, (x, y) in zip(rules, ax.collections[0].get_offsets(), strict=True):
+        assert {left[start[1]] for start, end in links if end == (x, y)} == set(rule.columns)
+        assert [right[end[1]].replace("\n", "") for start, end in links if start == (x, y)] == [
+            str(rule.consequent)
+        ]
+
+
+def test_more_than_ten_classes_have_distinct_colours(people):
+    rules = cm.treatments(people, "occupation", best="Craft-repair", max_length=2, cv=None)
+    containers = cm.plot(rules).containers
+    assert len({bars[0].get_facecolor() for bars in containers}) == len(containers) == 14
+
+
+def test_long_and_awkward_names_stay_text_inside_the_figure(people):
+    names = {
+        "age": "a very long name " * 9,
+        "sex": r"$\nothing{$ <b>",
+        "race": "x" * 200,
+        "income": "_target",
+    }
+    table = people.replace({"income": {">50K": "_$5 to $^", "<=50K": "50%"}}).rename(columns=names)
+    ax = cm.plot(cm.contrast_sets(table, "_target", columns=list(names.values())[:3]), top=5)
+    assert len(ax.get_legend().get_texts()) == 2 and any("nothing" in text for text in drawn_texts(ax))
+    ax.figure.draw_without_rendering()
+    assert all(label.get_window_extent().x0 >= 0 for label in ax.get_yticklabels())
+    assert ax.get_position().width > 0.4
+
+
+def test_korean_labels_have_glyphs(people):
+    needs(font_families("한") != font_families("a"), "a Korean font, such as Debian's fonts-nanum")
+    table = people.replace({"income": {">50K": "높음", "<=50K": "낮음"}}).rename(columns={"age": "나이"})
+    rules = cm.contrast_sets(table, "income", columns=["나이", "sex"])
+    for ax in (cm.plot(rules), cm.plot(rules[0]), cm.plot(rules, kind="overlap", data=table, top=3)):
+        assert "높음" in "".join(drawn_texts(ax))
+
+
+def test_a_rule_with_no_set_needs_data(results, people):
+    rule = pickle.loads(pickle.dumps(results["contrast"][0]))
+    with pytest.raises(ValueError, match="data="):
+        cm.plot(rule)
+    assert cm.plot(rule, data=people).patches[-1].get_width() == rule.mask(people).sum()
+
+
+def test_bad_arguments(results):
+    rules = results["contrast"]
+    with pytest.raises(ValueError, match="'supports', 'lift', 'overlap'"):
+        cm.plot(rules, kind="graph")
+    with pytest.raises(ValueError, match="data="):
+        cm.plot(rules, kind="overlap")
+    with pytest.raises(ValueError, match="At most 200"):
+        cm.plot(rules[[0] * 300], top=300)
+    with pytest.raises(TypeError, match="one matplotlib Axes"):
+        cm.plot(rules, plt.subplots(2)[1])
