@@ -255,10 +255,10 @@ def _plain_levels(distinct: Any) -> list[Any] | None:
         return [plain(level) for level in distinct.tolist()]
     return None
 
-# %% ../../nbs/core/04_columns.ipynb #d1b5cf87
+# %% ../../nbs/core/04_columns.ipynb #c3832141
 def read_columns(columns: Sequence[Any], n_jobs: int | None = 1) -> list[Column]:
     """Decide what each pandas Series holds, and read it. Warns where that is in doubt."""
-    long = len(columns) > 0 and len(columns[0]) > 20_000
+    long = len(columns) > 0 and len(columns[0]) > 200_000
     read = in_threads(_read, columns, n_jobs if long else 1)
     for column in read:
         for message in column.notes * column.in_doubt:

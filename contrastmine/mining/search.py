@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['NEVER', 'BEAM_FROM', 'Goal', 'Search', 'batches', 'walk', 'beam', 'run']
 
-# %% ../../nbs/mining/05_search.ipynb #66299e5f
+# %% ../../nbs/mining/05_search.ipynb #4d5b8993
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -24,6 +24,7 @@ from .ranking import Found, Hits, Pool
 from contrastmine.mining.scores import (
     DEVIATION,
     EXTEND,
+    LIFT,
     REPORT,
     UNIT,
     WRACC,
@@ -337,26 +338,34 @@ def _most_promising(search: Search, nodes: Nodes, scoring: Scoring, count: int) 
         best = best[places_in_kind(search.shapes.of(nodes.members[best], nodes.counts[best]))[0] < 2]
     return np.asarray(best[:count])
 
-# %% ../../nbs/mining/05_search.ipynb #867de026
+# %% ../../nbs/mining/05_search.ipynb #d7deb9e5
 BEAM_FROM = 20_000  # possible rules
 
 
 def run(search: Search, budget: float | None = None) -> Found:
     """Search, within `budget` seconds' worth of one core's work for each 300,000 rows."""
-    length, counter = search.goal.max_length, search.counter
-    allowed = np.inf if budget is None else budget * 1e9 * max(1, counter.rows / 300_000)
+    allowed = np.inf if budget is None else budget * 1e9 * max(1, search.counter.rows / 300_000)
     with progress("Searching") as report:
-        while True:
-            exact = True
-            if search.coding.conditions and len((singles := search.singles(length > 1)).bounds):
-                for _ in beam(search, singles, _beam_width(search, singles)):
-                    report(0.0)
-                exact = _finishes(walk(search, singles, length - 1), counter, allowed, report)
-                if not exact and length > 2:  # The pairs, at least, should all be tried.
-                    _finishes(walk(search, singles, 1), counter, allowed / 4, lambda share: report(1.0))
-            if found := search.pool.result(exact):
-                return found
+        while (found := search.pool.result(_explore(search, allowed, report))) is None:
             search.restart(4 * search.spare)
+    return found
+
+
+def _explore(search: Search, allowed: float, report: Callable[[float], None]) -> bool:
+    """Fill the pool, and say whether the search was complete."""
+    length, counter = search.goal.max_length, search.counter
+    if not search.coding.conditions or not len((singles := search.singles(length > 1)).bounds):
+        return True
+    head_start = beam(search, singles, _beam_width(search, singles))
+    # Otherwise the single conditions already set a good floor, and the beam is only a fallback.
+    if search.goal.scoring.measure == LIFT or search.words.halves.max() >= 0:
+        _finishes(head_start, counter, np.inf, report)
+    if _finishes(walk(search, singles, length - 1), counter, allowed, report):
+        return True
+    _finishes(head_start, counter, np.inf, lambda share: report(1.0))
+    if length > 2:  # The pairs, at least, should all be tried.
+        _finishes(walk(search, singles, 1), counter, allowed / 4, lambda share: report(1.0))
+    return False
 
 
 def _beam_width(search: Search, singles: Nodes) -> int:

@@ -1,0 +1,136 @@
+"""Contrast sets and treatments beside pyfim and pysubgroup, and their default calls on raw tables."""
+
+import argparse
+import contextlib
+import io
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from common import best_time, options, report, table
+from questions import as_categories, binary_tables, binned, pysubgroup_task
+
+import contrastmine as cm
+
+TABLES = ["adult", "flights", "spambase", "ames_housing"]
+
+
+def check_against_pyfim(rules: cm.RuleSet, names: list[str], by_group: list[Any], sizes: list[int]) -> None:
+    """Wherever a rule has 1% support in a group, pyfim must have the same itemset with the same count."""
+    items = np.array([128 * names.index(each.column) + each.levels[0] for each in rules.conditions])
+    for group, itemsets in enumerate(by_group):
+        counts = {frozenset(itemset): count for itemset, count in itemsets}
+        for members, count in zip(rules.members[::17], rules.tallies[::17, group], strict=True):
+            assert 100 * count <= sizes[group] or counts[frozenset(items[members[members >= 0]].tolist())] == count
+
+
+def against_pyfim(args: argparse.Namespace) -> None:
+    import fim
+
+    rows = []
+    for name, data in binary_tables(args, TABLES):
+        codes = binned(data)
+        names = list(codes.columns.drop("wanted"))
+        items = codes[names].to_numpy(int) + 128 * np.arange(len(names))
+        groups = [items[codes["wanted"] == group].tolist() for group in (False, True)]
+        theirs = {
+            miner.__name__: best_time(lambda miner=miner, groups=groups: [miner(g, supp=1, zmax=3) for g in groups])
+            for miner in (fim.eclat, fim.fpgrowth, fim.apriori)
+        }
+        fastest = min(theirs, key=lambda miner: theirs[miner][0])
+        seconds, itemsets = theirs[fastest]
+        del theirs
+        ours, rules = best_time(partial(cm.contrast_sets, as_categories(codes), "wanted", keep="all", top=None), 15)
+        check_against_pyfim(rules, names, itemsets, [len(group) for group in groups])
+        rows.append(
+            {"table": name, "rules": len(rules), "contrastmine, s": ours, "pyfim, s": seconds, "its algorithm": fastest}
+            | {"ratio": seconds / ours, "then to_frame, s": best_time(rules.to_frame)[0]}
+        )
+    report('All contrast sets to length 3 (keep="all", top=None)', rows)
+
+
+def pysubgroup_time(codes: pd.DataFrame, searches: list[Any], *task: Any) -> tuple[float, list[float]]:
+    """The time of the fastest of `searches`, and its scores."""
+    with contextlib.redirect_stdout(io.StringIO()):  # Its Apriori prints as it goes.
+        runs = [best_time(lambda each=each: each().execute(pysubgroup_task(codes, *task)), 3) for each in searches]
+    seconds, result = min(runs, key=lambda run: run[0])
+    return seconds, [quality for quality, *_ in result.results]
+
+
+def chi_square(args: argparse.Namespace) -> None:
+    import pysubgroup as ps
+
+    rows = []
+    for name, data in binary_tables(args, TABLES):
+        codes = binned(data)
+        # It has no bound for chi-square, so it tries every rule; length 3 would take hours on the wide tables.
+        seconds, best = pysubgroup_time(codes, [ps.SimpleDFS], ps.ChiSquaredQF(), 2, 10)
+        find = partial(cm.contrast_sets, as_categories(codes), "wanted", keep="all", top=None, max_length=2)
+        ours, rules = best_time(find, 15)
+        assert np.allclose(rules.to_frame()["chi2"].nlargest(10), best)
+        rows.append({"table": name, "contrastmine, s": ours, "pysubgroup, s": seconds, "ratio": seconds / ours})
+    report("Chi-square search to length 2", rows)
+
+
+def wracc(args: argparse.Namespace) -> None:
+    import pysubgroup as ps
+
+    rows = []
+    for name, data in binary_tables(args, TABLES):
+        codes = binned(data)
+        settings = {"measure": "wracc", "keep": "all", "alpha": None, "cv": None, "min_support": 1}
+        ours, rules = best_time(partial(cm.treatments, as_categories(codes), "wanted", best=True, **settings), 30)
+        rows.append({"table": name, "contrastmine, s": ours})
+        for form, frame in {"integer codes": codes, "same frame": as_categories(codes).astype({"wanted": bool})}.items():
+            seconds, best = pysubgroup_time(frame, [ps.Apriori, ps.DFS], ps.WRAccQF(), 4, 10)
+            assert rules.exact and np.allclose(rules.to_frame()["score"], best)
+            rows[-1] |= {f"pysubgroup on {form}, s": seconds, f"{form} ratio": seconds / ours}
+    report("Top 10 treatments by WRAcc to length 4", rows)
+
+
+def defaults(args: argparse.Namespace) -> None:
+    calls: list[tuple[str, Any, str, dict[str, Any]]] = [
+        ("adult", cm.contrast_sets, "education", {"groups": ["Doctorate", "Bachelors"], "exclude": ["education-num"]}),
+        ("adult", cm.contrast_sets, "income", {}),
+        ("flights", cm.contrast_sets, "origin", {}),
+        ("ames_housing", cm.contrast_sets, "Central Air", {}),
+        ("ames_housing", cm.contrast_sets, "Bldg Type", {}),
+        ("adult", cm.treatments, "income", {"best": ">50K"}),
+        ("flights", cm.treatments, "arr_delay", {"best": "low"}),
+        ("ames_housing", cm.treatments, "SalePrice", {"best": "high"}),
+    ]
+    rows = []
+    for name, miner, column, settings in calls:
+        if (data := table(args, name)) is not None:
+            seconds, rules = best_time(partial(miner, data, column, **settings), 3, patience=6)
+            rows.append({"table": name, "call": miner.__name__, "column": column, "seconds": seconds, "exact": rules.exact})
+    report("Default calls on raw tables", rows)
+
+
+def start_up(args: argparse.Namespace) -> None:
+    rows = []
+    calls = {
+        "a small answer": 'cm.contrast_sets(cm.datasets.load_weather(), "play")',
+        "the Adult answer": 'cm.contrast_sets(cm.datasets.load_adult(), "income")',
+    }
+    for name, call in calls.items():
+        with tempfile.TemporaryDirectory() as cache:
+            rows.append({"import, then": name})
+            for run in ("first run, s", "later runs, s"):
+                start, command = time.perf_counter(), [sys.executable, "-c", f"import contrastmine as cm; repr({call})"]
+                subprocess.run(command, env=os.environ | {"NUMBA_CACHE_DIR": cache}, check=True, capture_output=True)
+                rows[-1][run] = time.perf_counter() - start
+    report("A new process, with and without compiling", rows)
+
+
+if __name__ == "__main__":
+    parts = {"pyfim": against_pyfim, "chi-square": chi_square, "wracc": wracc, "defaults": defaults, "start": start_up}
+    args = options(__doc__, parts)
+    for part in args.parts:
+        parts[part](args)
