@@ -22,7 +22,7 @@ from numpy.typing import NDArray
 from .jit import bare, bare_inlined
 from .running import in_threads
 
-# %% ../../nbs/core/16_bitsets.ipynb #1bbeac87
+# %% ../../nbs/core/16_bitsets.ipynb #24828c5d
 Ints = NDArray[np.int32]
 Longs = NDArray[np.int64]
 Words = NDArray[np.uint64]
@@ -40,7 +40,7 @@ def _blank_bits(rows: int, words: int) -> Words:
 
 
 @bare
-def _place_rows(labels: Ints, next_bit: Longs, places: Longs) -> None:
+def _place_rows(labels: Ints, next_bit: Longs, places: Ints) -> None:
     for row in range(len(labels)):
         group = labels[row]
         places[row] = -1
@@ -50,7 +50,7 @@ def _place_rows(labels: Ints, next_bit: Longs, places: Longs) -> None:
 
 
 @bare
-def _set_bits(codes: Ints, atom_of_code: Ints, places: Longs, bits: Words) -> None:
+def _set_bits(codes: Ints, atom_of_code: Ints, places: Ints, bits: Words) -> None:
     for row in range(len(codes)):
         atom, place = atom_of_code[np.uint32(codes[row] + 1)], places[row]
         if atom != NONE and place >= 0:
@@ -69,7 +69,7 @@ class Layout:
             for group, (first, end) in enumerate(stretches)
             for start in range(first, end, SEGMENT_WORDS)
         ]
-        self.places = np.empty(len(labels), np.int64)
+        self.places = np.empty(len(labels), np.int32)
         _place_rows(labels, np.array([64 * first for first, _ in stretches]), self.places)
         placed = np.zeros(0 if weights is None else 64 * ends[-1] + 1, np.int64)
         if weights is not None:
@@ -79,9 +79,9 @@ class Layout:
         )
         self.add(labels, np.full(groups + 1, ALL, np.int32))
 
-    def add(self, codes: Ints, atom_of_code: Ints) -> None:
-        """Put each row into the atom `atom_of_code[code + 1]`."""
-        _set_bits(codes, atom_of_code, self.places, self.block.bits)
+    def add(self, codes: NDArray[Any], atom_of_code: Ints, rows: slice = slice(None)) -> None:
+        """Put each of `rows` into the atom `atom_of_code[code + 1]`."""
+        _set_bits(codes.astype(np.int32), atom_of_code, self.places[rows], self.block.bits)
 
 # %% ../../nbs/core/16_bitsets.ipynb #197e26a3
 @intrinsic

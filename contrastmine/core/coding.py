@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_CUTS', 'Packing', 'pack', 'Coding', 'code_table']
 
-# %% ../../nbs/core/17_coding.ipynb #c57d41ac
+# %% ../../nbs/core/17_coding.ipynb #5aec1faa
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations, pairwise
@@ -13,18 +13,19 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from pandas.api import types
 
 from .bins import auto_cuts, equal_frequency_places, given_cuts
 from .bitsets import ALL, NONE, Block, Ints, Layout
 from .checks import check_whole, listing
-from .columns import Column, check_column
+from .columns import Column, check_column, code_type, row_pieces
 from .conditions import Condition, Levels, Missing, Range, reaches
 from .running import in_threads
 from .summaries import Summary, reason_to_set_aside, sharpened, summarise
 from .table import Sheet, Table
 
-# %% ../../nbs/core/17_coding.ipynb #1e7fb9f2
+# %% ../../nbs/core/17_coding.ipynb #6aac8e59
 MOST_CUTS = 1000
 
 
@@ -38,19 +39,14 @@ class Packing:
     atoms: range
     accumulate: range
 
-    def cells(self, column: Column) -> Ints:
+    def cells(self, column: Column, rows: slice) -> NDArray[Any]:
+        values = column.values[rows]
         if self.cuts is None:
-            return column.values
-        cells = np.zeros(len(column.values), np.int32)
-        for start in range(0, len(cells), 2**16):  # A piece that stays in the cache for all of the cuts.
-            values = column.values[start : start + 2**16]
-            reached: Any = np.zeros(len(values), np.min_scalar_type(len(self.cuts)))
-            for cut in self.cuts:
-                reached += reaches(values, cut).view(np.uint8)
-            cells[start : start + 2**16] = reached
-        if column.missing is not None:
-            cells[column.missing] = -1
-        return cells
+            return values
+        cells: Any = np.zeros(len(values), code_type(len(self.cuts)))
+        for cut in self.cuts:
+            cells += reaches(values, cut).view(np.int8)
+        return np.asarray(cells if column.missing is None else np.where(column.missing[rows], -1, cells))
 
 
 def pack(sheet: Sheet, packings: Sequence[Packing], atoms: int, groups: int, n_jobs: int) -> Block:
@@ -58,7 +54,8 @@ def pack(sheet: Sheet, packings: Sequence[Packing], atoms: int, groups: int, n_j
     layout = Layout(sheet.labels, groups, atoms, sheet.weights)
 
     def pack_column(packing: Packing) -> None:
-        layout.add(packing.cells(sheet.columns[packing.index]), packing.atom_of_cell)
+        for rows in row_pieces(len(sheet.labels)):
+            layout.add(packing.cells(sheet.columns[packing.index], rows), packing.atom_of_cell, rows)
         for lower, upper in pairwise(packing.accumulate):
             layout.block.bits[upper] |= layout.block.bits[lower]
 

@@ -115,9 +115,9 @@ def _combine(
             for group in range(groups):
                 out[pair, group] = sums[np.uint64((picks[pair] - first) * groups + group)]
 
-# %% ../../nbs/core/18_counting.ipynb #60140a5e
+# %% ../../nbs/core/18_counting.ipynb #9fe20473
 LONG_TABLE = 16_000
-MOST_ROWS = 2**31 - 1
+MOST_ROWS = 2_000_000_000
 MOST_BITSET_BYTES = 8 * 2**30
 
 
@@ -231,5 +231,5 @@ def _check_size(atoms: int, sizes: Longs, local: bool) -> None:
 def _pack_conditions(sheet: Sheet, conditions: Sequence[Condition], groups: int) -> Block:
     layout, cells = Layout(sheet.labels, groups, ALL + 1 + len(conditions), sheet.weights), sheet.cells
     for atom, condition in enumerate(conditions, ALL + 1):
-        layout.add(condition.matches(cells).astype(np.int32), np.array([NONE, NONE, atom], np.int32))
+        layout.add(condition.matches(cells), np.array([NONE, NONE, atom], np.int32))
     return layout.block

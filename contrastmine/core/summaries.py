@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_VALUES', 'THINNED_VALUES', 'Summary', 'summary_of', 'summarise', 'sharpened', 'reason_to_set_aside']
 
-# %% ../../nbs/core/15_summaries.ipynb #9c6196ec
+# %% ../../nbs/core/15_summaries.ipynb #ac3a3a30
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .bins import FEW_VALUES
-from .columns import Column
+from .columns import Column, row_pieces
 from .jit import bare
 from .parts import Parts
 from .running import in_threads
@@ -60,7 +60,7 @@ class Summary:
             extent = (min(lowest), max(highest), sum(known))
         return Summary(values, counts, self.missing + other.missing, distinct, extent)
 
-# %% ../../nbs/core/15_summaries.ipynb #28491df4
+# %% ../../nbs/core/15_summaries.ipynb #257d1317
 @bare
 def _count_codes(codes: NDArray[np.int32], labels: NDArray[np.int32], counts: NDArray[np.int64]) -> None:
     for row in range(len(codes)):
@@ -71,7 +71,8 @@ def summary_of(column: Column, labels: NDArray[np.int32], windows: Any = None) -
     """Summarise the rows whose label is not -1. With `windows`, be exact inside those ranges only."""
     if column.reading.has_levels:
         by_code = np.zeros(len(column.levels) + 2, np.int64)
-        _count_codes(column.values, labels, by_code)
+        for rows in row_pieces(len(labels)):
+            _count_codes(column.values[rows].astype(np.int32), labels[rows], by_code)
         present = np.flatnonzero(by_code[1:-1])
         return Summary(present, by_code[present + 1], int(by_code[0]), len(present))
     used = labels >= 0
@@ -90,6 +91,8 @@ def _summarise_sheet(sheet: Sheet, windows: Mapping[int, Any], n_jobs: int) -> l
     def summarise(index: int) -> Summary:
         return summary_of([*sheet.columns, sheet.target][index], sheet.labels, windows[index])
 
+    if len(sheet.labels) > 500_000:  # Sorting a column takes several times its size.
+        n_jobs = min(n_jobs, 1 + len(windows) // 20)
     return in_threads(summarise, windows, n_jobs if len(sheet.labels) > 20_000 else 1)
 
 

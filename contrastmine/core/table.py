@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Selector', 'MOST_LEVELS', 'Sheet', 'Table', 'sheet_of', 'as_list', 'usable_columns', 'read_table']
 
-# %% ../../nbs/core/14_table.ipynb #79272988
+# %% ../../nbs/core/14_table.ipynb #ff134bd5
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -20,6 +20,7 @@ from contrastmine.core.columns import (
     as_frame,
     check_column,
     check_names,
+    code_type,
     read_column,
     read_columns,
     reread_column,
@@ -81,7 +82,7 @@ def usable_columns(names: Any, target: Hashable, columns: Any, exclude: Any) -> 
         )
     return [name for name in names if name in allowed]
 
-# %% ../../nbs/core/14_table.ipynb #9ed39db5
+# %% ../../nbs/core/14_table.ipynb #36d44e5f
 MOST_LEVELS = 100_000
 
 
@@ -114,7 +115,9 @@ def _read_like(frame: Any, agreed: Iterable[Column], given: Selector | None) -> 
         column = reread_column(frame[model.name], model.reading)
         if model.reading.has_levels:
             codes = pd.Index(model.levels, dtype=object).get_indexer(pd.Index(column.levels, dtype=object))
-            recoded = np.append(np.where(codes < 0, len(model.levels), codes), -1).astype(np.int32)
+            recoded = np.append(np.where(codes < 0, len(model.levels), codes), -1).astype(
+                code_type(len(model.levels))
+            )
             column = replace(column, values=recoded[column.values])
         columns.append(replace(model, values=column.values, missing=column.missing))
     return sheet_of(columns, frame, given)

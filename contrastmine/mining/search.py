@@ -74,7 +74,7 @@ def _take(nodes: Nodes, rows: Any) -> Nodes:
         values[rows] if isinstance(rows, slice) else values.take(rows, axis=0) for values in nodes
     )
 
-# %% ../../nbs/mining/05_search.ipynb #c3e8c8e4
+# %% ../../nbs/mining/05_search.ipynb #08f0d336
 NEVER = 2 * int(UNIT)
 
 
@@ -138,7 +138,7 @@ class Search:
         floors = self.pool.floor_for(length), self.pool.floor_for(length + 1) if deeper else NEVER
         demands = Demands._make([*floors, *goal.cutoffs(length), goal.distinct, true_siblings])
         tries = np.append(0, np.cumsum(parents.stops - parents.starts))
-        slices = even_slices(tries[1:], 2**16, 2**20)
+        slices = even_slices(tries[1:], 2**16, 2**18)
 
         def atoms_of(rows: slice) -> tuple[Longs, Ints]:
             ends = np.empty(rows.stop - rows.start, np.int64)
@@ -173,7 +173,7 @@ class Search:
                 goal.scoring, *batch, offsets[rows.start :], picks, atom_counts, scratch, found, counts
             )
             found[:kept, 0] += rows.start
-            return found[:kept], counts[:kept]
+            return found[:kept].copy(), counts[:kept].copy()
 
         found, counts = map(
             np.concatenate, zip(*in_threads(children_of, slices, self.counter.n_jobs), strict=True)
@@ -278,7 +278,7 @@ def _run_ends(values: NDArray[Any]) -> Longs:
     repeated: Longs = np.repeat(ends, np.diff(ends, prepend=0))
     return repeated
 
-# %% ../../nbs/mining/05_search.ipynb #8643abbb
+# %% ../../nbs/mining/05_search.ipynb #1612f602
 def batches(search: Search, nodes: Nodes, levels: int) -> Iterator[tuple[Nodes, float]]:
     """The `nodes` still worth extending by up to `levels` conditions, in batches, each with its share of the work."""
     length, groups = nodes.members.shape[1], nodes.counts.shape[1]
@@ -289,7 +289,7 @@ def batches(search: Search, nodes: Nodes, levels: int) -> Iterator[tuple[Nodes, 
     tries = (nodes.stops - nodes.starts)[rows]
     ends, below = np.cumsum(tries), tries.astype(float) ** min(levels, 8)
     start, total = 0, below.sum()
-    most = (2**20 if levels > 1 else 2**24 if share_corners else 2**23) * 2 // max(groups, 4)
+    most = (2**19 if levels > 1 else 2**23) * 2 // max(groups, 4)
     while start < len(rows):
         size = most if search.top is None else min(most, 2**14 + search.counter.work / 40)
         stop = max(start + 1, int(np.searchsorted(ends, ends[start] + size)))
