@@ -21,10 +21,11 @@ from learning import Task, tasks
 from sklearn.model_selection import KFold, StratifiedKFold, cross_val_score
 
 TIMED = ["segment", "adult", "letter", "spambase", "floats_100000"]
-AMOUNTS = ["boston", "ames_housing", "diamonds", "friedman_20000"]
+AMOUNTS = ["boston", "ames_housing", "diamonds", "lending_club", "friedman_20000"]
 SCORED = [
     *["segment", "adult", "letter", "spambase", "vehicle", "vowel", "sonar", "ionosphere", "glass"],
     *["pima_diabetes", "german_credit", "pendigits", "waveform", "satimage", "soybean", "vote", "shuttle"],
+    *["titanic", "telco_churn"],
 ]
 HOMES = {"ours": "contrastmine", "scikit-learn": "sklearn.ensemble", "intelex": "sklearnex.ensemble"}
 PEERS = ["scikit-learn", "intelex"] if find_spec("sklearnex") else ["scikit-learn"]

@@ -15,13 +15,17 @@ TARGETS = {
     "boston": "MEDV",
     "diamonds": "price",
     "glass": "Type",
+    "lending_club": "interest_rate",
     "satimage": "classes",
     "shuttle": "Class",
     "sonar": "Class",
+    "telco_churn": "Churn",
+    "titanic": "survived",
     "vehicle": "Class",
     "vote": "Class",
     "vowel": "Class",
 }
+LEAKS = {"titanic": ["boat", "body"], "lending_club": ["grade", "sub_grade"]}
 
 
 class Task(NamedTuple):
@@ -48,10 +52,11 @@ def tasks(args: argparse.Namespace, names: Iterable[str]) -> Iterator[Task]:
             if wanted(args, name):
                 yield _generated(name)
         elif (raw := table(args, name)) is not None:
+            raw = raw.drop(columns=LEAKS.get(name, []))
             y = raw.pop(TARGETS.get(name, "class"))
             coded = raw.apply(
                 lambda cells: cells if cells.dtype.kind in "iuf" else pd.factorize(cells, sort=True)[0]
             )
-            is_amount = name in ("ames_housing", "boston", "diamonds")
+            is_amount = name in ("ames_housing", "boston", "diamonds", "lending_club")
             y = y.to_numpy(float) if is_amount else pd.factorize(y, sort=True)[0]
             yield Task(name, raw, np.ascontiguousarray(coded.fillna(-1), float), y)

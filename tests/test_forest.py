@@ -111,7 +111,22 @@ def test_an_id_column_has_no_out_of_bag_importance():
     y = table["signal"] ^ (rng.random(2000) < 0.2)
     forest = Classifier(50, oob_importance=True, random_state=0).fit(table, y)
     assert forest.oob_importances_[0] > 0.05 and np.abs(forest.oob_importances_[1:]).max() < 0.015
-    assert forest.feature_importances_[1] > 0.2
+    assert forest.feature_importances_[1] > 0.2  # By impurity, the serial number is flattered.
+
+
+@pytest.mark.parametrize(
+    "model", [Classifier(20, random_state=0), cm.DecisionTreeRegressor(min_samples_leaf=20)], ids=str
+)
+def test_a_column_of_many_levels_is_used_only_if_it_says_something(model):
+    rng = np.random.default_rng(0)
+    x, town, street = rng.normal(size=6000), rng.integers(0, 100, 6000), rng.integers(0, 1500, 6000)
+    y = (x + 2 * (town % 3 == 0) + rng.normal(size=6000) / 2 > 0.7).astype(int)
+    table = pd.DataFrame({"x": x, "town": town, "street": street, "name": range(6000)})
+    table = table.astype(dict.fromkeys(["town", "street", "name"], "category"))
+    without_town, with_town, with_all = (
+        model.fit(table.iloc[::2, :n], y[::2]).score(table.iloc[1::2, :n], y[1::2]) for n in (1, 2, 4)
+    )
+    assert with_all > with_town - 0.02 and with_town > without_town + 0.1
 
 
 def test_coin_flips_score_a_half_out_of_the_bag():

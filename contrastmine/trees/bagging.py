@@ -73,24 +73,35 @@ def grow_voter(
     own = Splits(nodes.view(np.uint8).copy().view(NODE), kinds.copy(), routes.copy())
     return Grove(own, answers, values[:count], starts), gains
 
-# %% ../../nbs/trees/10_bagging.ipynb #2eae96d7
+# %% ../../nbs/trees/10_bagging.ipynb #7d301486
 class GroveBuilder:
-    """Joins groves of one tree, end to end."""
+    """Joins groves of one tree, end to end. It sets room aside for the number of trees `expected`."""
 
-    def __init__(self, width: int) -> None:
-        self.width, self.starts = width, [np.zeros(3, np.int64)]
-        self.buffers = [bytearray() for _ in range(5)]
+    def __init__(self, width: int, expected: int = 1) -> None:
+        self.width, self.expected, self.starts = width, expected, [np.zeros(3, np.int64)]
+        self.buffers, self.used = [np.empty(0, np.uint8)] * 5, [0] * 5
 
     def add(self, tree: Grove) -> None:
         arrays: list[NDArray[Any]] = [*tree.splits, tree.answers, tree.values]
-        for buffer, array in zip(self.buffers, arrays, strict=True):
-            buffer += array.reshape(-1).view(np.uint8).data
+        for index, array in enumerate(arrays):
+            if array.size:
+                self._append(index, array.reshape(-1).view(np.uint8))
         self.starts.append(self.starts[-1] + tree.starts[1])
+
+    def _append(self, index: int, cells: NDArray[np.uint8]) -> None:
+        start, stop = self.used[index], self.used[index] + len(cells)
+        if stop > len(self.buffers[index]):
+            larger = np.empty(int(1.5 * stop * max(1, self.expected / len(self.starts))), np.uint8)
+            larger[:start] = self.buffers[index][:start]
+            self.buffers[index] = larger
+        self.buffers[index][start:stop], self.used[index] = cells, stop
 
     def grove(self) -> Grove:
         dtypes: list[Any] = [NODE, np.uint8, ROUTE, np.int32, np.float64]
-        arrays: list[Any] = list(map(np.frombuffer, self.buffers, dtypes))
-        nodes, kinds, routes, answers, values = arrays
+        nodes, kinds, routes, answers, values = (
+            buffer[:used].view(dtype)
+            for buffer, used, dtype in zip(self.buffers, self.used, dtypes, strict=True)
+        )
         return Grove(
             Splits(nodes, kinds, routes), answers, values.reshape(-1, self.width), np.array(self.starts)
         )

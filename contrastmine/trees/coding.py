@@ -5,7 +5,9 @@
 # %% auto #0
 __all__ = ['Floats', 'MOST_BINS', 'COLUMN', 'CodedTable', 'runs_of', 'bin_starts', 'blurs', 'code_table']
 
-# %% ../../nbs/trees/02_coding.ipynb #085a6050
+# %% ../../nbs/trees/02_coding.ipynb #7d489289
+from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -174,7 +176,29 @@ def _code_column(
     entries, lows = _wide_codes(values)
     return entries, lows, lows
 
-# %% ../../nbs/trees/02_coding.ipynb #f22fb27a
+# %% ../../nbs/trees/02_coding.ipynb #ada286b8
+def _column_records(n_codes: list[int], levels: NDArray[Any]) -> NDArray[Any]:
+    columns = np.zeros(len(n_codes), COLUMN)
+    columns["nominal"], columns["codes"] = levels > 0, n_codes
+    columns["first"] = np.cumsum(n_codes) - n_codes
+    columns["wide"] = wide = columns["codes"] > MOST_BINS
+    columns["place"] = np.where(wide, np.cumsum(wide), np.cumsum(~wide)) - 1
+    return columns
+
+
+def _joined(parts: list[NDArray[Any]], dtype: Any, tick: Callable[[], None]) -> NDArray[Any]:
+    """`parts` end to end. The list is emptied as they are copied, so that a long table is not held twice."""
+    whole = np.empty(sum(map(len, parts)), dtype)
+    stop = len(whole)
+    while parts:
+        part = parts.pop()
+        whole[stop - len(part) : stop] = part
+        stop -= len(part)
+        if len(part) > 100_000:
+            tick()
+    return whole
+
+# %% ../../nbs/trees/02_coding.ipynb #54a8a231
 def code_table(
     X: NDArray[Any],
     levels: NDArray[Any] | None = None,
@@ -200,7 +224,6 @@ def code_table(
         Classes as whole numbers, or floats. A column whose bins would blur them is not binned.
     """
     n_rows, n_columns = X.shape
-    columns = np.zeros(n_columns, COLUMN)
     n_levels = np.zeros(n_columns, int) if levels is None else levels
     rare = _rare_ranges(X, labels, max_bins or 0)
     with progress("Sorting columns") as report:
@@ -212,17 +235,14 @@ def code_table(
             )
 
         # Threads cost more than they save on short columns.
-        cells, lows, highs = zip(
-            *in_threads(code, range(n_columns), n_jobs if n_rows > 10_000 else 1), strict=True
+        coded = in_threads(code, range(n_columns), n_jobs if n_rows > 10_000 else 1)
+        narrow = [cells for cells, _, _ in coded if cells.dtype == np.uint8]
+        lists = [cells for cells, _, _ in coded if cells.dtype == np.uint64]
+        lows, highs = [each[1] for each in coded], [each[2] for each in coded if max_bins]
+        del coded
+        columns, tick = _column_records([len(each) for each in lows], n_levels), partial(report, 1.0)
+        by_row = _joined(narrow, np.uint8, tick).reshape(-1, n_rows).T.copy()
+        wide, all_lows = _joined(lists, np.uint64, tick).reshape(-1, n_rows), _joined(lows, np.float64, tick)
+        return CodedTable(
+            columns, by_row, wide, all_lows, _joined(highs, np.float64, tick) if highs else all_lows
         )
-    columns["nominal"] = n_levels > 0
-    columns["codes"] = [len(each) for each in lows]
-    columns["first"] = np.cumsum(columns["codes"]) - columns["codes"]
-    columns["wide"] = wide = columns["codes"] > MOST_BINS
-    columns["place"] = np.where(wide, np.cumsum(wide), np.cumsum(~wide)) - 1
-    narrow = np.array([each for each in cells if each.dtype == np.uint8], np.uint8).reshape(-1, n_rows)
-    lists = np.array([each for each in cells if each.dtype == np.uint64], np.uint64).reshape(-1, n_rows)
-    all_lows = np.concatenate(lows)
-    return CodedTable(
-        columns, narrow.T.copy(), lists, all_lows, np.concatenate(highs) if max_bins else all_lows
-    )

@@ -86,7 +86,7 @@ class _OutOfBag:
             )
         return np.asarray(self.votes / np.where(self.voters, self.voters, np.nan)[:, None])
 
-# %% ../../nbs/trees/11_forest.ipynb #107f54d2
+# %% ../../nbs/trees/11_forest.ipynb #ba7d9a90
 class _RandomForest(TableEstimator):
     _criteria: ClassVar[list[str]]
     _oob_name: ClassVar[str]
@@ -135,7 +135,7 @@ class _RandomForest(TableEstimator):
         targets, weights, n_classes = self._read_target(y, read_weights(sample_weight, len(matrix)))
         draws = self._draws(len(matrix))
         table = self._code(matrix, targets, n_classes)
-        builder, gains = GroveBuilder(max(n_classes, 1)), np.zeros(len(self.features_))
+        builder, gains = GroveBuilder(max(n_classes, 1), self.n_estimators), np.zeros(len(self.features_))
         bag = (
             _OutOfBag(matrix, targets, weights, n_classes) if self.oob_score or self.oob_importance else None
         )

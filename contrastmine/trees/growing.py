@@ -4,8 +4,8 @@
 
 # %% auto #0
 __all__ = ['SQUARES', 'ENTROPY', 'ERROR', 'CRITERIA', 'ALL', 'BOUNDARIES', 'MEAN', 'THRESHOLDS', 'Floats', 'Indices', 'Records',
-           'STATE', 'SAMPLE', 'SPAN', 'GROUP', 'BATCH', 'LANE', 'PLANE', 'MOST_ENUMERATED', 'MOST_ORDERS', 'take_marks',
-           'Cut', 'MOST_BRANCHES', 'Growth', 'Space', 'Grouped', 'Grower']
+           'STATE', 'SAMPLE', 'SPAN', 'GROUP', 'BATCH', 'LANE', 'PLANE', 'MOST_ENUMERATED', 'MOST_TRUSTED',
+           'MOST_ORDERS', 'take_marks', 'Cut', 'MOST_BRANCHES', 'Growth', 'Space', 'Grouped', 'Grower']
 
 # %% ../../nbs/trees/04_growing.ipynb #24c4007e
 from collections.abc import Callable
@@ -64,7 +64,7 @@ CRITERIA = {
 ALL, BOUNDARIES, MEAN = 0, -1, -2
 THRESHOLDS = {"all": ALL, "boundaries": BOUNDARIES, "mean": MEAN, "median": 2, "quartiles": 4}
 
-# %% ../../nbs/trees/04_growing.ipynb #135daa61
+# %% ../../nbs/trees/04_growing.ipynb #3ab0d934
 Floats = NDArray[np.float64]
 Indices = NDArray[np.uint32]
 Records = NDArray[Any]
@@ -84,7 +84,7 @@ STATE = _record(
           column low high n_planned""",
     f8="""min_weight min_gain
           weight origin scale total purity impurity tolerance
-          gain""",
+          gain credit""",
     u8="seed",
     b1="by_ratio many_levels many_cuts round_cuts simple",
 )
@@ -99,6 +99,7 @@ BATCH = 8  # narrow columns tallied in one pass over the rows
 LANE = 265  # codes set aside for each; with 256 their tallies would compete for the same cache lines
 PLANE = BATCH * LANE
 MOST_ENUMERATED = 10  # levels whose subsets are all tried
+MOST_TRUSTED = 12  # levels in a column whose gain is taken at face value
 MOST_ORDERS = 8  # in which more levels than that are tried
 
 # %% ../../nbs/trees/04_growing.ipynb #1f6c12b9
@@ -642,6 +643,24 @@ def _split_groups(
         return _split_nominal(state, grouped, totals)
     return _split_ordered(state, grouped, n_known < len(groups))
 
+# %% ../../nbs/trees/04_growing.ipynb #6e3f063a
+@bare
+def _beyond_chance(state: Any, grouped: Grouped, totals: Floats, rows: Indices, samples: Records) -> float:
+    """The share of a split's gain to credit: that of the groups' differences which chance does not explain."""
+    k, spare, freedom = state.k, len(rows) - len(grouped.groups), len(grouped.groups) - 1
+    whole = _purity(_int(SQUARES), totals, state.weight, grouped.logs)
+    between, design_effect = -whole, 0.0
+    for index in range(len(grouped.groups)):
+        sums = grouped.sums[index * k : (index + 1) * k]
+        between += _purity(_int(SQUARES), sums, grouped.groups[index].weight, grouped.logs)
+    if spare == 0 or between <= state.tolerance:
+        return 0.0
+    for row in rows:
+        design_effect += len(rows) * (samples[row].weight / state.weight) ** 2
+    within = max(0.0, (state.weight - whole if state.n_classes else state.impurity) - between)
+    by_chance = design_effect * within * freedom / spare * (1 + 2 * np.sqrt(2 / freedom + 2 / spare))
+    return float((1 - by_chance / between) * spare / (len(rows) - 1))
+
 # %% ../../nbs/trees/04_growing.ipynb #7b6037f1
 @bare_inlined
 def _note_merit(state: Any, merit: Floats, gain: float, grouped: Grouped, nominal: bool) -> None:
@@ -668,12 +687,12 @@ def _best_by_ratio(state: Any, columns: Indices, merits: Floats) -> int:
             best, best_ratio = position, gain / information
     return best
 
-# %% ../../nbs/trees/04_growing.ipynb #e59de446
+# %% ../../nbs/trees/04_growing.ipynb #e7ef7ad9
 @bare_inlined
 def _keep_cut(state: Any, index: int, cut: Cut) -> None:
     if cut[0] > state.gain + state.tolerance:
         state.gain, state.low, state.high = cut
-        state.column, state.n_planned = index, 0
+        state.column, state.n_planned, state.credit = index, 0, 1.0
 
 
 @pasted
@@ -690,7 +709,7 @@ def _try_wide(state: Any, column: Any, space: Space, index: int) -> int:
         _keep_cut(state, index, _scan_listed(state, entries, space))
     return 0
 
-# %% ../../nbs/trees/04_growing.ipynb #705967eb
+# %% ../../nbs/trees/04_growing.ipynb #57c8eeda
 @pasted
 def _try_narrow(
     state: Any, column: Any, narrow: NDArray[np.uint8], space: Space, index: int, lane: int
@@ -698,7 +717,8 @@ def _try_narrow(
     """The same, for a column that was tallied in `lane`."""
     count = _codes_seen(space.seen, lane, column.codes, space.order)
     codes, tallies = space.order[:count], space.tallies[lane * LANE :]
-    if count == 1 or not state.simple or (column.nominal and count > 2) or codes[-1] == column.codes:
+    like_numbers = not column.nominal or (count == 2 and column.codes <= MOST_TRUSTED)
+    if count == 1 or not state.simple or not like_numbers or codes[-1] == column.codes:
         _group_tallied(state, tallies, codes, space.groups, space.sums)
         if count > 1 and state.min_leaf > 1:
             rows = space.rows[state.start : state.stop]
@@ -710,16 +730,21 @@ def _try_narrow(
         _keep_cut(state, index, _scan_tallied(state, tallies, codes, space.left, space.totals, space.logs))
     return 0
 
-# %% ../../nbs/trees/04_growing.ipynb #9ca37c8a
+# %% ../../nbs/trees/04_growing.ipynb #8a29b677
 @pasted
 def _try_groups(state: Any, table: CodedTable, space: Space, index: int, count: int) -> None:
     column = table.columns[index]
     grouped = Grouped(space.groups[:count], space.sums, space.order, space.left, space.logs)
-    gain = _split_groups(state, column, grouped, space.totals[: state.k], table.lows, table.highs)
+    totals, credit = space.totals[: state.k], 1.0
+    if column.nominal and column.codes > MOST_TRUSTED:
+        credit = _beyond_chance(state, grouped, totals, space.rows[state.start : state.stop], space.samples)
+        if credit <= 0:
+            return
+    gain = credit * _split_groups(state, column, grouped, totals, table.lows, table.highs)
     if state.by_ratio and gain > 0:
         _note_merit(state, space.merits[index], gain, grouped, column.nominal)
     if gain > state.gain + state.tolerance:
-        state.gain, state.column, state.n_planned = gain, index, count
+        state.gain, state.column, state.n_planned, state.credit = gain, index, count, credit
         for position in range(count):
             space.plan[position] = space.groups[position]
 
@@ -897,7 +922,7 @@ def _add_leaf(state: Any, space: Space, splits: Splits, parent: int) -> None:
         & (span.stop - span.start >= state.min_split)
     )
 
-# %% ../../nbs/trees/04_growing.ipynb #f17fe56d
+# %% ../../nbs/trees/04_growing.ipynb #5e989b60
 @pasted
 def _split(state: Any, table: CodedTable, space: Space, splits: Splits, index: int) -> None:
     if (
@@ -907,7 +932,7 @@ def _split(state: Any, table: CodedTable, space: Space, splits: Splits, index: i
         space.plan[1].code, space.plan[1].branch = state.high, 1
         state.n_planned = 2
     node, plan, n_branches, largest = splits.nodes[index], space.plan[: state.n_planned], 2, 0
-    node.child, node.column, space.spans[index].gain = state.n_nodes, state.column, state.gain
+    node.child, node.column, space.spans[index].gain = state.n_nodes, state.column, state.gain / state.credit
     for group in plan:
         n_branches = max(n_branches, group.branch + 1)
     _mark_sides(state, table, space)
@@ -1089,7 +1114,7 @@ def _new_space(table: CodedTable, targets: NDArray[Any], n_classes: int, growth:
         logs=whole * np.log2(np.maximum(whole, 1)),
     )
 
-# %% ../../nbs/trees/04_growing.ipynb #e672dbd5
+# %% ../../nbs/trees/04_growing.ipynb #035f7221
 class Grower:
     """Grows any number of trees on one coded table. Each thread needs a grower of its own.
 
@@ -1141,6 +1166,8 @@ class Grower:
             total = _plant(self.table, space, self._by_class, weights, draws, not in_place)
             if not (total > 0 or (draws and weights.any())):
                 raise ValueError("The sample weights are all zero. At least one row must have weight.")
+        if report:
+            report(0.0)
         state["min_weight"] = growth.min_weight_fraction_leaf * total
         state["min_gain"] = growth.min_impurity_decrease * total
         while waiting := _grow_some(self.table, space, self._room, 20_000_000):

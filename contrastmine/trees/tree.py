@@ -172,13 +172,14 @@ class _DecisionTree(TableEstimator):
     def _rows_text(self, node: int) -> str:
         return f"{self.tree_.rows[node]:,} row{'s' * (int(self.tree_.rows[node]) != 1)}"
 
-# %% ../../nbs/trees/09_tree.ipynb #1641dd69
+# %% ../../nbs/trees/09_tree.ipynb #33ec01e3
 class DecisionTreeClassifier(ClassifierMixin, _DecisionTree):
     """A classification tree that takes raw tables: CART by default, and C4.5 on request.
 
     A row goes left when its value is below the threshold. Missing cells go down the branch that suits them best. A
     missing cell or a level that a node never saw in training goes down its largest branch. Of equally good splits
-    the first column's is taken, and in it the lowest threshold.
+    the first column's is taken, and in it the lowest threshold. A nominal column of more than 12 levels is credited
+    only with the part of its gain that is beyond chance, so names and IDs are not split on.
 
     Parameters
     ----------
