@@ -4,7 +4,7 @@ BIN := $(abspath $(VENV))/bin
 READY := $(VENV)/.installed
 export PATH := $(BIN):$(PATH)
 
-.PHONY: demo test lint export
+.PHONY: demo test lint export readme docs quarto
 
 demo: $(READY)
 	$(BIN)/jupyter lab nbs/tutorials/00_start.ipynb
@@ -13,15 +13,26 @@ test: $(READY)
 	$(BIN)/pytest -n 2 --dist worksteal
 
 lint: $(READY)
-	$(BIN)/ruff check nbs tests benchmarks
-	$(BIN)/ruff format --check nbs tests benchmarks
+	$(BIN)/ruff check nbs tests benchmarks tools
+	$(BIN)/ruff format --check nbs tests benchmarks tools
 	$(BIN)/ruff check --select F,E402 contrastmine
 	$(BIN)/mypy
 
 export: $(READY)
-	$(BIN)/ruff format nbs tests benchmarks
+	$(BIN)/ruff format nbs tests benchmarks tools
 	$(BIN)/nbdev_clean
 	$(BIN)/nbdev_export
+
+readme: quarto $(READY)
+	rm -rf _proc
+	PYTHONPATH="$(CURDIR)" $(BIN)/nbdev_readme
+
+docs: readme
+	PYTHONPATH="$(CURDIR)" $(BIN)/nbdev_docs
+
+# Without this check nbdev would download Quarto and install it as root.
+quarto:
+	@command -v quarto >/dev/null || { echo "This needs Quarto on the PATH: see https://quarto.org/docs/get-started/" >&2; exit 1; }
 
 $(READY): pyproject.toml
 	$(PYTHON) -m venv $(VENV)

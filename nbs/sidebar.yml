@@ -1,0 +1,50 @@
+website:
+  sidebar:
+    contents:
+      - section: Guide
+        contents:
+          - guide/getting_started.ipynb
+          - guide/methods.md
+          - guide/tables.ipynb
+          - guide/big_data.md
+          - guide/coming_from.md
+          - guide/reference.md
+          - guide/figures.md
+          - guide/limits.md
+      - section: Tutorials
+        contents:
+          - auto: tutorials/*.ipynb
+      - section: Algorithms
+        contents:
+          - mining/10_stucco.ipynb
+          - mining/16_treatments.ipynb
+          - mining/24_itemsets.ipynb
+          - mining/23_weights.ipynb
+          - mining/26_association.ipynb
+          - trees/00_impurity.ipynb
+          - trees/09_tree.ipynb
+          - trees/05_pruning.ipynb
+          - trees/20_boosting.ipynb
+          - trees/21_adaboost.ipynb
+          - trees/11_forest.ipynb
+          - trees/23_rotation.ipynb
+          - trees/25_evaluation.ipynb
+      - section: Internals
+        contents:
+          - guide/contributing.md
+          - 00_package.ipynb
+          - 01_datasets.ipynb
+          - section: Core
+            contents:
+              - auto: core/*.ipynb
+          - section: Mining
+            contents:
+              - auto: ["mining/*.ipynb", "!mining/*_{stucco,treatments,itemsets,weights,association}.ipynb"]
+          - section: Trees
+            contents:
+              - auto:
+                  - "trees/*.ipynb"
+                  - "!trees/*_{impurity,tree,pruning,boosting,adaboost,forest,rotation,evaluation}.ipynb"
+          - section: Views
+            contents:
+              - auto: views/*.ipynb

@@ -1,0 +1,1 @@
+"""What builds and checks the site and the installs. None of it ships."""
