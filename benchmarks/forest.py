@@ -7,6 +7,7 @@ import argparse
 import ctypes
 import pickle
 import re
+import timeit
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from importlib import import_module
@@ -44,17 +45,33 @@ def row_by_row(model: Any, X: Any) -> None:
         model.predict(row[None])
 
 
+def least_times(calls: dict[str, Any], patience: float) -> dict[str, float]:
+    """The best of up to 15 runs of each call. They take turns, so that a busy spell of the machine hits all alike."""
+    times: dict[str, list[float]] = {name: [] for name in calls}
+    for _ in range(15):
+        for name, call in calls.items():
+            if sum(times[name]) < patience:
+                times[name].append(timeit.timeit(call, number=1))
+    return {name: min(each) for name, each in times.items()}
+
+
 def speed(args: argparse.Namespace, names: list[str], title: str) -> None:
     fits, predictions = [], []
     for task in tasks(args, names):
-        fit, batch, one, scores = {}, {}, {}, []
-        for maker in ["ours", *PEERS]:
+        models = {maker: forest(maker, task) for maker in ["ours", *PEERS]}
+        for maker in models:
             forest(maker, task, n_estimators=2).fit(task.X[::9], task.y[::9]).predict(task.X)
-            fit[maker], model = best_time(partial(forest(maker, task).fit, task.X, task.y), 15, 2.5)
-            batch[maker] = best_time(partial(model.predict, task.X), 15, 1)[0]
-            scores.append(model.score(task.X, task.y))
-            # Threads only slow scikit-learn down on one row.
-            one[maker] = best_time(partial(row_by_row, model.set_params(n_jobs=1), task.X))[0] / 20
+        fit = least_times({maker: partial(model.fit, task.X, task.y) for maker, model in models.items()}, 4)
+        batch = least_times({maker: partial(model.predict, task.X) for maker, model in models.items()}, 1.5)
+        scores = [model.score(task.X, task.y) for model in models.values()]
+        # Threads only slow scikit-learn down on one row.
+        one = least_times(
+            {
+                maker: partial(row_by_row, model.set_params(n_jobs=1), task.X)
+                for maker, model in models.items()
+            },
+            0.3,
+        )
         assert max(scores) - min(scores) < 0.01, (task.name, scores)
         raw, model = best_time(partial(forest("ours", task).fit, task.raw, task.y), 5, 1)
         exact = best_time(partial(forest("ours", task, max_bins=None).fit, task.X, task.y), 5, 1)[0]
@@ -69,7 +86,7 @@ def speed(args: argparse.Namespace, names: list[str], title: str) -> None:
             | {f"{maker}, ms": 1000 * time for maker, time in batch.items()}
             | {"faster peer's ratio": min(batch[peer] for peer in PEERS) / batch["ours"]}
             | {"ours on the raw table, ms": 1000 * best_time(partial(model.predict, task.raw), 5, 1)[0]}
-            | {"one row, ms": 1000 * one["ours"]}
+            | {"one row, ms": 1000 * one["ours"] / 20}
             | {f"one row, {peer} ratio": one[peer] / one["ours"] for peer in PEERS}
         )
     report(f"{title}: fit", fits)

@@ -27,7 +27,10 @@ def check_against_pyfim(rules: cm.RuleSet, names: list[str], by_group: list[Any]
     for group, itemsets in enumerate(by_group):
         counts = {frozenset(itemset): count for itemset, count in itemsets}
         for members, count in zip(rules.members[::17], rules.tallies[::17, group], strict=True):
-            assert 100 * count <= sizes[group] or counts[frozenset(items[members[members >= 0]].tolist())] == count
+            assert (
+                100 * count <= sizes[group]
+                or counts[frozenset(items[members[members >= 0]].tolist())] == count
+            )
 
 
 def against_pyfim(args: argparse.Namespace) -> None:
@@ -40,16 +43,26 @@ def against_pyfim(args: argparse.Namespace) -> None:
         items = codes[names].to_numpy(int) + 128 * np.arange(len(names))
         groups = [items[codes["wanted"] == group].tolist() for group in (False, True)]
         theirs = {
-            miner.__name__: best_time(lambda miner=miner, groups=groups: [miner(g, supp=1, zmax=3) for g in groups])
+            miner.__name__: best_time(
+                lambda miner=miner, groups=groups: [miner(g, supp=1, zmax=3) for g in groups]
+            )
             for miner in (fim.eclat, fim.fpgrowth, fim.apriori)
         }
         fastest = min(theirs, key=lambda miner: theirs[miner][0])
         seconds, itemsets = theirs[fastest]
         del theirs
-        ours, rules = best_time(partial(cm.contrast_sets, as_categories(codes), "wanted", keep="all", top=None), 15)
+        ours, rules = best_time(
+            partial(cm.contrast_sets, as_categories(codes), "wanted", keep="all", top=None), 15
+        )
         check_against_pyfim(rules, names, itemsets, [len(group) for group in groups])
         rows.append(
-            {"table": name, "rules": len(rules), "contrastmine, s": ours, "pyfim, s": seconds, "its algorithm": fastest}
+            {
+                "table": name,
+                "rules": len(rules),
+                "contrastmine, s": ours,
+                "pyfim, s": seconds,
+                "its algorithm": fastest,
+            }
             | {"ratio": seconds / ours, "then to_frame, s": best_time(rules.to_frame)[0]}
         )
     report('All contrast sets to length 3 (keep="all", top=None)', rows)
@@ -58,7 +71,9 @@ def against_pyfim(args: argparse.Namespace) -> None:
 def pysubgroup_time(codes: pd.DataFrame, searches: list[Any], *task: Any) -> tuple[float, list[float]]:
     """The time of the fastest of `searches`, and its scores."""
     with contextlib.redirect_stdout(io.StringIO()):  # Its Apriori prints as it goes.
-        runs = [best_time(lambda each=each: each().execute(pysubgroup_task(codes, *task)), 3) for each in searches]
+        runs = [
+            best_time(lambda each=each: each().execute(pysubgroup_task(codes, *task)), 3) for each in searches
+        ]
     seconds, result = min(runs, key=lambda run: run[0])
     return seconds, [quality for quality, *_ in result.results]
 
@@ -74,7 +89,9 @@ def chi_square(args: argparse.Namespace) -> None:
         find = partial(cm.contrast_sets, as_categories(codes), "wanted", keep="all", top=None, max_length=2)
         ours, rules = best_time(find, 15)
         assert np.allclose(rules.to_frame()["chi2"].nlargest(10), best)
-        rows.append({"table": name, "contrastmine, s": ours, "pysubgroup, s": seconds, "ratio": seconds / ours})
+        rows.append(
+            {"table": name, "contrastmine, s": ours, "pysubgroup, s": seconds, "ratio": seconds / ours}
+        )
     report("Chi-square search to length 2", rows)
 
 
@@ -85,9 +102,14 @@ def wracc(args: argparse.Namespace) -> None:
     for name, data in binary_tables(args, TABLES):
         codes = binned(data)
         settings = {"measure": "wracc", "keep": "all", "alpha": None, "cv": None, "min_support": 1}
-        ours, rules = best_time(partial(cm.treatments, as_categories(codes), "wanted", best=True, **settings), 30)
+        ours, rules = best_time(
+            partial(cm.treatments, as_categories(codes), "wanted", best=True, **settings), 30
+        )
         rows.append({"table": name, "contrastmine, s": ours})
-        for form, frame in {"integer codes": codes, "same frame": as_categories(codes).astype({"wanted": bool})}.items():
+        for form, frame in {
+            "integer codes": codes,
+            "same frame": as_categories(codes).astype({"wanted": bool}),
+        }.items():
             seconds, best = pysubgroup_time(frame, [ps.Apriori, ps.DFS], ps.WRAccQF(), 4, 10)
             assert rules.exact and np.allclose(rules.to_frame()["score"], best)
             rows[-1] |= {f"pysubgroup on {form}, s": seconds, f"{form} ratio": seconds / ours}
@@ -96,7 +118,12 @@ def wracc(args: argparse.Namespace) -> None:
 
 def defaults(args: argparse.Namespace) -> None:
     calls: list[tuple[str, Any, str, dict[str, Any]]] = [
-        ("adult", cm.contrast_sets, "education", {"groups": ["Doctorate", "Bachelors"], "exclude": ["education-num"]}),
+        (
+            "adult",
+            cm.contrast_sets,
+            "education",
+            {"groups": ["Doctorate", "Bachelors"], "exclude": ["education-num"]},
+        ),
         ("adult", cm.contrast_sets, "income", {}),
         ("flights", cm.contrast_sets, "origin", {}),
         ("ames_housing", cm.contrast_sets, "Central Air", {}),
@@ -109,7 +136,15 @@ def defaults(args: argparse.Namespace) -> None:
     for name, miner, column, settings in calls:
         if (data := table(args, name)) is not None:
             seconds, rules = best_time(partial(miner, data, column, **settings), 3, patience=6)
-            rows.append({"table": name, "call": miner.__name__, "column": column, "seconds": seconds, "exact": rules.exact})
+            rows.append(
+                {
+                    "table": name,
+                    "call": miner.__name__,
+                    "column": column,
+                    "seconds": seconds,
+                    "exact": rules.exact,
+                }
+            )
     report("Default calls on raw tables", rows)
 
 
@@ -123,14 +158,25 @@ def start_up(args: argparse.Namespace) -> None:
         with tempfile.TemporaryDirectory() as cache:
             rows.append({"import, then": name})
             for run in ("first run, s", "later runs, s"):
-                start, command = time.perf_counter(), [sys.executable, "-c", f"import contrastmine as cm; repr({call})"]
-                subprocess.run(command, env=os.environ | {"NUMBA_CACHE_DIR": cache}, check=True, capture_output=True)
+                start, command = (
+                    time.perf_counter(),
+                    [sys.executable, "-c", f"import contrastmine as cm; repr({call})"],
+                )
+                subprocess.run(
+                    command, env=os.environ | {"NUMBA_CACHE_DIR": cache}, check=True, capture_output=True
+                )
                 rows[-1][run] = time.perf_counter() - start
     report("A new process, with and without compiling", rows)
 
 
 if __name__ == "__main__":
-    parts = {"pyfim": against_pyfim, "chi-square": chi_square, "wracc": wracc, "defaults": defaults, "start": start_up}
+    parts = {
+        "pyfim": against_pyfim,
+        "chi-square": chi_square,
+        "wracc": wracc,
+        "defaults": defaults,
+        "start": start_up,
+    }
     args = options(__doc__, parts)
     for part in args.parts:
         parts[part](args)

@@ -24,7 +24,8 @@ def telemetry(rows: int, seed: int = 0) -> pd.DataFrame:
     """30 columns of noise, 10 numeric and 20 of five levels, in which one rule raises the crash rate."""
     rng = np.random.default_rng(seed)
     columns: dict[str, Any] = {
-        f"level{i}": pd.Categorical.from_codes(rng.integers(0, 5, rows, np.int8), list("abcde")) for i in range(20)
+        f"level{i}": pd.Categorical.from_codes(rng.integers(0, 5, rows, np.int8), list("abcde"))
+        for i in range(20)
     }
     columns |= {f"number{i}": (100 * rng.random(rows)).round(3) for i in range(10)}
     data = pd.DataFrame(columns, copy=False)
@@ -35,7 +36,9 @@ def telemetry(rows: int, seed: int = 0) -> pd.DataFrame:
 def timed(miner: str, data: Any) -> tuple[float, cm.RuleSet]:
     start = time.perf_counter()
     rules = MINERS[miner](data)
-    assert {"level3", "number7"} == set(rules[0].columns) and (miner == "treatments" or str(rules[0]) == PLANTED)
+    assert {"level3", "number7"} == set(rules[0].columns) and (
+        miner == "treatments" or str(rules[0]) == PLANTED
+    )
     return time.perf_counter() - start, rules
 
 
@@ -72,7 +75,12 @@ def on_dask(args: argparse.Namespace, millions: int = 100) -> None:
     assert sum(rules.question.classes.sizes) == millions * 1_000_000
     rows = [
         {"where": "in memory", "rows": 10_000_000, "seconds": local_seconds, "ns a row": local_seconds * 100},
-        {"where": "Dask", "rows": millions * 10**6, "seconds": seconds, "ns a row": seconds * 1000 / millions},
+        {
+            "where": "Dask",
+            "rows": millions * 10**6,
+            "seconds": seconds,
+            "ns a row": seconds * 1000 / millions,
+        },
     ]
     report("contrast_sets from Parquet, on two workers of 4 GB", rows)
 

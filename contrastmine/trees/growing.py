@@ -868,19 +868,23 @@ def _mark_sides(state: Any, table: CodedTable, space: Space) -> None:
         for row in space.rows[state.start : state.stop]:
             sides[row] = table.narrow[row, place] >= high
 
-# %% ../../nbs/trees/04_growing.ipynb #f4d73185
+# %% ../../nbs/trees/04_growing.ipynb #94e8fe00
 @bare_inlined
-def _divide_in_two(entries: NDArray[Any], sides: NDArray[np.uint16], spare: NDArray[np.uint64]) -> int:
+def _divide_in_two(
+    entries: NDArray[Any], keys: NDArray[Any], least: int, spare: NDArray[np.uint64], children: Records
+) -> None:
+    """Give the second child the entries whose rows have a key of at least `least`."""
     n_left = n_right = np.uint64(0)
     for entry in entries:
-        side = np.uint64(sides[np.uint32(entry)])
+        side = np.uint64(keys[np.uint32(entry)] >= least)
         entries[n_left] = spare[n_right] = entry
         n_left, n_right = n_left + np.uint64(1) - side, n_right + side
     for index in range(n_right):
         entries[n_left + np.uint64(index)] = spare[index]
-    return _int(n_left)
+    children[0].stop = children[1].start = children[0].start + _int(n_left)
+    children[1].stop = children[0].start + len(entries)
 
-# %% ../../nbs/trees/04_growing.ipynb #eec1b852
+# %% ../../nbs/trees/04_growing.ipynb #552426f8
 @bare_inlined
 def _divide(
     entries: NDArray[Any], sides: NDArray[np.uint16], spare: NDArray[np.uint64], children: Records
@@ -888,8 +892,7 @@ def _divide(
     """Rearrange a node's `entries`, and set the stretch of each of its children. The first's start is given."""
     start = children[0].start
     if len(children) == 2:
-        children[0].stop = children[1].start = start + _divide_in_two(entries, sides, spare)
-        children[1].stop = start + len(entries)
+        _divide_in_two(entries, sides, 1, spare, children)
         return
     for child in children:
         child.stop = 0
@@ -922,7 +925,7 @@ def _add_leaf(state: Any, space: Space, splits: Splits, parent: int) -> None:
         & (span.stop - span.start >= state.min_split)
     )
 
-# %% ../../nbs/trees/04_growing.ipynb #5e989b60
+# %% ../../nbs/trees/04_growing.ipynb #9f19603f
 @pasted
 def _split(state: Any, table: CodedTable, space: Space, splits: Splits, index: int) -> None:
     if (
@@ -935,10 +938,15 @@ def _split(state: Any, table: CodedTable, space: Space, splits: Splits, index: i
     node.child, node.column, space.spans[index].gain = state.n_nodes, state.column, state.gain / state.credit
     for group in plan:
         n_branches = max(n_branches, group.branch + 1)
-    _mark_sides(state, table, space)
     children, n_waiting = space.spans[state.n_nodes : state.n_nodes + n_branches], state.n_waiting
-    children[0].start = state.start
-    _divide(space.rows[state.start : state.stop], space.sides, space.spare, children)
+    children[0].start, rows = state.start, space.rows[state.start : state.stop]
+    if len(plan) or len(space.lists):
+        _mark_sides(state, table, space)
+        _divide(rows, space.sides, space.spare, children)
+    else:  # No list needs to know the sides, so the codes themselves will do.
+        _divide_in_two(
+            rows, table.narrow[:, table.columns[state.column].place], state.high, space.spare, children
+        )
     for branch in range(1, n_branches):
         more = (
             children[branch].stop - children[branch].start > children[largest].stop - children[largest].start
