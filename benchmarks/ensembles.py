@@ -1,6 +1,7 @@
 """AdaBoost against scikit-learn's, and the rotation forest against aeon's: speed, and accuracy on the same folds."""
 
 import argparse
+import time
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -9,7 +10,7 @@ import numpy as np
 from common import best_time, options, report
 from learning import Task, tasks
 from sklearn.ensemble import AdaBoostClassifier
-from sklearn.model_selection import StratifiedKFold, cross_val_score, train_test_split
+from sklearn.model_selection import StratifiedKFold, cross_val_score, cross_validate, train_test_split
 
 import contrastmine as cm
 from contrastmine.core.running import watching
@@ -94,6 +95,43 @@ def accuracy(args: argparse.Namespace, title: str, peer: Any, ours: Any, others:
     report(f"{title}: accuracy over 5 folds, %", shown)
 
 
+def growth(args: argparse.Namespace) -> None:
+    """Ten times the rows. A fit can be interrupted whenever it reports progress."""
+    rows, beats = [], list[float]()
+    for task in tasks(args, ["floats_100000", "floats_1000000"]):
+        for model in (cm.AdaBoostClassifier(n_estimators=STUMPS), own_forest(4)):
+            model.fit(task.X[:300], task.y[:300])
+            beats[:] = [time.perf_counter()]
+            with watching(lambda label, share: beats.append(time.perf_counter())):
+                model.fit(task.X, task.y)
+            beats.append(time.perf_counter())
+            times = {"fit s": beats[-1] - beats[0], "longest silence s": float(np.diff(sorted(beats)).max())}
+            rows.append({"table": task.name, "model": type(model).__name__} | times)
+    report(f"Growth: {STUMPS} stumps, or 4 rotated trees", rows)
+
+
+def evaluation(args: argparse.Namespace) -> None:
+    """The whole displayed report, against scikit-learn's three scores of the same model on the same folds."""
+    rows, model = [], cm.DecisionTreeClassifier()
+
+    def displayed(task: Task) -> Any:
+        result = cm.evaluate(model, task.raw, task.y)
+        repr(result)
+        return result
+
+    for task in tasks(args, ["segment", "adult", "letter"]):
+        scoring = ["accuracy", "balanced_accuracy", "f1_macro"]
+        theirs, scores = best_time(
+            partial(cross_validate, model, task.raw, task.y, cv=FOLDS, scoring=scoring)
+        )
+        ours, result = best_time(partial(displayed, task))
+        assert np.allclose(result.per_fold().loc[result.best, "f1"], scores["test_f1_macro"])
+        rows.append(
+            {"table": task.name, "cross_validate s": theirs, "evaluate s": ours, "ratio": theirs / ours}
+        )
+    report("cm.evaluate, one tree, 5 folds", rows)
+
+
 def main() -> None:
     boosted = partial(cm.AdaBoostClassifier, n_estimators=STUMPS)
     their_boosted = partial(AdaBoostClassifier, n_estimators=STUMPS, random_state=0)
@@ -125,6 +163,8 @@ def main() -> None:
             own_forest(100),
             {"square-root variant": own_forest(100, variant="sqrt")},
         ),
+        "growth": growth,
+        "evaluate": evaluation,
     }
     args = options(__doc__, parts)
     with watching(lambda label, share: None):

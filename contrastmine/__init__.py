@@ -6,7 +6,8 @@ __version__ = "0.1.0"
 # %% auto #0
 __all__ = ['AdaBoostClassifier', 'DataWarning', 'DecisionTreeClassifier', 'DecisionTreeRegressor', 'RandomForestClassifier',
            'RandomForestRegressor', 'RotationForestClassifier', 'Rule', 'RuleSet', 'association_rules', 'contrast_sets',
-           'datasets', 'evaluate', 'explore', 'frequent_itemsets', 'plot', 'treatments']
+           'datasets', 'evaluate', 'explore', 'explore_boosting', 'explore_tree', 'frequent_itemsets', 'plot',
+           'treatments']
 
 # %% ../nbs/00_package.ipynb #351c1b66
 # ruff: noqa: F401
@@ -23,20 +24,23 @@ from .mining.stucco import contrast_sets
 from .mining.treatments import treatments
 from .trees.leaves import LeafQuestion  # so that a tree's saved rules can be opened
 
-# %% ../nbs/00_package.ipynb #1d795492
+# %% ../nbs/00_package.ipynb #e123eb64
 if TYPE_CHECKING:
-    from contrastmine.views.explorer import explore
-
     from contrastmine.trees.adaboost import AdaBoostClassifier
     from contrastmine.trees.evaluation import evaluate
     from contrastmine.trees.forest import RandomForestClassifier, RandomForestRegressor
     from contrastmine.trees.rotation import RotationForestClassifier
     from contrastmine.trees.tree import DecisionTreeClassifier, DecisionTreeRegressor
+    from contrastmine.views.boosting_board import explore_boosting
+    from contrastmine.views.explorer import explore
     from contrastmine.views.plots import plot
+    from contrastmine.views.tree_board import explore_tree
 
 _HOMES: dict[str, str] = {
     "AdaBoostClassifier": "trees.adaboost",
     "explore": "views.explorer",
+    "explore_boosting": "views.boosting_board",
+    "explore_tree": "views.tree_board",
     "plot": "views.plots",
     "DecisionTreeClassifier": "trees.tree",
     "DecisionTreeRegressor": "trees.tree",
@@ -61,6 +65,8 @@ _all_ = [
     "datasets",
     "evaluate",
     "explore",
+    "explore_boosting",
+    "explore_tree",
     "frequent_itemsets",
     "plot",
     "treatments",

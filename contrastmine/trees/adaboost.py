@@ -71,7 +71,7 @@ def seed_names(model: Any) -> list[str]:
     """The parameters that seed a model and the models inside it."""
     return [name for name in model.get_params() if name.rpartition("__")[2] == "random_state"]
 
-# %% ../../nbs/trees/21_adaboost.ipynb #8974ed0e
+# %% ../../nbs/trees/21_adaboost.ipynb #22f46fea
 Learn = Callable[[Floats], tuple[Any, Labels]]
 MOST_EXACT_ROWS = 10_000
 MOST_KEPT_WEIGHTS = 250_000_000
@@ -155,7 +155,7 @@ class AdaBoostClassifier(ClassifierMixin, TableEstimator):
         self._check_settings(len(matrix))
         given = read_weights(sample_weight, len(matrix))
         labels, weights = self._read_classes(y, len(matrix)).astype(np.uint16), given / given.sum()
-        self._prior, self.n_rows_ = np.bincount(labels, weights), np.count_nonzero(weights)
+        self._prior, self.n_rows_ = np.bincount(labels, weights), int(np.count_nonzero(weights))
         rounds: list[Round] = []
         learners, kept = [], [weights.copy()]
         with (

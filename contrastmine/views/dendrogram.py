@@ -136,7 +136,7 @@ def branch_label(condition: Condition, width: int, lines: int) -> str:
             break
     return wrapped(words, width, lines)
 
-# %% ../../nbs/views/20_dendrogram.ipynb #82e3c416
+# %% ../../nbs/views/20_dendrogram.ipynb #ca2a3836
 def _draw_branches(ax: Axes, model: Any, shown: Shown, step: float, tints: dict[int, str]) -> None:
     tree, places = model.tree_, heights(shown)
     levels = int(tree.depth[list(places)].max())
@@ -171,6 +171,10 @@ def _draw_branches(ax: Axes, model: Any, shown: Shown, step: float, tints: dict[
 
 
 def _inches(ax: Axes) -> tuple[float, float]:
+    """The room in `ax`, once it has given up its ticks."""
+    ax.set_axis_off()
+    if engine := ax.figure.figure.get_layout_engine():
+        engine.execute(ax.figure.figure)
     return ax.bbox.width / ax.figure.dpi, ax.bbox.height / ax.figure.dpi
 
 
@@ -179,7 +183,9 @@ def _room(ax: Axes | None, most_lines: int | None) -> tuple[int, int]:
     if ax is None:
         return most_lines or 20, 12 if most_lines else 5
     width, height = _inches(axes_for(ax))
-    return most_lines or max(2, int(height / LINE)), max(1, int((width - STEM - BAR - WORDS) / (0.8 * LEVEL)))
+    return most_lines or max(2, int(height / LINE - 2)), max(
+        1, int((width - STEM - BAR - WORDS) / (0.8 * LEVEL))
+    )
 
 
 def tree_picture(model: Any, ax: Axes | None = None, top: int | None = None) -> Axes:
@@ -190,7 +196,7 @@ def tree_picture(model: Any, ax: Axes | None = None, top: int | None = None) -> 
     ends, levels = [node for node in places if node not in shown], int(tree.depth[list(places)].max())
     is_own = ax is None
     ax = axes_for(ax, STEM + LEVEL * levels + BAR + WORDS + 0.4, LINE * (len(ends) + 0.5) + 0.8)
-    width = _inches(ax)[0]
+    width = 0.0 if is_own else _inches(ax)[0]
     step = (
         LEVEL
         if is_own
@@ -213,7 +219,7 @@ def tree_picture(model: Any, ax: Axes | None = None, top: int | None = None) -> 
         )
     hidden = sum(int(tree.n_children[node]) - len(children) for node, children in shown.items())
     ax.set_title(_title(model, len(ends) < below[0], hidden), loc="left", fontsize="medium")
-    ax.set(xlim=(0, max(left + BAR + WORDS, 0 if is_own else width)), ylim=(len(ends) - 0.5, -1))
+    ax.set(xlim=(0, max(left + BAR + WORDS, width)), ylim=(len(ends) - 0.5, -1))
     ax.set_axis_off()
     return ax
 
