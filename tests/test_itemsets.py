@@ -10,7 +10,7 @@ from scipy import sparse
 import contrastmine as cm
 from contrastmine.core.parts import Parts
 from contrastmine.core.running import watching
-from contrastmine.mining import basket_counts, tiles
+from contrastmine.mining import basket_counts, itemsets, pairs, tiles
 
 
 def counts(baskets, **options):
@@ -29,6 +29,24 @@ def test_itemsets_equal_brute_force(seed):
         "keep": ["all", "closed", "maximal"][seed % 3],
     }
     assert counts(baskets, **options) == oracle.itemsets(baskets, **options)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_closed_and_maximal_sets_from_generators_are_the_same(seed, monkeypatch):
+    baskets = [["everywhere"] * (seed % 4 == 0) + basket for basket in oracle.random_baskets(seed, 120)]
+    options = {"min_support": [1, 4, 20][seed % 3], "keep": ["closed", "maximal"][seed % 5 % 2]}
+    expected = cm.frequent_itemsets(baskets, **options)
+
+    def past_the_limit(*args):
+        raise pairs.TooManyItemsets
+
+    monkeypatch.setattr(itemsets, "search", past_the_limit)
+    assert cm.frequent_itemsets(baskets, **options).equals(expected)
+
+
+def test_closed_sets_are_found_where_all_sets_are_too_many():
+    expected = {tuple(range(40)): 1, tuple(range(30, 50)): 1, tuple(range(30, 40)): 2}
+    assert counts([range(40), range(30, 50)], keep="closed") == expected
 
 
 @pytest.mark.parametrize("seed", range(120))
@@ -62,6 +80,18 @@ def test_pairs_proposed_by_uneven_partitions_miss_none(seed):
     first, second, found = basket_counts.BasketCounter(parts, list(range(500)), 1).pairs(3)
     expected = {pair: count for pair, count in oracle.itemsets(baskets, 3).items() if len(pair) == 2}
     assert dict(zip(zip(first, second, strict=True), found, strict=True)) == expected
+
+
+@pytest.mark.parametrize("rarest", [0.001, 0.03, 0.6])
+def test_counts_of_given_sets_whether_their_covers_are_sparse_or_dense(rarest):
+    rng = np.random.default_rng(0)
+    table = rng.random((20_000, 50)) < np.geomspace(rarest, 0.9, 50)
+    counter = basket_counts.BasketCounter(basket_counts.basket_parts(table, 1), list(range(50)), 2)
+    prefixes = np.sort(rng.integers(20, size=(3, 30), dtype=np.int32), axis=0)
+    rows = np.repeat(np.arange(30, dtype=np.int32), rng.choice([0, 2, 50], 30))
+    items = rng.integers(50, size=len(rows), dtype=np.int32)
+    expected = (table[:, prefixes].all(axis=1)[:, rows] & table[:, items]).sum(axis=0)
+    assert expected.any() and (counter.extended(prefixes, rows, items) == expected).all()
 
 
 def test_levels_that_need_several_batches():

@@ -13,7 +13,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from .tiles import Counts
 from numpy.typing import NDArray
 
 from ..core import display
@@ -29,6 +28,7 @@ from ..core.words import Codes
 from .basket_counts import BasketCounter, Census, alphabetical, basket_parts, holding
 from .basket_folding import fold
 from .itemsets import Itemsets, Threshold, search, subsets, take_census
+from .tiles import Counts
 from .weights import read_weights
 
 # %% ../../nbs/mining/26_association.ipynb #aeff3d15
@@ -347,7 +347,7 @@ def _drafts(
     counter = BasketCounter(parts, [*found.counter.items, item], n_jobs)
     return _fixed_consequent(found, counter, min_confidence), counter, len(found.levels)
 
-# %% ../../nbs/mining/26_association.ipynb #151f7cd0
+# %% ../../nbs/mining/26_association.ipynb #e6faa275
 def association_rules(
     baskets: Any,
     *,
@@ -428,5 +428,8 @@ def association_rules(
             with stage(report, 2, 3):
                 rules = _folded(rules, codes, counter)
     notes = [*census.notes, threshold.note(census.size), funnel.story(), *rules.notes]
+    notes += ["The rules were not tested (alpha=None), so any of them may be chance."] * (
+        alpha is None and len(rules) > 0
+    )
     more = top is not None and len(rules) > top
     return replace(rules[:top] if more else rules, notes=notes, more=more)

@@ -5,21 +5,18 @@
 # %% auto #0
 __all__ = ['fold']
 
-# %% ../../nbs/mining/25_basket_folding.ipynb #10d43644
-from collections.abc import Callable
-from itertools import pairwise
-
+# %% ../../nbs/mining/25_basket_folding.ipynb #69050328
 import numpy as np
-from .tiles import Counts
 from numpy.typing import NDArray
 
-from ..core.baskets import Lists, Offsets, offsets
+from ..core.baskets import Offsets
 from ..core.counting import distinct_rows
 from ..core.jit import bare
-from ..core.running import progress
+from ..core.running import progress, stage
 from ..core.words import Codes
-from .basket_counts import BasketCounter
+from .basket_counts import BasketCounter, companions
 from .folding import FOLDING_PHI, phi
+from .tiles import Counts
 
 # %% ../../nbs/mining/25_basket_folding.ipynb #6da6e62b
 def _correlated(both: Counts, one: Counts, other: Counts, size: int) -> NDArray[np.bool_]:
@@ -30,37 +27,6 @@ def _correlated(both: Counts, one: Counts, other: Counts, size: int) -> NDArray[
 def _least_overlap(rows: Counts, size: int) -> Counts:
     overlap = rows * FOLDING_PHI**2 / (1 - (1 - FOLDING_PHI**2) * rows / size)
     return np.asarray(np.ceil(overlap * (1 - 1e-9)), np.int64)
-
-# %% ../../nbs/mining/25_basket_folding.ipynb #c75eddc4
-def _partners(counter: BasketCounter, least: int) -> tuple[Codes, Counts]:
-    """For each item in turn, the items that are in `least` or more of its baskets, itself included, commonest first.
-
-    Also a key for each, which rises along the whole array.
-    """
-    first, second, counts = counter.pairs(least)
-    own = np.arange(len(counter.items), dtype=np.int32)
-    items, partners = np.concatenate([first, second, own]), np.concatenate([second, first, own])
-    keys = items.astype(np.int64) * (counter.size + 1) - np.concatenate([counts, counts, counter.singles])
-    order = keys.argsort(kind="stable")
-    return partners[order], keys[order]
-
-
-def _companions(counter: BasketCounter, sets: Codes, rows: Counts, report: Callable[[float], None]) -> Lists:
-    """The companions of each column of `sets`, which starts with its rarest item and is in `rows` baskets."""
-    needed = _least_overlap(rows, counter.size)
-    partners, keys = _partners(counter, int(needed.min()))
-    base = sets[0].astype(np.int64) * (counter.size + 1)
-    firsts = keys.searchsorted(base - counter.size)
-    tries = keys.searchsorted(base - needed, side="right") - firsts
-    starts, found = offsets(tries), []
-    cuts = np.unique([*starts.searchsorted(np.arange(0, starts[-1], counter.batch)), len(rows)])
-    for start, stop in pairwise(cuts):
-        owners = np.repeat(np.arange(start, stop, dtype=np.int32), tries[start:stop])
-        items = partners[np.arange(starts[start], starts[stop]) + (firsts - starts[:-1])[owners]]
-        counts = counter.extended(sets, owners, items)
-        found.append(Lists.of(tries[start:stop], items).where(counts >= needed[owners]))
-        report(stop / len(rows))
-    return Lists.joined(found)
 
 # %% ../../nbs/mining/25_basket_folding.ipynb #eac42d52
 @bare
@@ -115,7 +81,7 @@ def _settle(pairs: Codes, same: NDArray[np.bool_], under: Codes, same_rows: NDAr
         if under[better] < 0 and under[worse] < 0:
             under[worse], same_rows[worse] = better, same[at]
 
-# %% ../../nbs/mining/25_basket_folding.ipynb #d11c27ac
+# %% ../../nbs/mining/25_basket_folding.ipynb #8d330bad
 def _distinct_sets(counter: BasketCounter, members: Codes) -> tuple[BasketCounter, Codes, Codes]:
     """A counter of the items in `members`, each different row as a column (rarest item first), and each row's."""
     used = np.flatnonzero(np.bincount(members[members >= 0]))
@@ -149,7 +115,8 @@ def fold(
     keys, marks = keys[filed], np.full(len(counter.items), -1, np.int32)
     rule, buffer = 0, np.empty((len(rows) + 2**16, 2), np.int32)
     with progress("Folding") as report:
-        near = _companions(counter, sets, set_rows, lambda share: report(share / 2))
+        with stage(report, 0, 2):
+            near = companions(counter, sets, _least_overlap(set_rows, counter.size))
         while rule < len(rows):
             rule, written = _suspects(
                 sets, antecedents, near.starts, near.values, drawers, keys, filed, under, marks, rule, buffer
