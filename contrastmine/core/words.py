@@ -12,10 +12,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from .objects import Bytes, Lengths, item_bytes
 from numpy.typing import NDArray
 
 from .jit import inlined, kernel, lowest_bit
+from .objects import Bytes, Lengths, item_bytes
 
 # %% ../../nbs/core/21_words.ipynb #28054013
 Codes = NDArray[np.int32]
