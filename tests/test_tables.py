@@ -190,11 +190,17 @@ NAMES = ["나이 (세)", "it's", 'say "hi"', "<b>bold</b>", "$5 or $6", "100%", 
 def test_text_stays_text(name):
     data = table(stepped([*NAMES[:6], "a`b`c\\", "' OR 1=1 --\n@x"]), name)
     rules = every_rule(data)
-    queryable = PANDAS_3 or name in NAMES
+    queryable = PANDAS_3 or (name in NAMES and name.count("'") != 1 != name.count('"'))
     assert_same_rows(rules, data, rules.to_frame()["rows"], ["sqlite", "duckdb"] + ["query"] * queryable)
     assert rules[0].columns == (name,) == cm.RuleSet.from_json(rules.to_json())[0].columns
     html = rules._repr_html_()
     assert "<b>bold" not in html and "&lt;b&gt;bold" in html and "$5 or $6" not in html
+
+
+@pytest.mark.skipif(PANDAS_3, reason="pandas 3 can name this column")
+def test_a_name_with_an_apostrophe_gets_no_broken_query():
+    with pytest.raises(ValueError, match="cannot name the column"):
+        every_rule(table(stepped(["a", "b"]), "it's"))[0].to_query()
 
 
 def test_a_name_that_no_query_can_hold_is_an_error():

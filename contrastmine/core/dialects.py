@@ -119,7 +119,7 @@ def sql_dialect(name: str) -> Dialect:
     check_choice("dialect", name, ("sqlite", "duckdb", "postgresql", "postgres"))
     return SQLite() if name == "sqlite" else Dialect()
 
-# %% ../../nbs/core/05_dialects.ipynb #9501d7fe
+# %% ../../nbs/core/05_dialects.ipynb #2b904742
 class Query(Dialect):
     """The language of `DataFrame.query`."""
 
@@ -131,7 +131,10 @@ class Query(Dialect):
     def name(self, column: Hashable) -> str:
         quoted = "`" + str(column).replace("`", "``") + "`"
         try:
-            pd.DataFrame([[1]], columns=pd.Index([column], tupleize_cols=False)).query(f"{quoted} == 1")
+            # Twice, since pandas 2 pairs a lone quotation mark in a name with the next one in the query.
+            pd.DataFrame([[1]], columns=pd.Index([column], tupleize_cols=False)).query(
+                f"{quoted} == {quoted}"
+            )
         except Exception:
             raise ValueError(
                 f"This version of pandas cannot name the column {column!r} in a query. "
