@@ -4,7 +4,7 @@ BIN := $(abspath $(VENV))/bin
 READY := $(VENV)/.installed
 export PATH := $(BIN):$(PATH)
 
-.PHONY: demo test lint export readme docs quarto
+.PHONY: demo test lint export readme docs quarto installs
 
 demo: $(READY)
 	$(BIN)/jupyter lab nbs/tutorials/00_start.ipynb
@@ -28,7 +28,12 @@ readme: quarto $(READY)
 	PYTHONPATH="$(CURDIR)" $(BIN)/nbdev_readme
 
 docs: readme
+	$(BIN)/python -m tools.reference
 	PYTHONPATH="$(CURDIR)" $(BIN)/nbdev_docs
+	$(BIN)/python -m tools.links
+
+installs: $(READY)
+	$(BIN)/python -m tools.installs
 
 # Without this check nbdev would download Quarto and install it as root.
 quarto:

@@ -2,7 +2,6 @@
 
 import ast
 import os
-import re
 import shutil
 import subprocess
 import sys
@@ -13,6 +12,7 @@ from pathlib import Path
 import pytest
 
 import contrastmine as cm
+from tools import readme
 
 ROOT = Path(__file__).parent.parent
 NOTEBOOKS = sorted(path for path in (ROOT / "nbs").rglob("*.ipynb") if ".ipynb_checkpoints" not in path.parts)
@@ -47,10 +47,8 @@ def test_the_package_is_the_export_of_the_notebooks(tmp_path):
 
 
 def test_the_readme_example_prints_what_the_readme_shows():
-    readme = (ROOT / "README.md").read_text()
-    examples = re.findall(r"``` ?python\n((?:[^`]|`(?!``))*)```\n\n((?:    .*\n)+)", readme)
-    printed = python("\n".join(code for code, _ in examples)).stdout
-    assert examples and printed.split() == "".join(shown for _, shown in examples).split()
+    code, shown = readme.example()
+    assert python(code).stdout.split() == shown.split()
 
 
 ALLOWED = {"core": {"core"}, "mining": {"core", "mining"}, "trees": {"core", "trees"}}
