@@ -78,7 +78,7 @@ class Question(ABC):
         """Small print to display under each of a few `rules`."""
         return [[] for _ in range(len(rules))]
 
-# %% ../../nbs/core/12_ruleset.ipynb #038350fe
+# %% ../../nbs/core/12_ruleset.ipynb #51c362de
 SHOWN_RULES = 30
 MOST_TRANSFORM_CELLS = 4_000_000_000
 
@@ -286,7 +286,9 @@ class RuleSet(Sequence[Rule]):
         if head.wordings is not None:
             same = head.wordings[head.wordings.extras["same_rows"]]
             for position, small_print in enumerate(asides):
-                twins = same[same.extras["under"] == position]
+                twins, columns = same[same.extras["under"] == position], set(head[position].columns)
+                if head.consequents is None:  # Another cut in the same gap is not worth a line.
+                    twins = twins[[place for place, twin in enumerate(twins) if set(twin.columns) != columns]]
                 small_print += [f"same rows: {text}" for text in twins[:2].texts()]
                 small_print += [f"and {len(twins) - 2:,} more with the same rows"] * (len(twins) > 2)
         if len(head) and (everything := self.question.baseline()) is not None:

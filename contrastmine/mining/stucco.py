@@ -76,7 +76,7 @@ def _surprising(
     hits, more, exact, *_ = zip(*lists, strict=True)
     return Found(Hits.joined(hits), any(more), all(exact))
 
-# %% ../../nbs/mining/10_stucco.ipynb #a7278ef8
+# %% ../../nbs/mining/10_stucco.ipynb #03bdc0de
 def _why_nothing(classes: Classes, goal: Goal, coding: Coding, min_deviation: float) -> str:
     if not coding.conditions:
         return "Nothing was found, because no column gives a condition. Name columns to bring back any set aside."
@@ -97,6 +97,8 @@ def _why_nothing(classes: Classes, goal: Goal, coding: Coding, min_deviation: fl
     return (
         f"Nothing was found: no difference of {min_deviation:.1%} or more is beyond chance, given how many rules were "
         "tried. Fewer columns or a lower max_length make the test less strict; alpha=None lists differences untested."
+        + f" The smallest group has only {smallest} rows, which may be too few."
+        * (smallest < 20)
     )
 
 
