@@ -22,7 +22,11 @@ WANTED: dict[str, tuple[str, Any]] = {
     "bank_marketing_semicolon": ("y", lambda answer: answer == "yes"),
     "vehicle": ("Class", lambda kind: kind == "saab"),
     "sonar": ("Class", lambda kind: kind == "Mine"),
-    "titanic": ("survived", lambda survived: survived == 1),
+    # For these, the rarest class that has 100 rows.
+    "shuttle": ("Class", lambda kind: kind == "Fpv.Open"),
+    "letter": ("class", lambda letter: letter == "H"),
+    "satimage": ("classes", lambda soil: soil == "damp grey soil"),
+    "diamonds": ("cut", lambda cut: cut == "Fair"),
 }
 
 

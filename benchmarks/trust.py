@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from common import options, report, wanted
-from questions import binary_tables
+from questions import WANTED, binary_tables
 
 import contrastmine as cm
 from contrastmine.core.running import in_threads, watching
 
 SHUFFLES = 200
 PLANTINGS = 50
-SPLITS = 6
+SPLITS = 10
 
 Miner = Callable[[pd.DataFrame], cm.RuleSet]
 MINERS: dict[str, Miner] = {
@@ -109,17 +109,14 @@ def held_out_rate(rules: cm.RuleSet, test: pd.DataFrame) -> float:
 
 
 def quality(args: argparse.Namespace) -> None:
-    names = ["adult", "boston", "segment", "german_credit", "pima_diabetes", "telco_churn"]
     rows = []
-    for name, data in binary_tables(
-        args, [*names, "bank_marketing_semicolon", "spambase", "vehicle", "sonar"]
-    ):
+    for name, data in binary_tables(args, [name for name in WANTED if name != "flights"]):
 
         def rates(rng: np.random.Generator, data: pd.DataFrame = data) -> list[float]:
             shuffled = data.drop(columns="B", errors="ignore").sample(frac=1, random_state=rng)
             train, test = shuffled[::2], shuffled[1::2]
-            find = partial(cm.treatments, train, "wanted", best=True, cv=None, n_jobs=1)
-            five_bins = find(bins=5, keep="all", alpha=None, top=1, search="exact")
+            find = partial(cm.treatments, train, "wanted", best=True, cv=None, top=1, n_jobs=1)
+            five_bins = find(bins=5, keep="all", alpha=None, search="exact")
             return [100 * test["wanted"].mean(), held_out_rate(five_bins, test), held_out_rate(find(), test)]
 
         base, theirs, ours = np.array(repeated(rates, SPLITS)).T

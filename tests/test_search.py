@@ -171,3 +171,10 @@ def test_fisher_equals_scipy():
         expected = [stats.fisher_exact(table.reshape(2, 2), alternative).pvalue for table in tables]
         ours = fisher(a, a + b, a + c, a + b + c + d, two_sided=alternative == "two-sided")
         assert np.allclose(ours, expected, rtol=1e-6, atol=1e-290)
+
+
+@pytest.mark.parametrize("settings", [{"correction": "permutation"}, {"top": None, "max_length": 5}])
+def test_a_search_that_could_never_finish_is_refused(settings):
+    data = pd.DataFrame(np.random.default_rng(0).random((500, 200))).assign(g=np.arange(500) % 2)
+    with pytest.raises(ValueError, match=r"more than 24 hours.*max_length"):
+        cm.contrast_sets(data, "g", **settings)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['stucco_factors', 'shuffle_count', 'shuffled_minima']
 
-# %% ../../nbs/mining/08_corrections.ipynb #32ab54d3
+# %% ../../nbs/mining/08_corrections.ipynb #30ddeee7
 import math
 from dataclasses import replace
 
@@ -20,30 +20,33 @@ from ..core.statistics import Floats
 from ..core.table import Sheet
 from .classes import deal, dealt
 from .scores import Nodes
-from .search import Goal, Search, batches, run
+from .search import Goal, Search, run
 
-# %% ../../nbs/mining/08_corrections.ipynb #48734fa7
+# %% ../../nbs/mining/08_corrections.ipynb #5e697551
+class _Census(Search):
+    """A search that reports nothing, but counts the candidates that would follow its last level."""
+
+    candidates = 0
+
+    def extend(self, parents: Nodes, siblings: Nodes, deeper: bool, true_siblings: bool = True) -> Nodes:
+        survivors = super().extend(parents, siblings, True, true_siblings)
+        if deeper:
+            return survivors
+        later = np.cumsum(self.coding.offered[::-1])[::-1] - self.coding.offered
+        self.candidates += int(later[self.words.columns[survivors.members[:, -1]]].sum())
+        return Nodes._make(values[:0] for values in survivors)
+
+
 def stucco_factors(goal: Goal, coding: Coding, counter: Counter, alpha: float) -> Floats:
     """By length, α / α_l."""
-    later = np.cumsum(coding.offered[::-1])[::-1] - coding.offered
     factors = np.full(goal.max_length + 1, 2.0 * max(sum(coding.offered), 1))
     for length in range(1, goal.max_length):
-        census = replace(goal, alphas=alpha / factors, distinct=False, min_length=goal.max_length + 1)
-        search = Search(census, coding, counter, top=None)
-
-        def candidates(nodes: Nodes, search: Search = search, length: int = length) -> int:
-            if nodes.members.shape[1] == length:
-                return int(later[search.words.columns[nodes.members[:, -1]]].sum())
-            return sum(
-                candidates(search.extend(parents, nodes, True)) for parents, _ in batches(search, nodes, 2)
-            )
-
-        factors[length + 1 :] = max(
-            factors[length], 2.0 ** (length + 1) * candidates(search.singles(deeper=True))
-        )
+        silent = replace(goal, alphas=alpha / factors, min_length=length + 1, max_length=length)
+        run(census := _Census(silent, coding, counter, top=None))
+        factors[length + 1 :] = max(factors[length], 2.0 ** (length + 1) * census.candidates)
     return factors
 
-# %% ../../nbs/mining/08_corrections.ipynb #c54b35b1
+# %% ../../nbs/mining/08_corrections.ipynb #3a7aa304
 def shuffle_count(alpha: float) -> int:
     return max(99, math.ceil(1 / alpha) - 1)
 
@@ -74,7 +77,7 @@ def shuffled_minima(
                 replace(goal, alphas=minima[-1] / factors, distinct=False), coding, recounter, top=None
             )
             with stage(report, shuffle, shuffles):
-                hits = run(search).hits
+                hits = run(search, repeats=shuffles).hits
             adjusted = goal.test.p_values(hits.counts, search.sizes) * factors[hits.lengths]
             minima = np.sort(np.append(minima, adjusted.min(initial=np.inf)))[:-1]
     return minima

@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['fitted_cells', 'cells_of', 'is_surprising']
 
-# %% ../../nbs/mining/07_surprise.ipynb #b78b3789
+# %% ../../nbs/mining/07_surprise.ipynb #6eaaf65d
 from itertools import product
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,55 +18,57 @@ from ..core.counting import Counter, distinct_rows
 from ..core.statistics import Floats
 from .ranking import Hits
 
-# %% ../../nbs/mining/07_surprise.ipynb #2b302d3f
+# %% ../../nbs/mining/07_surprise.ipynb #a5738525
 def _signs(cells: int) -> Floats:
     return np.where(np.bitwise_count(np.arange(cells)) % 2, -1.0, 1.0)
 
 
-def fitted_cells(cells: Floats) -> Floats:
-    """The fit without the highest interaction. The last axis is the table, with "all conditions hold" first."""
-    signs = _signs(cells.shape[-1])
-    even, odd = (
-        np.moveaxis(cells[..., signs > 0], -1, 0).copy(),
-        np.moveaxis(cells[..., signs < 0], -1, 0).copy(),
-    )
-    low, high = -even.min(axis=0), odd.min(axis=0)
-    for _ in range(40):
-        shift = (low + high) / 2
-        with np.errstate(all="ignore"):
-            too_far = ((even + shift) / (odd - shift)).prod(axis=0) > 1
-        low, high = np.where(too_far, low, shift), np.where(too_far, shift, high)
-    return np.asarray(cells + signs * ((low + high) / 2)[..., None])
+def _is_past_fit(cells: Floats, shift: Any) -> NDArray[np.bool_]:
+    """Whether `shift` is above the fitted one. The first axis of `cells` is the table."""
+    even, odd = np.ones(cells.shape[1:]), np.ones(cells.shape[1:])
+    for cell, sign in zip(cells, _signs(len(cells)), strict=True):
+        side = even if sign > 0 else odd
+        side *= np.maximum(cell + sign * shift, 0)
+    return np.asarray((even > odd) | ((odd == 0) & (shift > 0)))
 
-# %% ../../nbs/mining/07_surprise.ipynb #d38a5aec
+
+def fitted_cells(cells: Floats) -> Floats:
+    """The fit without the highest interaction. The first cell is "all conditions hold"."""
+    signs = _signs(len(cells))
+    low, high = -cells[signs > 0].min(axis=0), cells[signs < 0].min(axis=0)
+    for _ in range(30):
+        past = _is_past_fit(cells, shift := (low + high) / 2)
+        low, high = np.where(past, low, shift), np.where(past, shift, high)
+    return np.asarray(cells + np.multiply.outer(signs, (low + high) / 2))
+
+# %% ../../nbs/mining/07_surprise.ipynb #be05bd5d
 def cells_of(counter: Counter, members: Ints) -> Floats:
-    """For each rule and group, the table of which conditions hold."""
+    """The table of which conditions hold, for each rule and group."""
     rules, length = members.shape
-    dropped = np.array(list(product((False, True), repeat=length)))
-    subsets, index = distinct_rows(np.where(dropped, np.int32(-1), members[:, None, :]).reshape(-1, length))
-    cells = counter.count(subsets)[index].astype(float).reshape(rules, *[2] * length, -1)
-    for axis in range(1, length + 1):
+    cells = np.empty((*[2] * length, rules, len(counter.sizes)))
+    for dropped in product((0, 1), repeat=length):
+        subsets, index = distinct_rows(np.where(dropped, np.int32(-1), members))
+        cells[dropped] = counter.count(subsets).take(index, axis=0)
+    for axis in range(length):
         holds, either = np.moveaxis(cells, axis, 0)
         either -= holds
-    return cells.reshape(rules, 2**length, -1).transpose(0, 2, 1)
+    return cells.reshape(2**length, rules, -1)
 
-# %% ../../nbs/mining/07_surprise.ipynb #921bc737
+# %% ../../nbs/mining/07_surprise.ipynb #c3d221f3
 def is_surprising(
     counter: Counter, hits: Hits, min_deviation: float, alpha: float | None
 ) -> NDArray[np.bool_]:
     """Which of `hits`, all of one length, depart from what their parts predict."""
     surprising = np.ones(len(hits), bool)
-    step = 2**18 // (2 ** hits.members.shape[1] * len(counter.sizes)) + 1
+    step = 2**20 // (2 ** hits.members.shape[1] * len(counter.sizes)) + 1
+    least = counter.sizes * max(min_deviation - 1e-10, 1e-9)
     for start in range(0, len(hits) * (hits.members.shape[1] > 1), step):
         cells = cells_of(counter, hits.members[start : start + step])
-        fitted = fitted_cells(cells)
-        departs = (np.abs(cells - fitted)[..., 0] / counter.sizes).max(axis=1) >= max(
-            min_deviation - 1e-10, 1e-9
-        )
+        # That the fit is far from 0 takes two probes; only the test needs the fit itself.
+        departs = (_is_past_fit(cells, -least) | ~_is_past_fit(cells, least)).any(axis=1)
+        counter.work += 10 * cells.size + 100 * cells[:, departs].size
         if alpha is not None:
-            departs &= 2 * special.rel_entr(cells, fitted).sum(axis=(1, 2)) >= special.chdtri(
-                len(counter.sizes), alpha
-            )
+            ratio = 2 * special.rel_entr(large := cells[:, departs], fitted_cells(large)).sum(axis=(0, 2))
+            departs[departs] = ratio >= special.chdtri(len(counter.sizes), alpha)
         surprising[start : start + step] = departs
-        counter.work += 100 * cells.size
     return surprising
