@@ -54,7 +54,9 @@ def mining(data: pd.DataFrame) -> Calls:
 
 
 def rule_sets(data: pd.DataFrame) -> Calls:
-    rules = cm.contrast_sets(data, "group", exclude="amount", keep="all", alpha=None, top=10_000, max_length=2)
+    rules = cm.contrast_sets(
+        data, "group", exclude="amount", keep="all", alpha=None, top=10_000, max_length=2
+    )
     text, few = rules.to_json(), rules[:100]
     yield "to_frame", rules.to_frame
     yield "text and HTML display", lambda: (repr(rules), rules._repr_html_())
@@ -70,7 +72,10 @@ def rule_sets(data: pd.DataFrame) -> Calls:
 
 def models(data: pd.DataFrame) -> Calls:
     X, y = data.drop(columns=["amount", "group"]), data["group"]
-    tree, forest = cm.DecisionTreeClassifier().fit(X, y), cm.RandomForestClassifier(20, random_state=0).fit(X, y)
+    tree, forest = (
+        cm.DecisionTreeClassifier().fit(X, y),
+        cm.RandomForestClassifier(20, random_state=0).fit(X, y),
+    )
     yield "tree fit", partial(cm.DecisionTreeClassifier().fit, X, y)
     yield "tree fit, error-based pruning", partial(cm.DecisionTreeClassifier(pruning="error_based").fit, X, y)
     yield "tree fit, cost-complexity pruning", partial(cm.DecisionTreeClassifier(ccp_alpha=0.001).fit, X, y)
@@ -95,7 +100,11 @@ def time_calls(args: argparse.Namespace, title: str, calls: Callable[[pd.DataFra
 
 
 if __name__ == "__main__":
-    parts = {"mining": ("Mining", mining), "rules": ("Up to 10,000 rules", rule_sets), "models": ("Models", models)}
+    parts = {
+        "mining": ("Mining", mining),
+        "rules": ("Up to 10,000 rules", rule_sets),
+        "models": ("Models", models),
+    }
     args = options(__doc__, parts)
     plt.switch_backend("agg")
     with watching(lambda label, share: None):

@@ -41,9 +41,13 @@ if __name__ == "__main__":
     rows = []
     for name in options(__doc__, CASES).parts:
         start, command = time.perf_counter(), [sys.executable, "-c", PRELUDE.replace("CALL", CASES[name])]
-        done = subprocess.run(command, capture_output=True, text=True, timeout=TIME_CAP, preexec_fn=cap_memory)
+        done = subprocess.run(
+            command, capture_output=True, text=True, timeout=TIME_CAP, preexec_fn=cap_memory
+        )
         assert done.returncode == 0 and done.stdout, f"{name} was not refused. {done.stderr[-1000:]}"
         megabytes, message = done.stdout.strip().split(" ", 1)
         seconds = time.perf_counter() - start
-        rows.append({"limit": name, "seconds": seconds, "peak MB": int(megabytes), "error": message.split(". ")[0]})
+        rows.append(
+            {"limit": name, "seconds": seconds, "peak MB": int(megabytes), "error": message.split(". ")[0]}
+        )
     report("Past each limit, start-up included", rows)

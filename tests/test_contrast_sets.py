@@ -120,6 +120,7 @@ def test_many_groups_show_their_extremes():
         ({"groups": ["Masters", "Masters"]}, "twice"),
         ({"min_deviation": 5}, "min_deviation must"),
         ({"correction": "bonferroni"}, "correction must"),
+        ({"correction": "permutation", "alpha": 1e-6}, "1,000,000 permutations"),
         ({"group": "age"}, "'age' is continuous"),
     ],
 )

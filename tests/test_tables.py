@@ -254,6 +254,7 @@ def test_text_numbers_are_read_with_a_note():
         (["$5", "$1,200.50"], "currency"),
         (["5%", "10%"], "percent"),
         ([*"1234567", "unknown"], "'unknown'"),
+        ([*DAYS[:7].strftime("%Y-%m-%d"), "Total"], "dates and also 'Total'"),
         (["Yes", "yes"], "'Yes', 'yes'"),
     ],
 )

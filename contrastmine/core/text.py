@@ -52,7 +52,7 @@ def parse_dates(texts: Sequence[str]) -> Any:
     dates = pd.to_datetime(list(texts), format="ISO8601", utc=True in zoned, errors="coerce")
     return None if dates.hasnans else dates
 
-# %% ../../nbs/core/03_text.ipynb #8f15ccda
+# %% ../../nbs/core/03_text.ipynb #5acb5d20
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DOUBTFUL_SPELLINGS = [
     (
@@ -80,14 +80,20 @@ _DOUBTFUL_SPELLINGS = [
 def doubt(texts: Sequence[str]) -> str | None:
     """Why these texts, which did not parse, look like numbers or dates all the same."""
     sample = texts[:: len(texts) // 1000 + 1]
+    if cause := _strays(texts, sample, _ISO_DATE, "dates"):
+        return cause
     numbers = sum(bool(_NUMBER.fullmatch(text)) for text in sample)
     for pattern, cause, remedy in _DOUBTFUL_SPELLINGS:
         odd = [text for text in sample if pattern.fullmatch(text) and not _NUMBER.fullmatch(text)]
         if odd and len(odd) + numbers >= 0.8 * len(sample):
             return f"it holds {cause} ({listing(odd, 2)}). {remedy}"
-    if numbers >= max(4, 0.8 * len(sample)) and (words := [t for t in texts if not _NUMBER.fullmatch(t)]):
-        return (
-            f"it holds numbers and also {listing(words, 3)}. If those mean missing, pass them to "
-            "read_csv's na_values=; if they are a repeated header or a total, drop their rows."
-        )
-    return None
+    return _strays(texts, sample, _NUMBER, "numbers")
+
+
+def _strays(texts: Sequence[str], sample: Sequence[str], pattern: re.Pattern[str], kind: str) -> str | None:
+    """The few texts that keep a column from being all of one `kind`."""
+    if sum(bool(pattern.fullmatch(text)) for text in sample) < max(4, 0.8 * len(sample)):
+        return None
+    words = [text for text in texts if not pattern.fullmatch(text)]
+    remedy = "If those mean missing, pass them to read_csv's na_values=; if they are a header or a total, drop their rows."
+    return f"it holds {kind} and also {listing(words, 3)}. {remedy}" if words else None

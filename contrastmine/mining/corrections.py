@@ -46,8 +46,10 @@ def stucco_factors(goal: Goal, coding: Coding, counter: Counter, alpha: float) -
         factors[length + 1 :] = max(factors[length], 2.0 ** (length + 1) * census.candidates)
     return factors
 
-# %% ../../nbs/mining/08_corrections.ipynb #3a7aa304
+# %% ../../nbs/mining/08_corrections.ipynb #72c6eae4
 def shuffle_count(alpha: float) -> int:
+    if alpha < 1e-4:
+        raise ValueError(f'alpha={alpha} would need {1 / alpha:,.0f} permutations. Use correction="layered".')
     return max(99, math.ceil(1 / alpha) - 1)
 
 

@@ -54,7 +54,7 @@ def cells_of(counter: Counter, members: Ints) -> Floats:
         either -= holds
     return cells.reshape(2**length, rules, -1)
 
-# %% ../../nbs/mining/07_surprise.ipynb #c3d221f3
+# %% ../../nbs/mining/07_surprise.ipynb #06399e30
 def is_surprising(
     counter: Counter, hits: Hits, min_deviation: float, alpha: float | None
 ) -> NDArray[np.bool_]:
@@ -65,7 +65,7 @@ def is_surprising(
     for start in range(0, len(hits) * (hits.members.shape[1] > 1), step):
         cells = cells_of(counter, hits.members[start : start + step])
         # That the fit is far from 0 takes two probes; only the test needs the fit itself.
-        departs = (_is_past_fit(cells, -least) | ~_is_past_fit(cells, least)).any(axis=1)
+        departs: Any = (_is_past_fit(cells, -least) | ~_is_past_fit(cells, least)).any(axis=1)
         counter.work += 10 * cells.size + 100 * cells[:, departs].size
         if alpha is not None:
             ratio = 2 * special.rel_entr(large := cells[:, departs], fitted_cells(large)).sum(axis=(0, 2))
