@@ -24,7 +24,7 @@ PARTS: dict[str, list[Any]] = {
     "Rules": [cm.RuleSet, cm.Rule, cm.DataWarning],
     "Models": [getattr(cm, name) for name in cm.__all__ if name.endswith(("Classifier", "Regressor"))],
     "Evaluating models": [cm.evaluate, Evaluation],
-    "Views": [cm.plot, cm.explore, Explorer],
+    "Views": [cm.plot, cm.explore, Explorer, cm.explore_tree, cm.explore_boosting],
     "Data sets": [getattr(cm.datasets, name) for name in cm.datasets.__all__],
 }
 SECTION = re.compile(r"^(\w[\w ]*)\n-{3,}\n", re.MULTILINE)
