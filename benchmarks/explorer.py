@@ -85,8 +85,11 @@ def time_rules(data: pd.DataFrame, question: dict[str, Any]) -> Times:
 
 
 def many_rules(count: int) -> tuple[pd.DataFrame, cm.RuleSet]:
-    adult = cm.datasets.load_adult()
-    rules = cm.contrast_sets(adult, "income", keep="all", top=None)[:count]
+    adult, columns = (
+        cm.datasets.load_adult(),
+        ["age", "hours-per-week", "education", "occupation", "relationship"],
+    )
+    rules = cm.contrast_sets(adult, "income", columns=columns, keep="all", top=count)
     assert len(rules) == count
     return adult, rules
 
