@@ -33,7 +33,7 @@ from .form import Call, Form
 from .lenses import Lens, target_of
 from .lists import Place, RuleList
 
-# %% ../../nbs/views/12_explorer.ipynb #4b8b0618
+# %% ../../nbs/views/12_explorer.ipynb #10256157
 def _read(data: Any, of_baskets: bool | None) -> Any:
     """A DataFrame or `Baskets`. `of_baskets` is None where either will do."""
     if isinstance(data, RuleSet):
@@ -62,7 +62,11 @@ def _counted_on(rules: RuleSet, data: Any) -> RuleSet:
         return rules
     again = rules.evaluate(data)
     return replace(
-        again, notes=["These rules were found on other data, and are counted on this.", *again.notes]
+        again,
+        notes=[
+            "The rules came with counts from other data or weights, and were counted again.",
+            *again.notes,
+        ],
     )
 
 
