@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 import contrastmine as cm
@@ -24,3 +26,14 @@ def cluster(workers):
 
     with Client(workers) as client:
         yield client
+
+
+@pytest.fixture
+def needs():
+    """Skips a test that cannot run on this machine. In CI, which installs everything, it fails instead."""
+
+    def check(present, what):
+        if not present:
+            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"This test needs {what}.")
+
+    return check

@@ -11,7 +11,6 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import nbformat
-import pytest
 from playwright.sync_api import expect, sync_playwright
 
 ROOT = Path(__file__).parent.parent
@@ -27,12 +26,6 @@ _SETTINGS = {
     "apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
     "notebook-extension/tracker": {"windowingMode": "none"},
 }
-
-
-def needs(present, what):
-    """Skip a test that cannot run on this machine. In CI, which installs everything, fail instead."""
-    if not present:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"This test needs {what}.")
 
 
 @contextmanager

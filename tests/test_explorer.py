@@ -179,7 +179,7 @@ def test_what_a_condition_adds(table):
     known = table[table["left"].notna()]
     lift = lambda rows: (rows["left"] == "yes").mean() / (known["left"] == "yes").mean()  # noqa: E731
     gain = lift(explorer.rows) - lift(known[known["member"]])
-    assert f"+{gain:.2f} of lift" in words(card_of(explorer, "age").gain.value)
+    assert f"+{gain:.2f} in lift" in words(card_of(explorer, "age").gain.value)
 
 
 def taken(explorer, tab):
@@ -264,11 +264,12 @@ def test_sorting_searching_and_paging_agree_with_the_frame(adult):
 
 
 def test_all_folded_wordings_can_be_reached(adult):
-    explorer = cm.explore(adult, "income", columns=["age", "relationship", "marital-status"])
+    copies = {f"sex {number}": adult["sex"] for number in range(7)}
+    explorer = cm.explore(pd.DataFrame(copies | {"income": adult["income"]}), "income")
     lines, seen, folded = explorer.list.lines, [], explorer.rules.folded(0)
     assert len(folded) > 5
     lines[0].fold.click()
-    while len(seen) < len(folded):
+    for _ in range(0, len(folded), 5):
         shown = [line.place for line in lines if line.place and line.place.wording is not None]
         seen += [place.within(explorer.rules)[0] for place in shown]
         lines[1 + len(shown)].button.click()

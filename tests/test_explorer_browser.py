@@ -4,7 +4,7 @@ import re
 
 import nbformat
 import pytest
-from lab import CHROMIUM, jupyter_lab, needs
+from lab import CHROMIUM, jupyter_lab
 from playwright.sync_api import expect
 
 import contrastmine as cm
@@ -24,7 +24,7 @@ explorer
 
 
 @pytest.fixture
-def lab(tmp_path):
+def lab(tmp_path, needs):
     needs(CHROMIUM, "chromium on the PATH, or its location in CHROMIUM")
     with jupyter_lab(tmp_path, height=1600) as lab:
         yield lab

@@ -9,7 +9,6 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
-from lab import needs
 from matplotlib.text import Text
 
 import contrastmine as cm
@@ -137,7 +136,7 @@ def test_long_and_awkward_names_stay_text_inside_the_figure(people):
     assert ax.get_position().width > 0.4
 
 
-def test_korean_labels_have_glyphs(people):
+def test_korean_labels_have_glyphs(people, needs):
     needs(font_families("한") != font_families("a"), "a Korean font, such as Debian's fonts-nanum")
     table = people.replace({"income": {">50K": "높음", "<=50K": "낮음"}}).rename(columns={"age": "나이"})
     rules = cm.contrast_sets(table, "income", columns=["나이", "sex"])

@@ -20,7 +20,7 @@ from .cards import Card
 from .controls import Alert, Choice, row, set_visible, styled
 from .lenses import Lens
 
-# %% ../../nbs/views/11_detail.ipynb #a7975f91
+# %% ../../nbs/views/11_detail.ipynb #77a30b9e
 def gains(counted: RuleSet, headline: str, noun: str) -> list[str]:
     """For each condition, HTML that says how much it adds to the figure called `headline`."""
     figures = counted.question.figures(counted)
@@ -35,7 +35,7 @@ def gains(counted: RuleSet, headline: str, noun: str) -> list[str]:
             if headline == "lift"
             else number(change)
         )
-        adds = "" if np.isnan(change) else f"<b>{'+−'[whole < value]}{size}</b> of {headline}<br>"
+        adds = "" if np.isnan(change) else f"<b>{'+−'[whole < value]}{size}</b> in {headline}<br>"
         without = escape(percent(value) if is_share else number(value))
         return f"{adds}<small>Without it: {without} on {rows:,} {noun}</small>"
 

@@ -86,7 +86,7 @@ class Finder:
         order = self._order(key, rising)
         return order[kept[order]]
 
-# %% ../../nbs/views/09_lists.ipynb #18d133ed
+# %% ../../nbs/views/09_lists.ipynb #ad44b007
 PAGE, WORDINGS = 10, 5
 
 
@@ -125,7 +125,7 @@ class Line(widgets.Box):
 
 
 def _em(text: str) -> float:
-    return 0.58 * sum(1 + (east_asian_width(letter) in "WF") for letter in text)
+    return 0.58 * sum(1 + (east_asian_width(letter) in "WF") + 0.25 * letter.isupper() for letter in text)
 
 
 def _grid(figures: Sequence[Figure], most_label: int, folds: bool) -> str:
