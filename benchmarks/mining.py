@@ -33,24 +33,28 @@ def check_against_pyfim(rules: cm.RuleSet, names: list[str], by_group: list[Any]
             )
 
 
-def against_pyfim(args: argparse.Namespace) -> None:
+def fastest_pyfim(groups: list[Any]) -> tuple[float, Any, str]:
+    """The time, itemsets and name of pyfim's fastest algorithm, run once for each group."""
     import fim
 
+    runs = (
+        (
+            *best_time(lambda miner=miner: [miner(group, supp=1, zmax=3) for group in groups], 5, 1.5),
+            miner.__name__,
+        )
+        for miner in (fim.eclat, fim.fpgrowth, fim.apriori)
+    )
+    return min(runs, key=lambda run: run[0])
+
+
+def against_pyfim(args: argparse.Namespace) -> None:
     rows = []
     for name, data in binary_tables(args, TABLES):
         codes = binned(data)
         names = list(codes.columns.drop("wanted"))
         items = codes[names].to_numpy(int) + 128 * np.arange(len(names))
         groups = [items[codes["wanted"] == group].tolist() for group in (False, True)]
-        theirs = {
-            miner.__name__: best_time(
-                lambda miner=miner, groups=groups: [miner(g, supp=1, zmax=3) for g in groups]
-            )
-            for miner in (fim.eclat, fim.fpgrowth, fim.apriori)
-        }
-        fastest = min(theirs, key=lambda miner: theirs[miner][0])
-        seconds, itemsets = theirs[fastest]
-        del theirs
+        seconds, itemsets, fastest = fastest_pyfim(groups)
         ours, rules = best_time(
             partial(cm.contrast_sets, as_categories(codes), "wanted", keep="all", top=None), 15
         )
@@ -72,7 +76,8 @@ def pysubgroup_time(codes: pd.DataFrame, searches: list[Any], *task: Any) -> tup
     """The time of the fastest of `searches`, and its scores."""
     with contextlib.redirect_stdout(io.StringIO()):  # Its Apriori prints as it goes.
         runs = [
-            best_time(lambda each=each: each().execute(pysubgroup_task(codes, *task)), 3) for each in searches
+            best_time(lambda each=each: each().execute(pysubgroup_task(codes, *task)), 3, 1.0)
+            for each in searches
         ]
     seconds, result = min(runs, key=lambda run: run[0])
     return seconds, [quality for quality, *_ in result.results]

@@ -52,7 +52,7 @@ def parse_dates(texts: Sequence[str]) -> Any:
     dates = pd.to_datetime(list(texts), format="ISO8601", utc=True in zoned, errors="coerce")
     return None if dates.hasnans else dates
 
-# %% ../../nbs/core/03_text.ipynb #5acb5d20
+# %% ../../nbs/core/03_text.ipynb #23293725
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DOUBTFUL_SPELLINGS = [
     (
@@ -95,5 +95,5 @@ def _strays(texts: Sequence[str], sample: Sequence[str], pattern: re.Pattern[str
     if sum(bool(pattern.fullmatch(text)) for text in sample) < max(4, 0.8 * len(sample)):
         return None
     words = [text for text in texts if not pattern.fullmatch(text)]
-    remedy = "If those mean missing, pass them to read_csv's na_values=; if they are a header or a total, drop their rows."
+    remedy = "If those mean missing, pass them to read_csv's na_values=; drop a header or total row."
     return f"it holds {kind} and also {listing(words, 3)}. {remedy}" if words else None
