@@ -82,8 +82,8 @@ def models(data: pd.DataFrame) -> Calls:
     yield "tree to_rules", tree.to_rules
     yield "tree plot", partial(drawn, tree)
     yield "forest fit, 20 trees", partial(cm.RandomForestClassifier(20).fit, X, y)
+    yield "the same with importance", partial(cm.RandomForestClassifier(20, oob_importance=True).fit, X, y)
     yield "forest predict", partial(forest.predict, X)
-    yield "forest importance", partial(forest.oob_importances, X, y)
     yield "AdaBoost fit", partial(cm.AdaBoostClassifier().fit, X, y)
     yield "rotation forest fit, 10 trees", partial(cm.RotationForestClassifier(10).fit, X, y)
     yield "evaluate, one tree", partial(cm.evaluate, cm.DecisionTreeClassifier(), X, y)
