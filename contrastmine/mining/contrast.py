@@ -62,7 +62,7 @@ def choose_groups(column: Column, summary: Summary, groups: Any) -> Classes:
 def _listed(groups: Any) -> list[Any]:
     return sorted(groups, key=str) if isinstance(groups, set | frozenset) else as_list(groups)
 
-# %% ../../nbs/mining/09_contrast.ipynb #dfc1f83e
+# %% ../../nbs/mining/09_contrast.ipynb #ee1572f3
 @dataclass(frozen=True)
 class Contrast(Question):
     """How do these groups differ?"""
@@ -77,7 +77,7 @@ class Contrast(Question):
 
     def title(self) -> str:
         sizes = [
-            f"{name} ({size:,} rows)"
+            f"{name} ({size:,} row{'s' * (size != 1)})"
             for name, size in zip(self.classes.names, self.classes.sizes, strict=True)
         ]
         groups = (
