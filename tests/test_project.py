@@ -34,7 +34,7 @@ def modules(package):
 @pytest.mark.parametrize("notebook", NOTEBOOKS, ids=lambda path: str(path.relative_to(ROOT / "nbs")))
 def test_the_notebook_runs(notebook):
     """In a process of its own, since a notebook defines its classes afresh."""
-    run = f"from nbdev.test import test_nb; raise SystemExit(not test_nb({notebook.name!r}, ['notest'])[0])"
+    run = f"import nbdev.test, pathlib; exit(not nbdev.test.test_nb(pathlib.Path({str(notebook)!r}), ['notest'])[0])"
     python(run, cwd=notebook.parent)
 
 

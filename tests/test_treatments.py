@@ -218,3 +218,11 @@ def test_evaluate_meets_new_classes(shop):
 def test_bad_arguments(shop, settings, message):
     with pytest.raises((ValueError, TypeError), match=message):
         cm.treatments(shop, "offer", **settings)
+
+
+def test_dropping_one_outlier_does_not_earn_a_place():
+    data = cm.datasets.load_boston()
+    for rule in cm.treatments(data, "MEDV", best="high", columns=["NOX", "RM", "PTRATIO", "LSTAT"], cv=None):
+        for dropped in rule.conditions:
+            simpler = cm.Rule([each for each in rule.conditions if each != dropped])
+            assert simpler.mask(data).sum() - rule.mask(data).sum() >= 5

@@ -144,7 +144,7 @@ class GuardedPearson(Pearson):
         statistic, exact = self._parts(counts, wholes)
         return (statistic >= self.cutoff(alpha)) & (exact <= alpha)
 
-# %% ../../nbs/mining/02_significance.ipynb #81ab2852
+# %% ../../nbs/mining/02_significance.ipynb #6f4c868c
 @dataclass(frozen=True)
 class Trend(Test):
     """Do the rule's rows have better outcomes than the others?"""
@@ -158,7 +158,9 @@ class Trend(Test):
         if len(set(ranks.tolist())) <= 2:
             best = ranks == ranks.max()
             return fisher(row_sums(counts[:, best]), rows, row_sums(wholes[:, best]), all_rows)
-        z = np.sqrt(statistics(self.scoring, counts, wholes))
+        z = np.sqrt(statistics(self.scoring, counts, wholes)) * (
+            np.minimum(rows, all_rows - rows) >= SMALL_EXPECTED
+        )
         with np.errstate(all="ignore"):
             centred, matched = ranks - (wholes @ ranks / all_rows)[:, None], rows / all_rows
             second, third = ((wholes * centred**power).sum(axis=1) for power in (2, 3))
