@@ -8,6 +8,7 @@ from execnb.nbio import mk_cell
 from nbdev.frontmatter import FrontmatterProc
 
 HEADING = re.compile(r"# .*\n+(> .*\n*)?")
+PASSING = re.compile(r"(?:\s|\x1b\[A|contrastmine is compiling.*+|[^\r\n]*%\|[^\r\n]*+)*+")
 
 
 class Title(FrontmatterProc):
@@ -32,11 +33,12 @@ def show_source(cell: Any) -> None:
         cell.source = f"#| classes: exported\n{cell.source}"
 
 
-def drop_widgets(cell: Any) -> None:
-    """A widget needs a running kernel, so the pages show screenshots."""
+def drop_live_outputs(cell: Any) -> None:
+    """Drop what makes sense only beside a running kernel: widgets, progress bars and the notice of compiling."""
     if cell.cell_type == "code":
         cell.outputs = [
             output
             for output in cell.outputs
             if "application/vnd.jupyter.widget-view+json" not in output.get("data", {})
+            and not (output.get("name") == "stderr" and PASSING.fullmatch("".join(output["text"])))
         ]
