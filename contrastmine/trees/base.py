@@ -183,7 +183,7 @@ def draw_seeds(random_state: Any, count: int) -> list[int]:
     """Seeds for `count` trees. Asking for more leaves the first ones as they were."""
     return check_random_state(random_state).randint(0, 2**63 - 1, count, np.int64).tolist()  # type: ignore[no-any-return]
 
-# %% ../../nbs/trees/08_base.ipynb #fcb0be2e
+# %% ../../nbs/trees/08_base.ipynb #aa8f1e4b
 class TableEstimator(BaseEstimator):
     """An estimator that takes raw tables.
 
@@ -223,12 +223,12 @@ class TableEstimator(BaseEstimator):
         naming = [
             column
             for column in np.flatnonzero(levels > 16)
-            if 2 * levels[column] > np.count_nonzero(~np.isnan(matrix[:, column]))
+            if levels[column] > 0.9 * np.count_nonzero(~np.isnan(matrix[:, column]))
         ]
         if naming:
             matrix[:, naming] = np.nan  # A matrix with levels is never the caller's own.
             names = listing(self.features_.names[column] for column in naming)
-            self.notes_.append(f"Set aside as text that is mostly distinct, like names or IDs: {names}.")
+            self.notes_.append(f"Set aside as text that is nearly all distinct, like names or IDs: {names}.")
         return matrix
 
     def _reread_table(self, X: Any) -> NDArray[Any]:
