@@ -21,7 +21,21 @@ from .checks import listing, plain, suggestion, warn
 from .running import in_threads
 from .text import doubt, is_code, is_placeholder, parse_dates, parse_numbers
 
-# %% ../../nbs/core/04_columns.ipynb #3819b076
+# %% ../../nbs/core/04_columns.ipynb #1b5474e9
+def _as_arrow(table: Any) -> Any:
+    """A Narwhals table for pandas. Older PyArrow refuses Polars' unsigned codes; older Polars drops an Enum's order."""
+    import narwhals
+    import pyarrow as pa
+
+    arrow = table.to_arrow()
+    for place, (name, kind) in enumerate(zip(arrow.column_names, arrow.schema.types, strict=True)):
+        if pa.types.is_dictionary(kind) and pa.types.is_unsigned_integer(kind.index_type):
+            ordered = kind.ordered or table[name].dtype == narwhals.Enum
+            signed = pa.dictionary(pa.int32(), kind.value_type, ordered)
+            arrow = arrow.set_column(place, name, arrow.column(place).cast(signed))
+    return arrow
+
+
 def as_frame(data: Any) -> pd.DataFrame:
     """A pandas, Polars or Arrow table as a pandas DataFrame."""
     if not isinstance(data, pd.DataFrame):
@@ -33,7 +47,7 @@ def as_frame(data: Any) -> pd.DataFrame:
                 f"Expected a pandas or Polars DataFrame or an Arrow table, not {type(data).__name__}. "
                 "Load a file with pandas first; collect or compute a lazy table."
             )
-        arrow = table.to_arrow()
+        arrow = _as_arrow(table)
         # NumPy would turn whole numbers with nulls into floats, and lose digits past 2^53.
         nullable = {"int64": pd.Int64Dtype(), "uint64": pd.UInt64Dtype()}
         data = arrow.to_pandas(
