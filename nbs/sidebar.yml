@@ -39,12 +39,10 @@ website:
               - auto: core/*.ipynb
           - section: Mining
             contents:
-              - auto: ["mining/*.ipynb", "!mining/*_{stucco,treatments,itemsets,weights,association}.ipynb"]
+              - auto: mining/*.ipynb
           - section: Trees
             contents:
-              - auto:
-                  - "trees/*.ipynb"
-                  - "!trees/*_{impurity,tree,pruning,boosting,adaboost,forest,rotation,evaluation}.ipynb"
+              - auto: trees/*.ipynb
           - section: Views
             contents:
               - auto: views/*.ipynb

@@ -35,7 +35,9 @@ def entry(text: str) -> str:
     head, *lines = text.strip().splitlines()
     name, _, kind = head.partition(" : ")
     words = " ".join(line.strip() for line in lines)
-    return f"- **`{name}`**" + f" ({kind})" * bool(kind) + f": {words}" * bool(words)
+    item = f"- **`{name}`**" + f" ({kind})" * bool(kind) + f": {words}" * bool(words)
+    # As code, a quoted value keeps its straight quotation marks and can be pasted.
+    return re.sub(r'`[^`]*`|("\w+")', lambda found: f"`{found[1]}`" if found[1] else found[0], item)
 
 
 def docstring(thing: Any) -> str:
