@@ -4,7 +4,7 @@ BIN := $(abspath $(VENV))/bin
 READY := $(VENV)/.installed
 export PATH := $(BIN):$(PATH)
 
-.PHONY: demo test lint export readme docs quarto installs
+.PHONY: bench demo test lint export readme docs quarto installs
 
 demo: $(READY)
 	$(BIN)/jupyter lab nbs/tutorials/00_start.ipynb
@@ -34,6 +34,14 @@ docs: readme
 
 installs: $(READY)
 	$(BIN)/python -m tools.installs
+
+# DATA is an optional folder of further tables. aeon and pysubgroup pin older libraries than they need.
+bench: $(READY)
+	$(BIN)/python -m pip install --quiet --editable ".[bench]"
+	$(BIN)/python -m pip install --quiet --no-deps aeon pysubgroup
+	for topic in mining trust baskets trees forest ensembles explorer calls limits scale; do \
+		$(BIN)/python benchmarks/$$topic.py $(if $(DATA),--data "$(DATA)") || exit 1; \
+	done
 
 # Without this check nbdev would download Quarto and install it as root.
 quarto:

@@ -8,6 +8,7 @@ import zlib
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import contrastmine as cm
@@ -70,8 +71,6 @@ def test_json_is_lossless(rules):
 )
 def test_rules_saved_in_every_format_still_open(path):
     """The files in `saved` never change. Each has a CSV of the rules and figures that it held when it was saved."""
-    import pandas as pd
-
     expected, frame = pd.read_csv(path.with_suffix(".csv")), cm.RuleSet.from_json(path.read_text()).to_frame()
     assert frame["rule"].tolist() == expected["rule"].tolist()
     for name in expected.select_dtypes("number"):
