@@ -1,7 +1,7 @@
 """A board in JupyterLab, in Chromium."""
 
 import nbformat
-from lab import CHROMIUM, jupyter_lab, needs
+from lab import CHROMIUM, jupyter_lab
 from playwright.sync_api import expect
 
 CELLS = [
@@ -15,7 +15,7 @@ board
 ]
 
 
-def test_a_board_run_twice_dragged_and_saved(tmp_path):
+def test_a_board_run_twice_dragged_and_saved(tmp_path, needs):
     needs(CHROMIUM, "chromium on the PATH, or its location in CHROMIUM")
     with jupyter_lab(tmp_path, height=1200) as lab:
         lab.open("board", CELLS)
