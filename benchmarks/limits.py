@@ -20,7 +20,7 @@ except ValueError as error:
 """
 CASES = {
     "rules": 'cm.contrast_sets(adult, "income", keep="all", top=None, max_length=4)',
-    "findings": 'cm.contrast_sets(noise(500, 40), "g", alpha=None, top=None, max_length=2, bins=10)',
+    "findings": 'cm.contrast_sets(noise(500, 120), "g", alpha=None, top=None, max_length=2, bins=10)',
     "hours": 'cm.contrast_sets(noise(2000, 1000), "g", correction="permutation")',
     "groups": 'cm.contrast_sets(levels(10_000, 5000), "x")',
     "bins": 'cm.contrast_sets(adult, "income", bins=10**6)',

@@ -987,6 +987,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '', 'doc_host': '', 'git_url
                                                                                           'contrastmine/mining/ranking.py'),
                                              'contrastmine.mining.ranking.Hits.lengths': ( 'mining/ranking.html#hits.lengths',
                                                                                            'contrastmine/mining/ranking.py'),
+                                             'contrastmine.mining.ranking.Hits.padded': ( 'mining/ranking.html#hits.padded',
+                                                                                          'contrastmine/mining/ranking.py'),
                                              'contrastmine.mining.ranking.Hits.ranked': ( 'mining/ranking.html#hits.ranked',
                                                                                           'contrastmine/mining/ranking.py'),
                                              'contrastmine.mining.ranking.Pool': ( 'mining/ranking.html#pool',

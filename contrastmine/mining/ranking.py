@@ -18,7 +18,7 @@ from ..core.counting import order_by
 from .scores import UNIT
 from .significance import row_sums
 
-# %% ../../nbs/mining/03_ranking.ipynb #f181906f
+# %% ../../nbs/mining/03_ranking.ipynb #9cd10083
 @dataclass(frozen=True)
 class Hits:
     """Rules that passed."""
@@ -33,12 +33,22 @@ class Hits:
     def __getitem__(self, which: Any) -> "Hits":
         if isinstance(which, slice):
             return Hits(self.members[which], self.counts[which], self.scores[which])
+        if which.dtype == bool and which.all():
+            return self
         rows = np.flatnonzero(which) if which.dtype == bool else which
         return Hits(self.members.take(rows, axis=0), self.counts.take(rows, axis=0), self.scores.take(rows))
 
     @property
     def lengths(self) -> Longs:
         return np.asarray(sum((column >= 0).view(np.int8) for column in self.members.T), np.int64)
+
+    def padded(self, length: int) -> "Hits":
+        """The same rules, with room for `length` conditions."""
+        if self.members.shape[1] == length:
+            return self
+        members = np.full((len(self), length), -1, np.int32)
+        members[:, : self.members.shape[1]] = self.members
+        return Hits(members, self.counts, self.scores)
 
     @staticmethod
     def joined(pieces: Sequence["Hits"]) -> "Hits":
@@ -56,7 +66,7 @@ class Hits:
         hits = self[order_by([int(UNIT) - self.scores, self.lengths, size, *(self.members.T + 1)])]
         new = np.ones(len(hits), bool)
         new[1:] = np.logical_or.reduce([column[1:] != column[:-1] for column in hits.members.T])
-        return hits if new.all() else hits[new]
+        return hits[new]
 
 # %% ../../nbs/mining/03_ranking.ipynb #d9ac0788
 MOST_RULES = 10_000_000

@@ -74,7 +74,7 @@ def _take(nodes: Nodes, rows: Any) -> Nodes:
         values[rows] if isinstance(rows, slice) else values.take(rows, axis=0) for values in nodes
     )
 
-# %% ../../nbs/mining/05_search.ipynb #08f0d336
+# %% ../../nbs/mining/05_search.ipynb #7fe4d8e0
 NEVER = 2 * int(UNIT)
 
 
@@ -180,11 +180,16 @@ class Search:
         )
         self.counter.work += 100 * len(found)
         members = np.empty((len(found), length), np.int32)
-        members[:, :-1], members[:, -1] = parents.members.take(found[:, 0], axis=0), found[:, 1]
-        reported, extended = (np.flatnonzero(found[:, 2] & verdict) for verdict in (REPORT, EXTEND))
+        for slot in range(length):  # NumPy copies whole columns much faster than short rows.
+            members[:, slot] = (
+                parents.members[:, slot].take(found[:, 0]) if slot < length - 1 else found[:, 1]
+            )
+        extended = np.flatnonzero(found[:, 2] & EXTEND)
+        reported = Hits(members, counts, found[:, 3])[found[:, 2] & REPORT > 0]
         if len(reported) and length >= goal.min_length:
-            rules = members.take(reported, axis=0)
-            self.consider(rules if true_siblings else np.sort(rules, axis=1), counts.take(reported, axis=0))
+            self.consider(
+                reported.members if true_siblings else np.sort(reported.members, axis=1), reported.counts
+            )
         parent, members, counts = (
             found[extended, 0],
             members.take(extended, axis=0),
@@ -202,9 +207,7 @@ class Search:
             hits = hits[order_by([NEVER - 1 - hits.scores.clip(0)])]
         while len(hits):
             passed = self._tested(hits[:step][hits.scores[:step] >= self.pool.floor_for(length)])
-            padded = np.full((len(passed), self.goal.max_length), -1, np.int32)
-            padded[:, :length] = passed.members
-            self.pool.add(Hits(padded, passed.counts, passed.scores))
+            self.pool.add(passed.padded(self.goal.max_length))
             hits, step = hits[step:], min(2 * step, 2**18)
             if len(hits) and self.top is not None and hits.scores[0] < self.pool.floor_for(length):
                 break

@@ -90,24 +90,29 @@ def _least_expected(counts: Ints, wholes: Ints) -> Floats:
         np.minimum(rows, all_rows - rows) * np.minimum(smallest, all_rows) / np.maximum(all_rows, 1)
     )
 
-# %% ../../nbs/mining/02_significance.ipynb #41b61cfe
+# %% ../../nbs/mining/02_significance.ipynb #eef39465
 SMALL_EXPECTED = 5
 
 
 @bare
-def _likelihood_ratios(counts: Ints, wholes: Ints, out: Floats) -> None:
+def _likelihood_ratios(counts: Ints, wholes: Ints, enough: float, out: Floats) -> None:
+    """Each rule's G; or a lower bound that needs no logarithms, where that already reaches `enough`."""
     for rule in range(len(counts)):
-        whole, total, rows, all_rows = min(rule, len(wholes) - 1), 0.0, 0, 0
+        whole, total, bound, rows, all_rows = min(rule, len(wholes) - 1), 0.0, 0.0, 0, 0
         for group in range(counts.shape[1]):
             rows, all_rows = rows + counts[rule, group], all_rows + wholes[whole, group]
         expected = rows / max(all_rows, 1)
         for group in range(counts.shape[1]):
+            seen = counts[rule, group] / max(wholes[whole, group], 1)
+            spread = min(max(seen, expected), 1 - min(seen, expected))
+            bound += wholes[whole, group] * (seen - expected) ** 2 / max(spread, 1e-300)
+        for group in range(counts.shape[1] if bound < enough else 0):
             inside, size = counts[rule, group], wholes[whole, group]
             if inside > 0:
                 total += inside * np.log(inside / (size * expected))
             if inside < size:
                 total += (size - inside) * np.log((size - inside) / (size * (1 - expected)))
-        out[rule] = max(2 * total, 0.0)
+        out[rule] = max(2 * total, 0.0) if bound < enough else bound
 
 
 def _each_against_the_rest(counts: Ints, wholes: Ints) -> Floats:
@@ -121,14 +126,14 @@ def _each_against_the_rest(counts: Ints, wholes: Ints) -> Floats:
 class GuardedPearson(Pearson):
     """Pearson's test, made safe for small counts and far tails."""
 
-    def _parts(self, counts: Ints, wholes: Ints) -> tuple[Floats, Floats]:
+    def _parts(self, counts: Ints, wholes: Ints, enough: float) -> tuple[Floats, Floats]:
         """The statistic to look up, and the exact p-value where one is needed (0 elsewhere)."""
         statistic, guard, exact = (
             statistics(self.scoring, counts, wholes),
             np.empty(len(counts)),
             np.zeros(len(counts)),
         )
-        _likelihood_ratios(counts, wholes, guard)
+        _likelihood_ratios(counts, wholes, enough, guard)
         if len(small := np.flatnonzero(_least_expected(counts, wholes) < SMALL_EXPECTED)):
             guard[small] = np.inf
             exact[small] = _each_against_the_rest(
@@ -137,12 +142,12 @@ class GuardedPearson(Pearson):
         return np.minimum(statistic, guard), exact
 
     def p_values(self, counts: Ints, wholes: Ints) -> Floats:
-        statistic, exact = self._parts(counts, wholes)
+        statistic, exact = self._parts(counts, wholes, np.inf)
         return np.maximum(chi_square_tail(statistic, counts.shape[1] - 1), exact)
 
     def passes(self, counts: Ints, wholes: Ints, alpha: float) -> NDArray[np.bool_]:
-        statistic, exact = self._parts(counts, wholes)
-        return (statistic >= self.cutoff(alpha)) & (exact <= alpha)
+        statistic, exact = self._parts(counts, wholes, cutoff := self.cutoff(alpha))
+        return (statistic >= cutoff) & (exact <= alpha)
 
 # %% ../../nbs/mining/02_significance.ipynb #6f4c868c
 @dataclass(frozen=True)

@@ -51,7 +51,7 @@ def _goal(sizes: Any, coding: Coding, min_deviation: float, max_length: int, pap
         earning_test=GuardedPearson(scoring),
     )
 
-# %% ../../nbs/mining/10_stucco.ipynb #2b6b3d2b
+# %% ../../nbs/mining/10_stucco.ipynb #40efe372
 BUDGET = 10
 MARGIN = 0.1
 
@@ -71,8 +71,7 @@ def _surprising(
                     ),
                     budget,
                 )
-            members = np.pad(found.hits.members, [(0, 0), (0, goal.max_length - length)], constant_values=-1)
-            lists.append(found._replace(hits=replace(found.hits, members=members)))
+            lists.append(found._replace(hits=found.hits.padded(goal.max_length)))
     hits, more, exact, *_ = zip(*lists, strict=True)
     return Found(Hits.joined(hits), any(more), all(exact))
 
