@@ -20,7 +20,7 @@ except ValueError as error:
 """
 CASES = {
     "rules": 'cm.contrast_sets(adult, "income", keep="all", top=None, max_length=4)',
-    "findings": 'cm.contrast_sets(noise(500, 120), "g", alpha=None, top=None, max_length=2, bins=10)',
+    "findings": 'cm.contrast_sets(noise(500, 200), "g", alpha=None, top=None, max_length=2, bins=3)',
     "hours": 'cm.contrast_sets(noise(2000, 1000), "g", correction="permutation")',
     "groups": 'cm.contrast_sets(levels(10_000, 5000), "x")',
     "bins": 'cm.contrast_sets(adult, "income", bins=10**6)',
@@ -28,7 +28,7 @@ CASES = {
     "transform": 'cm.contrast_sets(adult, "income", keep="all", top=200_000).transform(adult)',
     "itemsets": "cm.frequent_itemsets([range(40)])",
     "association rules": 'cm.association_rules([range(40)], max_length=None, keep="all", alpha=None)',
-    "boosting weights": 'cm.AdaBoostClassifier(10_000, keep_weights=True).fit(adult[["age"]], adult["income"])',
+    "boosting weights": 'cm.AdaBoostClassifier(n_estimators=10_000, keep_weights=True).fit(adult[["age"]], adult["income"])',
     "labelled rules": 'cm.plot(cm.contrast_sets(adult, "income", keep="all", top=500), top=500)',
 }
 

@@ -953,6 +953,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '', 'doc_host': '', 'git_url
                                                                                               'contrastmine/mining/outcome.py'),
                                              'contrastmine.mining.outcome.Outcome.title': ( 'mining/outcome.html#outcome.title',
                                                                                             'contrastmine/mining/outcome.py'),
+                                             'contrastmine.mining.outcome._lifts': ( 'mining/outcome.html#_lifts',
+                                                                                     'contrastmine/mining/outcome.py'),
                                              'contrastmine.mining.outcome._totals': ( 'mining/outcome.html#_totals',
                                                                                       'contrastmine/mining/outcome.py'),
                                              'contrastmine.mining.outcome._weighed': ( 'mining/outcome.html#_weighed',

@@ -226,3 +226,12 @@ def test_dropping_one_outlier_does_not_earn_a_place():
         for dropped in rule.conditions:
             simpler = cm.Rule([each for each in rule.conditions if each != dropped])
             assert simpler.mask(data).sum() - rule.mask(data).sum() >= 5
+
+
+def test_a_number_shows_how_far_each_condition_moves_its_mean(shop):
+    rules = cm.treatments(
+        shop, "profit", best="low", columns=["offer", "age"], min_support=0.1, alpha=None, cv=None
+    )
+    place, rule = next((place, rule) for place, rule in enumerate(rules) if len(rule.conditions) == 2)
+    moved = shop["profit"][rule.mask(shop)].mean() - shop["profit"][rule.conditions[1].mask(shop)].mean()
+    assert moved < 0 and f"mean moved by {rule.columns[0]} {moved:#.3g}" in rules.listing().asides[place][0]

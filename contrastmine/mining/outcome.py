@@ -29,7 +29,7 @@ from .scores import LIFT, WRACC, Scoring
 from .significance import Trend, row_sums
 from .worth import Aim, Worth
 
-# %% ../../nbs/mining/13_outcome.ipynb #4d117ef0
+# %% ../../nbs/mining/13_outcome.ipynb #7703b41f
 def _weighed(sheet: Sheet, worth: Worth, per_worth: float) -> Sheet:
     worths = np.where(sheet.labels >= 0, worth.of_values(sheet.target.values), 0)
     return replace(sheet, weights=np.rint(worths * per_worth).astype(np.int64))
@@ -41,10 +41,17 @@ def _totals(sheet: Sheet, classes: int) -> NDArray[np.int64]:
     )
 
 
+def _lifts(heading: str, lifts: Floats) -> display.Figure:
+    """Lifts, with more digits when all are close to 1, as they are for a number with a long tail."""
+    if not (abs(lifts - 1) >= 0.1).any():
+        return display.Figure(heading, ["-" if np.isnan(lift) else f"{lift:.4f}" for lift in lifts])
+    return display.numbers(heading, lifts)
+
+
 def selector(given: Rule | str | None) -> Selector | None:
     return None if given is None else partial(given_rows, given)
 
-# %% ../../nbs/mining/13_outcome.ipynb #6f25f704
+# %% ../../nbs/mining/13_outcome.ipynb #2ebc3e82
 @dataclass(frozen=True)
 class Outcome(Question):
     """Which conditions give the wanted outcome?"""
@@ -161,24 +168,36 @@ class Outcome(Question):
             few = names if len(names) <= display.MOST_SHARES else [names[int(np.argmax(self.worth.highest))]]
             outcomes = [display.shares(name, figures[f"share_{name}"]) for name in few]
         shown = [*outcomes, display.counts("rows", figures["rows"])]
-        shown += [display.percents("support", figures["support"]), display.numbers("lift", figures["lift"])]
+        shown += [display.percents("support", figures["support"]), _lifts("lift", figures["lift"])]
         shown += [display.numbers("WRAcc", figures["score"])] * (self.measure == "wracc")
         if "cv_lift" in rules.extras:
             shown += [
-                display.numbers("held-out lift", figures["cv_lift"]),
+                _lifts("held-out lift", figures["cv_lift"]),
                 display.percents("stability", figures["stability"], 0),
             ]
         return shown
 
     def asides(self, rules: RuleSet) -> list[list[str]]:
+        """What each condition adds: to the lift or, for a number, to the mean."""
+        per_lift = self.worth.sign * self.total / sum(self.classes.sizes)
+
+        def text(gain: float) -> str:
+            return (
+                "+" * (gain * per_lift >= 0) + display.number(gain * per_lift)
+                if self.classes.banded
+                else f"{gain:+.2f}"
+            )
+
+        start = "mean moved by " if self.classes.banded else "lift gained by "
         return [
             [
-                "lift gained by "
+                start
                 + ", ".join(
-                    f"{each.column} {gain:+.2f}" for each, gain in zip(rule.conditions, gains, strict=False)
+                    f"{each.column} {text(gain)}" for each, gain in zip(rule.conditions, gains, strict=True)
                 )
             ]
-            * (len(gains) > 1)
+            if len(gains) > 1
+            else []
             for rule, gains in zip(rules, self.figures(rules)["gains"], strict=True)
         ]
 
