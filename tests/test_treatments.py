@@ -234,4 +234,7 @@ def test_a_number_shows_how_far_each_condition_moves_its_mean(shop):
     )
     place, rule = next((place, rule) for place, rule in enumerate(rules) if len(rule.conditions) == 2)
     moved = shop["profit"][rule.mask(shop)].mean() - shop["profit"][rule.conditions[1].mask(shop)].mean()
-    assert moved < 0 and f"mean moved by {rule.columns[0]} {moved:#.3g}" in rules.listing().asides[place][0]
+    assert (
+        moved < 0
+        and f"mean moved by {rule.columns[0]} {moved:#.3g}" in rules.question.asides(rules)[place][0]
+    )
