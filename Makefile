@@ -7,7 +7,7 @@ export PATH := $(BIN):$(PATH)
 .PHONY: bench demo test lint export readme docs quarto installs
 
 demo: $(READY)
-	$(BIN)/jupyter lab nbs/tutorials/00_start.ipynb
+	$(BIN)/jupyter lab $(if $(filter 0,$(shell id -u)),--allow-root) nbs/tutorials/00_start.ipynb
 
 test: $(READY)
 	$(BIN)/pytest -n 2 --dist worksteal
