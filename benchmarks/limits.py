@@ -28,7 +28,7 @@ CASES = {
     "transform": 'cm.contrast_sets(adult, "income", keep="all", top=200_000).transform(adult)',
     "itemsets": "cm.frequent_itemsets([range(40)])",
     "association rules": 'cm.association_rules([range(40)], max_length=None, keep="all", alpha=None)',
-    "boosting weights": 'cm.AdaBoostClassifier(n_estimators=10_000, keep_weights=True).fit(adult, adult.sex)',
+    "boosting weights": "cm.AdaBoostClassifier(n_estimators=10_000, keep_weights=True).fit(adult, adult.sex)",
     "labelled rules": 'cm.plot(cm.contrast_sets(adult, "income", keep="all", top=500), top=500)',
 }
 
