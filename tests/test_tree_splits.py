@@ -175,8 +175,11 @@ def test_predictions_equal_scikit_learns(task, settings):
         ("DecisionTreeClassifier", "predict_proba") if task else ("DecisionTreeRegressor", "predict")
     )
     y = np.digitize(y, [-0.5, 0.5]) if task else y
-    ours, theirs = (getattr(home, name)(**task, **settings).fit(X, y, weights) for home in (cm, sklearn.tree))
-    assert ours.get_n_leaves() == theirs.get_n_leaves() > 3
+    ours = getattr(cm, name)(**task, **settings).fit(X, y, weights)
+    theirs = getattr(sklearn.tree, name)(**task, **settings, random_state=0).fit(X, y, weights)
+    # Rounding can leave a pure node of scikit-learn's with an impurity near 1e-16, which it then splits.
+    real_splits = (theirs.tree_.children_left >= 0) & (theirs.tree_.impurity > 1e-12)
+    assert ours.get_n_leaves() == real_splits.sum() + 1 > 3
     np.testing.assert_allclose(getattr(ours, method)(unseen), getattr(theirs, method)(unseen), atol=1e-9)
     np.testing.assert_allclose(ours.feature_importances_, theirs.feature_importances_, atol=1e-9)
 
@@ -185,7 +188,7 @@ def test_a_full_tree_and_its_pruning_path_equal_scikit_learns():
     rng = np.random.default_rng(0)
     X, unseen = rng.normal(size=(2, 400, 1)).astype(np.float32)  # In one column no two splits can tie.
     y = np.sin(3 * X[:, 0]) + rng.normal(size=400)
-    ours, theirs = cm.DecisionTreeRegressor(), sklearn.tree.DecisionTreeRegressor()
+    ours, theirs = cm.DecisionTreeRegressor(), sklearn.tree.DecisionTreeRegressor(random_state=0)
     np.testing.assert_allclose(ours.fit(X, y).predict(unseen), theirs.fit(X, y).predict(unseen))
     for name, values in theirs.cost_complexity_pruning_path(X, y).items():
         np.testing.assert_allclose(ours.cost_complexity_pruning_path(X, y)[name], values, atol=1e-12)
