@@ -82,6 +82,15 @@ def test_pairs_proposed_by_uneven_partitions_miss_none(seed):
     assert dict(zip(zip(first, second, strict=True), found, strict=True)) == expected
 
 
+@pytest.mark.parametrize("n_jobs", [1, 3])
+def test_pairs_over_several_blocks_of_baskets(n_jobs):
+    rng = np.random.default_rng(0)
+    table = rng.random((100_001, 40)) < rng.random(40) ** 2
+    keys, found = pairs.propose_pairs(basket_counts.read_baskets(table), 1, len(table), n_jobs)
+    expected = np.triu(table.T.astype(float) @ table, 1).ravel()
+    assert np.array_equal(keys, np.flatnonzero(expected)) and np.array_equal(found, expected[keys])
+
+
 @pytest.mark.parametrize("rarest", [0.001, 0.03, 0.6])
 def test_counts_of_given_sets_whether_their_covers_are_sparse_or_dense(rarest):
     rng = np.random.default_rng(0)

@@ -5,11 +5,15 @@
 # %% auto #0
 __all__ = ['MOST_ITEMSETS', 'Contents', 'TooManyItemsets', 'check_size', 'propose_pairs']
 
-# %% ../../nbs/mining/21_pairs.ipynb #3575fab7
+# %% ../../nbs/mining/21_pairs.ipynb #d73867ed
+from collections.abc import Callable
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
+import numba
 import numpy as np
+from llvmlite import ir
+from numba.extending import intrinsic
 
 from ..core.baskets import Baskets, Offsets
 from ..core.jit import bare, kernel
@@ -17,7 +21,7 @@ from ..core.running import in_threads
 from ..core.words import Codes
 from .tiles import Counts
 
-# %% ../../nbs/mining/21_pairs.ipynb #db441d88
+# %% ../../nbs/mining/21_pairs.ipynb #0e215893
 class Contents(NamedTuple):
     starts: Offsets  # where each item's holders start
     holders: Codes
@@ -26,43 +30,77 @@ class Contents(NamedTuple):
     items: Codes
 
 
-@bare
-def _list_contents(contents: Contents, sizes: Codes) -> None:
+@kernel
+def _list_block(contents: Contents, first: int, stop: int) -> int:
+    """List the contents of the baskets `first:stop`. Returns the length of the longest."""
     starts, holders, later, firsts, items = contents
-    for basket in holders:
-        firsts[np.uint64(basket + 1)] += 1
-    for basket in range(len(sizes)):
-        firsts[basket + 1] += firsts[basket]
-    for item in range(len(starts) - 2, -1, -1):
-        for at in range(np.uint64(starts[item]), np.uint64(starts[item + 1])):
-            holder = np.uint32(holders[at])
-            later[at] = sizes[holder]
-            items[np.uint64(firsts[holder] + sizes[holder])] = item
-            sizes[holder] += 1
+    sizes, ranges = np.zeros(stop - first, np.int32), np.empty((len(starts) - 1, 2), np.uint64)
+    place = longest = 0
+    for item in range(len(ranges)):
+        own = holders[starts[item] : starts[item + 1]]
+        before, until = np.searchsorted(own, first), np.searchsorted(own, stop)
+        ranges[item, 0], ranges[item, 1] = starts[item] + before, starts[item] + until
+        place += int(before)  # The earlier blocks' items come first.
+        for holder in own[before:until]:
+            sizes[np.uint64(holder - first)] += 1
+    for row in range(len(sizes)):
+        firsts[first + row], longest = place, max(longest, sizes[row])
+        place, sizes[row] = place + sizes[row], 0
+    for item in range(len(ranges) - 1, -1, -1):
+        for at in range(ranges[item, 0], ranges[item, 1]):
+            basket = np.uint64(holders[at] - first)
+            later[at] = sizes[basket]
+            items[np.uint64(firsts[np.uint32(holders[at])] + sizes[basket])] = item
+            sizes[basket] += 1
+    return longest
 
 
-_STRIDE, _GATHERED = 16, 4096
+_STRIDE, _GATHERED, _AHEAD = 16, 4096, 12
 
 
-def _contents(baskets: Baskets) -> Contents:
-    holders, firsts = baskets.holders, np.zeros(baskets.size + 1, np.int64)
-    later, items = np.empty(len(holders.values), np.int32), np.empty(len(holders.values) + _STRIDE, np.int32)
-    contents = Contents(holders.starts, holders.values, later, firsts, items)
-    _list_contents(contents, np.zeros(baskets.size, np.int32))
-    return contents
+def _contents(baskets: Baskets, n_jobs: int | None) -> tuple[Contents, int]:
+    """The contents of all baskets, and the length of the longest."""
+    holders, entries = baskets.holders, len(baskets.holders.values)
+    later, items = np.empty(entries, np.int32), np.empty(entries + _STRIDE, np.int32)
+    contents = Contents(holders.starts, holders.values, later, np.empty(baskets.size, np.int64), items)
+    # Finding where an item's holders enter a block costs as much as listing some dozens of them.
+    block = 1 + max(2**18, 64 * len(holders)) * baskets.size // max(entries, 1)
+    longest = in_threads(
+        lambda first: _list_block(contents, first, min(first + block, baskets.size)),
+        range(0, baskets.size, block),
+        n_jobs,
+    )
+    return contents, max([1, *longest])
 
-# %% ../../nbs/mining/21_pairs.ipynb #447a2d5f
+# %% ../../nbs/mining/21_pairs.ipynb #7a356429
+@intrinsic
+def _prefetch_intrinsic(typing_context: Any, address: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        pointer, number = ir.IntType(8).as_pointer(), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [pointer, number, number, number])
+        prefetch = builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind)
+        to_read, keep_close, as_data = number(0), number(3), number(1)
+        builder.call(prefetch, [builder.inttoptr(args[0], pointer), to_read, keep_close, as_data])
+
+    return numba.void(numba.intp), generate
+
+
+_prefetch = cast(Callable[[int], None], _prefetch_intrinsic)
+
+# %% ../../nbs/mining/21_pairs.ipynb #512a291c
 @bare
 def _gather(contents: Contents, at: int, end: int, met: Codes) -> tuple[int, int]:
     """Copy to `met` the later items of some of the holders `at:end`. Returns the next holder, and how many items."""
-    gathered = 0
+    _, holders, later, firsts, items = contents
+    gathered, last = 0, len(holders) - 1
     while at < end and gathered < _GATHERED:
-        source, length = (
-            contents.firsts[np.uint32(contents.holders[np.uint64(at)])],
-            contents.later[np.uint64(at)],
-        )
+        far, near = holders[np.uint64(min(at + 2 * _AHEAD, last))], holders[np.uint64(min(at + _AHEAD, last))]
+        _prefetch(firsts.ctypes.data + 8 * far)
+        _prefetch(items.ctypes.data + 4 * firsts[np.uint32(near)])
+        _prefetch(items.ctypes.data + 4 * (firsts[np.uint32(near)] + _STRIDE - 1))
+        source, length = firsts[np.uint32(holders[np.uint64(at)])], later[np.uint64(at)]
         for place in range((length | _STRIDE - 1) + 1):
-            met[np.uint64(gathered + place)] = contents.items[np.uint64(source + place)]
+            met[np.uint64(gathered + place)] = items[np.uint64(source + place)]
         gathered, at = gathered + length, at + 1
     return at, gathered
 
@@ -78,9 +116,8 @@ def _tally_pairs(contents: Contents, item: int, stop: int, least: int, found: Co
             (at, gathered), rounds = _gather(contents, at, contents.starts[item + 1], met), rounds + 1
             for place in range(gathered):
                 tally[np.uint32(met[place])] += 1
-        few = (
-            rounds <= 1 and gathered < size - item
-        )  # Then the items that were met are the shorter list to read.
+        # After a single short run, the items that were met are the shorter list to read.
+        few = rounds <= 1 and gathered < size - item
         for place in range(gathered if few else size - item):
             other = np.uint32(met[place] if few else item + place)
             if tally[other] >= least:
@@ -90,7 +127,7 @@ def _tally_pairs(contents: Contents, item: int, stop: int, least: int, found: Co
         item += 1
     return item, written
 
-# %% ../../nbs/mining/21_pairs.ipynb #a0ef9ffb
+# %% ../../nbs/mining/21_pairs.ipynb #2f283f7b
 MOST_ITEMSETS = 10_000_000
 
 
@@ -110,7 +147,8 @@ def propose_pairs(
     baskets: Baskets, least: int, all_baskets: int, n_jobs: int | None
 ) -> tuple[Counts, Counts]:
     """The pairs that reach the share `least / all_baskets`, as sorted `first * items + second`, and their counts."""
-    contents, size, entries = _contents(baskets), len(baskets.items), len(baskets.holders.values)
+    contents, longest = _contents(baskets, n_jobs)
+    size, entries = len(baskets.items), len(baskets.holders.values)
     least, tables = max(1, -(-least * baskets.size // all_baskets)), [np.empty((0, 2), np.int64)]
 
     def tally(bounds: tuple[int, int]) -> None:
@@ -120,7 +158,6 @@ def propose_pairs(
             tables.append(found[:written].copy())
             check_size(sum(map(len, tables)))
 
-    longest = int(np.diff(contents.firsts).max(initial=1))
     step = min(max(2**16, entries // 8), max(2**10, 2**30 // longest))
     cuts = contents.starts.searchsorted(np.arange(0, entries, step)).tolist()
     in_threads(tally, pairwise(dict.fromkeys([*cuts, size])), n_jobs)
