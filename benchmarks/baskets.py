@@ -178,8 +178,12 @@ def rules(args: argparse.Namespace) -> None:
         assert ours == {(head, frozenset(body), count) for head, body, count, *_ in calls["fpgrowth, s"]()}
         sizes, ours = {"classic rules": len(frame), "default rules": len(mine())}, set()
         times = side_by_side(calls, rounds=5)
-        ratio = min(times["eclat, s"], times["fpgrowth, s"]) / times["classic, s"]
-        rows.append({"table": name, **sizes, **times, "pyfim ratio": ratio})
+        peers = min(times["eclat, s"], times["fpgrowth, s"])
+        ratios = {
+            "pyfim ratio": peers / times["classic, s"],
+            "frame ratio": peers / times["with to_frame, s"],
+        }
+        rows.append({"table": name, **sizes, **times, **ratios})
     report("Rules from lists", rows)
 
 

@@ -159,6 +159,9 @@ def test_no_reference_is_leaked_or_lost():
         found = cm.frequent_itemsets(baskets)
         references = sys.getrefcount(found["itemsets"].to_numpy()[6])
         assert len(found) == 7 and references == 2
+        found = cm.association_rules(baskets, alpha=None, keep="all").to_frame()
+        references = sys.getrefcount(found["antecedent"].to_numpy()[0])
+        assert len(found) == 9 and references == 2
         del found
         gc.collect()
         assert [sys.getrefcount(each) for each in (*items, *baskets)] == before

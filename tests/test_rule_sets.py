@@ -14,6 +14,7 @@ import pytest
 import contrastmine as cm
 from contrastmine.core import ruleset
 from contrastmine.core.conditions import Has
+from contrastmine.core.phrases import phrase_column, phrases
 
 
 @pytest.fixture(scope="module")
@@ -41,6 +42,33 @@ def test_a_rule_set_is_a_sequence(rules):
     assert "raise top" in repr(rules) and "raise top" not in repr(rules[:3])
     with pytest.raises(IndexError):
         rules[8]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_phrases_are_their_words_joined(seed):
+    rng = np.random.default_rng(seed)
+    words = ["".join(rng.choice(list("ab é녹🙂\n"), length)) for length in range(70)] + ["a\0b"]
+    picks = rng.integers(-1, len(words), (200, 1 + seed))
+    expected = ["".join(words[pick] for pick in row if pick >= 0) for row in picks]
+    assert phrases(words, picks).tolist() == pd.Series(phrase_column(words, picks)).tolist() == expected
+    assert phrases(["\ud800", "a"], np.array([[0, 1]])).tolist() == ["\ud800a"]
+
+
+def test_a_change_to_a_frame_shows_nowhere_else(rules, adult):
+    people = adult[:2000]
+    for found in (
+        rules,
+        rules.folded(2),
+        cm.treatments(people, "income", best=">50K", max_length=2, cv=None),
+        cm.association_rules(cm.datasets.load_baskets(), alpha=None, keep="all"),
+        cm.DecisionTreeClassifier(max_depth=2).fit(people[["age"]], people["sex"]).to_rules(),
+    ):
+        expected = found.to_frame().copy()
+        for name in expected.select_dtypes("number"):
+            frame = found.to_frame()
+            frame.loc[0, name] = -7
+            assert frame.drop(columns=name).equals(expected.drop(columns=name))
+        assert found.to_frame().equals(expected)
 
 
 def test_transform_and_evaluate(rules, adult):

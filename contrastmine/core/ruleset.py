@@ -5,10 +5,11 @@
 # %% auto #0
 __all__ = ['Saved', 'SHOWN_RULES', 'MOST_TRANSFORM_CELLS', 'saved_as', 'Question', 'RuleSet']
 
-# %% ../../nbs/core/12_ruleset.ipynb #caf1a62b
+# %% ../../nbs/core/12_ruleset.ipynb #3df2bd94
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Any, ClassVar, TypeVar, overload
 
 import numpy as np
@@ -18,6 +19,7 @@ from numpy.typing import NDArray
 from .columns import Reading
 from .conditions import Cells, Condition, Has, Levels, Missing, Range
 from .display import Figure, Listing
+from .phrases import phrase_column, phrases
 from .rules import ALWAYS, AND, IMPLIES, Rule
 from .saving import dumps, loads
 
@@ -78,7 +80,21 @@ class Question(ABC):
         """Small print to display under each of a few `rules`."""
         return [[] for _ in range(len(rules))]
 
-# %% ../../nbs/core/12_ruleset.ipynb #51c362de
+# %% ../../nbs/core/12_ruleset.ipynb #43d93e53
+def _frame(columns: dict[str, Any], stored: list[NDArray[Any]]) -> pd.DataFrame:
+    if (
+        len(columns) > 50
+    ):  # Copying joins the columns in blocks, and pandas warns of a frame with 100 loose ones.
+        return pd.DataFrame(columns)
+    taken, own = list(stored), {}
+    for name, values in columns.items():
+        if isinstance(values, np.ndarray):
+            values = values.copy() if any(np.may_share_memory(values, other) for other in taken) else values
+            taken.append(values)
+        own[name] = values
+    return pd.DataFrame(own, copy=False)
+
+# %% ../../nbs/core/12_ruleset.ipynb #3e741b96
 SHOWN_RULES = 30
 MOST_TRANSFORM_CELLS = 4_000_000_000
 
@@ -172,23 +188,29 @@ class RuleSet(Sequence[Rule]):
     @property
     def lengths(self) -> NDArray[np.int64]:
         """The number of conditions in each rule, its consequent included."""
-        return np.asarray((self.members >= 0).sum(axis=1) + (self.consequents is not None))
+        lengths = np.full(len(self), self.consequents is not None, np.int64)
+        for column in self.members.T:  # NumPy is slow to sum short rows.
+            lengths += column >= 0
+        return lengths
 
-    def texts(self, consequents: bool = True) -> NDArray[np.object_]:
+    def texts(self) -> NDArray[np.object_]:
         """Each rule as text."""
-        implied = self.consequents if consequents else None
-        used = np.zeros(len(self.conditions) + 1, bool)
-        used[self.members] = True
-        if implied is not None:
-            used[implied] = True
-        words = np.array(
-            [*(str(c) if use else "" for c, use in zip(self.conditions, used, strict=False)), ALWAYS], object
-        )
-        texts, joined = words[self.members[:, 0]], AND + words
-        for column in self.members.T[1:]:
-            longer = np.flatnonzero(column >= 0)
-            texts[longer] += joined[column[longer]]
-        return np.asarray(texts if implied is None else texts + (IMPLIES + words)[implied])
+        return phrases(*self._words())
+
+    def _words(self) -> tuple[list[str], NDArray[np.int32]]:
+        """The pieces of the rules' text, and for each rule the indices of its own."""
+        places = [("", self.members[:, 0]), *((AND, column) for column in self.members.T[1:])]
+        if self.consequents is not None:
+            places.append((IMPLIES, self.consequents))
+        words, picks = [ALWAYS], np.empty((len(self), len(places)), np.int32)
+        word_of = cache(lambda index: str(self.conditions[index]))
+        for place, (joint, indices) in enumerate(places):
+            used = np.flatnonzero(np.bincount(indices + 1)[1:])
+            numbers = np.full(len(self.conditions) + 1, -1 if joint else 0, np.int32)
+            numbers[used] = len(words) + np.arange(len(used))
+            picks[:, place] = numbers.take(indices)
+            words += [joint + word_of(index) for index in used.tolist()]
+        return words, picks
 
     def folded(self, position: int) -> "RuleSet":
         """Other wordings of the rule at `position`, best first, which `keep="distinct"` left off the list."""
@@ -200,10 +222,14 @@ class RuleSet(Sequence[Rule]):
 
     def to_frame(self) -> pd.DataFrame:
         """A row for each rule, with its text, length and figures."""
-        columns = {"rule": self.texts(), "length": self.lengths, **self.question.figures(self)}
+        columns = {
+            "rule": phrase_column(*self._words()),
+            "length": self.lengths,
+            **self.question.figures(self),
+        }
         if "same_rows" in self.extras:
             columns["same_rows"] = self.extras["same_rows"]
-        return pd.DataFrame(columns)
+        return _frame(columns, stored=[self.tallies, *self.extras.values()])
 
     def evaluate(self, data: Any) -> "RuleSet":
         """The same rules, in the same order, with their figures on other `data`."""

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Drafts', 'MOST_RULES', 'measures', 'Association', 'Draft', 'Funnel', 'association_rules']
 
-# %% ../../nbs/mining/26_association.ipynb #93aa9ea1
+# %% ../../nbs/mining/26_association.ipynb #6c8e8f1f
 import math
 from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -20,6 +20,7 @@ from ..core.baskets import Baskets, read_items, trimmed
 from ..core.checks import check_alpha, check_choice, check_share, check_whole, suggestion
 from ..core.conditions import Has
 from ..core.counting import order_by
+from ..core.objects import tuples_of
 from ..core.parts import Parts, parts_of
 from ..core.ruleset import Question, RuleSet
 from ..core.running import in_threads, progress, stage
@@ -54,7 +55,7 @@ def _corrections(items: int, max_length: int | None, lengths: int, fixed: bool) 
     parts = 1 - 0.5 ** (max(2, min(max_length or items, items)) - 1)
     return tuple(max(1.0, rules(length) * parts * 2 ** (length - 1)) for length in range(2, lengths + 1))
 
-# %% ../../nbs/mining/26_association.ipynb #05b3396c
+# %% ../../nbs/mining/26_association.ipynb #f899a24f
 @dataclass(frozen=True)
 class Association(Question):
     """What occurs together? A rule's tallies count its whole itemset, its antecedent and its consequent."""
@@ -70,14 +71,15 @@ class Association(Question):
         return f"Association rules in {self.size:,} baskets"
 
     def figures(self, rules: RuleSet) -> dict[str, Any]:
-        hits, rows, buyers = rules.tallies.T
+        assert rules.consequents is not None
+        hits, rows, buyers = rules.tallies.T.copy()
         items = np.fromiter(
             (condition.column for condition in rules.conditions), object, len(rules.conditions)
         )
         p_values = _p_values(hits, rows, buyers, self.size, -1)
         figures = {
-            "antecedent": pd.Series(_antecedents(rules, items), dtype=object),
-            "consequent": pd.Series(items[rules.consequents]).infer_objects(),
+            "antecedent": pd.Series(tuples_of(items, rules.members), dtype=object, copy=False),
+            "consequent": _item_column(items, rules.consequents),
             "rows": rows,
             "count": hits,
             **measures(hits, rows, buyers, self.size),
@@ -120,15 +122,10 @@ class Association(Question):
         return replace(rules, question=question, tallies=np.column_stack(tallies), notes=notes)
 
 
-def _antecedents(rules: RuleSet, items: NDArray[np.object_]) -> NDArray[np.object_]:
-    lengths, tuples = (rules.members >= 0).sum(axis=1), np.empty(len(rules), object)
-    tuples.fill(())
-    for length in range(1, rules.members.shape[1] + 1):
-        chosen = np.flatnonzero(lengths == length)
-        tuples[chosen] = np.fromiter(
-            zip(*items[rules.members[chosen, :length].T], strict=True), object, len(chosen)
-        )
-    return tuples
+def _item_column(items: NDArray[np.object_], indices: Codes) -> Any:
+    """`items[indices]`, with the type that pandas infers for it."""
+    used = np.bincount(indices, minlength=len(items)) > 0
+    return pd.Series(items[used]).infer_objects().array.take((used.cumsum() - 1).take(indices))
 
 
 def _p_values(hits: Any, rows: Any, all_hits: Any, all_rows: Any, n_jobs: int | None) -> Floats:
@@ -277,7 +274,7 @@ class Funnel:
             story += f", and {self.productive:,} beat every shorter form"
         return story + ("." if self.productive else '. Pass keep="all" to see the others.')
 
-# %% ../../nbs/mining/26_association.ipynb #a85472b0
+# %% ../../nbs/mining/26_association.ipynb #0dbb3c40
 def _ranked(drafts: list[Draft], counter: BasketCounter, question: Association) -> tuple[RuleSet, Codes]:
     """The rules in order, and the counter's index of each of their conditions."""
     used = np.zeros(len(counter.items), bool)
@@ -296,8 +293,8 @@ def _ranked(drafts: list[Draft], counter: BasketCounter, question: Association) 
         consequents[some], lengths[some] = places.take(draft.consequents), len(draft.antecedents)
         tallies[:, some] = draft.hits, draft.rows, counter.singles.take(draft.consequents)
     hits, rows, buyers = tallies
-    order = order_by([lengths, counter.size - hits, *(members.T + 1), consequents])
-    order = order[np.argsort(-share(hits * counter.size, rows * buyers)[order], kind="stable")]
+    _, rank = np.unique(-share(hits * counter.size, rows * buyers), return_inverse=True)
+    order = order_by([rank, lengths, counter.size - hits, *(members.T + 1), consequents])
     conditions = tuple(Has(counter.items[code]) for code in codes.tolist())
     tallies = tallies.take(order, axis=1).T
     return RuleSet(question, conditions, members.take(order, axis=0), tallies, consequents.take(order)), codes

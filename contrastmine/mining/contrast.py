@@ -62,7 +62,7 @@ def choose_groups(column: Column, summary: Summary, groups: Any) -> Classes:
 def _listed(groups: Any) -> list[Any]:
     return sorted(groups, key=str) if isinstance(groups, set | frozenset) else as_list(groups)
 
-# %% ../../nbs/mining/09_contrast.ipynb #ee1572f3
+# %% ../../nbs/mining/09_contrast.ipynb #f51451f4
 @dataclass(frozen=True)
 class Contrast(Question):
     """How do these groups differ?"""
@@ -100,7 +100,7 @@ class Contrast(Question):
             np.ascontiguousarray(rules.tallies, np.int32),
             np.array([self.classes.sizes], np.int32),
         )
-        scoring, supports = deviation_scoring(sizes[0]), share(counts.T, sizes.T)
+        scoring, supports = deviation_scoring(sizes[0]), share(np.ascontiguousarray(counts.T), sizes.T)
         p_values = (Pearson if self.correction == "stucco" else GuardedPearson)(scoring).p_values(
             counts, sizes
         )
