@@ -5,18 +5,32 @@
 # %% auto #0
 __all__ = ['Function', 'popcount', 'lowest_bit', 'kernel', 'locked', 'inlined', 'bare', 'bare_inlined', 'pasted']
 
-# %% ../../nbs/core/00_jit.ipynb #fab2789d
+# %% ../../nbs/core/00_jit.ipynb #d926b5a2
 import contextlib
+import hashlib
+import importlib.util
+import re
 import sys
 import threading
 from collections.abc import Callable
+from functools import cache
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
 from numba.extending import intrinsic
 
-# %% ../../nbs/core/00_jit.ipynb #ee1a1ee8
+# %% ../../nbs/core/00_jit.ipynb #9acc4f9e
+@cache
+def _stamp(module: str) -> str:
+    """A hash of a module's source and of its relative imports, which is how nbdev exports all within a package."""
+    spec: Any = importlib.util.find_spec(module)
+    source = spec.loader.get_source(module) or ""
+    imported = re.findall(r"^from (\.[\w.]*\w) import", source, re.MULTILINE)
+    stamps = [_stamp(importlib.util.resolve_name(name, spec.parent)) for name in imported]
+    return hashlib.sha256("".join([source, *stamps]).encode()).hexdigest()
+
+# %% ../../nbs/core/00_jit.ipynb #630b1273
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
@@ -27,6 +41,7 @@ def _compiled(function: Function, **options: Any) -> Function:
         # With no writable folder for a cache, each process compiles for itself.
         with contextlib.suppress(RuntimeError):
             dispatcher.enable_caching()
+            dispatcher._cache._cache_file._source_stamp = _stamp(function.__module__)
     return cast(Function, dispatcher)
 
 
