@@ -22,11 +22,11 @@ website:
           - mining/23_weights.ipynb
           - mining/26_association.ipynb
           - trees/00_impurity.ipynb
-          - trees/09_tree.ipynb
-          - trees/05_pruning.ipynb
+          - trees/17_tree.ipynb
+          - trees/12_pruning.ipynb
           - trees/20_boosting.ipynb
           - trees/21_adaboost.ipynb
-          - trees/11_forest.ipynb
+          - trees/19_forest.ipynb
           - trees/23_rotation.ipynb
           - trees/25_evaluation.ipynb
       - section: Internals

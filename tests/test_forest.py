@@ -14,7 +14,8 @@ import contrastmine as cm
 from contrastmine.core.running import watching
 from contrastmine.trees.base import draw_seeds
 from contrastmine.trees.coding import code_table
-from contrastmine.trees.growing import Grower, Growth
+from contrastmine.trees.growing import Grower
+from contrastmine.trees.workspace import Growth
 
 Classifier, Regressor = cm.RandomForestClassifier, cm.RandomForestRegressor
 

@@ -7,9 +7,10 @@ import pytest
 import sklearn.tree
 
 import contrastmine as cm
-from contrastmine.trees import impurity
+from contrastmine.trees import growing, impurity
 from contrastmine.trees.coding import code_table
-from contrastmine.trees.growing import Grower, Growth
+from contrastmine.trees.growing import Grower
+from contrastmine.trees.workspace import Growth
 
 
 def cost(criterion, y, w):
@@ -220,3 +221,33 @@ def test_growing_leaves_the_coded_table_as_it_was():
         first, _, again = grower.grow(), grower.grow(weights, draws=600), grower.grow()
         assert first.splits.nodes.tobytes() == again.splits.nodes.tobytes()
     assert len(table.wide) and all((old == new).all() for old, new in zip(before, table, strict=True))
+
+
+@pytest.mark.parametrize("growth", [Growth(), Growth("gain_ratio", max_features=9), Growth(multiway=True)])
+def test_pausing_within_a_node_changes_nothing(growth, monkeypatch):
+    rng = np.random.default_rng(0)
+    X = np.hstack([rng.normal(size=(400, 10)), rng.integers(0, 5, (400, 10))])
+    grower = Grower(code_table(X), np.digitize(X[:, 9] + X[:, 19] + rng.normal(size=400), [1, 3]), 3, growth)
+    at_once, shares = grower.grow(seed=1), []
+    monkeypatch.setattr(growing, "CELLS_AT_A_TIME", 1)
+    paused = grower.grow(seed=1, report=shares.append)
+    assert paused.splits.nodes.tobytes() == at_once.splits.nodes.tobytes()
+    assert (
+        shares == sorted(shares) and shares.count(0) > 20
+    )  # Copying, searching and dividing the root all pause.
+
+
+@pytest.mark.parametrize("n_classes", [0, 2])
+def test_a_long_table_gives_the_tree_of_its_distinct_rows(n_classes):
+    """Long tables are tallied by a loop of their own, and searched a column at a time."""
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.integers(0, 9, (300, 3)), rng.normal(size=300)])
+    y, growth = X.sum(axis=1) + rng.normal(size=300), Growth("gini" if n_classes else "squared_error", 3)
+    y = y > 12 if n_classes else y
+    short, long = (
+        Grower(code_table(np.tile(X, (copies, 1))), np.tile(y, copies), n_classes, growth).grow()
+        for copies in (1, 1000)
+    )
+    assert short.splits.nodes.tobytes() == long.splits.nodes.tobytes() and np.allclose(
+        short.value, long.value
+    )
