@@ -20,6 +20,8 @@ explorer.form.sliders["contrast_sets"]["max_length"].observe(lambda change: sear
 explorer
 """,
     "print(searches, explorer.edited, len(explorer.rows), explorer.selected.to_query(), sep='|')",
+    'segment = cm.datasets.load_segment()\ncm.explore(segment, "class", max_length=1)',
+    'cm.explore(segment, "class", best="sky", max_length=1)',
 ]
 
 
@@ -88,6 +90,12 @@ def test_from_a_raw_table_to_an_edited_rule(lab, adult):
     expect(app.locator("pre")).to_have_text(f'"age" >= {bound} AND "age" < 70')
     expect(lab.run(1)).to_contain_text(f"['2']|True|{mask.sum()}|`age` >= {bound} and `age` < 70")
 
+    # The figures of seven groups fit a laptop's width.
+    for position in (2, 3):
+        listed = lab.run(position).locator(".cm-lines")
+        expect(listed).to_contain_text("brickface")
+        assert listed.evaluate("list => list.scrollWidth <= list.clientWidth")
+
     # Running the cell again leaves one explorer, and the plain table stays hidden while it lives.
     lab.run(0)
     expect(app).to_contain_text("Choose a target")
@@ -101,6 +109,7 @@ def test_from_a_raw_table_to_an_edited_rule(lab, adult):
     lab.command("docmanager:save")
     nbformat.write(nbformat.read(lab.folder / "analysis.ipynb", 4), lab.folder / "saved.ipynb")
     lab.open("saved")
-    expect(lab.page.locator("[class^=cm-static]")).to_be_visible()
-    expect(lab.page.locator("[class^=cm-static]")).to_contain_text(str(cm.contrast_sets(people, "income")[0]))
+    saved = lab.page.locator("[class^=cm-static]").first
+    expect(saved).to_be_visible()
+    expect(saved).to_contain_text(str(cm.contrast_sets(people, "income")[0]))
     assert lab.outside == []

@@ -55,7 +55,7 @@ def _corrections(items: int, max_length: int | None, lengths: int, fixed: bool) 
     parts = 1 - 0.5 ** (max(2, min(max_length or items, items)) - 1)
     return tuple(max(1.0, rules(length) * parts * 2 ** (length - 1)) for length in range(2, lengths + 1))
 
-# %% ../../nbs/mining/26_association.ipynb #f899a24f
+# %% ../../nbs/mining/26_association.ipynb #10ea726c
 @dataclass(frozen=True)
 class Association(Question):
     """What occurs together? A rule's tallies count its whole itemset, its antecedent and its consequent."""
@@ -68,7 +68,7 @@ class Association(Question):
     mean: bool = False
 
     def title(self) -> str:
-        return f"Association rules in {self.size:,} baskets"
+        return f"Association rules in {display.some(self.size, 'basket')}"
 
     def figures(self, rules: RuleSet) -> dict[str, Any]:
         assert rules.consequents is not None
@@ -118,7 +118,10 @@ class Association(Question):
         whole = np.column_stack([rules.members, rules.consequents])
         tallies = [counter.sets(whole), counter.sets(rules.members), counter.singles[rules.consequents]]
         question = replace(self, size=counter.size, corrections=(float(len(rules)),))
-        notes = [*parts.total(Census.of).notes, f"adjusted_p allows for testing {_some(len(rules), 'rule')}."]
+        notes = [
+            *parts.total(Census.of).notes,
+            f"adjusted_p allows for testing {display.some(len(rules), 'rule')}.",
+        ]
         return replace(rules, question=question, tallies=np.column_stack(tallies), notes=notes)
 
 
@@ -133,10 +136,6 @@ def _p_values(hits: Any, rows: Any, all_hits: Any, all_rows: Any, n_jobs: int | 
     tables = np.array(np.broadcast_arrays(hits, rows, all_hits, all_rows))
     pieces = np.array_split(tables, 1 + len(hits) // 8192, axis=1)
     return np.concatenate(in_threads(lambda piece: fisher(*piece), pieces, n_jobs))
-
-
-def _some(number: float, thing: str) -> str:
-    return f"{number:,.0f} {thing}{'s' * (number != 1)}"
 
 # %% ../../nbs/mining/26_association.ipynb #b9fe2420
 @dataclass(frozen=True, eq=False)
@@ -218,7 +217,7 @@ def _productive(draft: Draft, level: float | None, n_jobs: int | None) -> Draft:
             draft = draft.where(p_values <= level)
     return draft
 
-# %% ../../nbs/mining/26_association.ipynb #bddbc614
+# %% ../../nbs/mining/26_association.ipynb #8e3f0775
 MOST_RULES = 10_000_000
 
 
@@ -259,7 +258,7 @@ class Funnel:
         """How many rules got how far and, if none is left, what to try."""
         if not self.frequent:
             return "No rule is in that many baskets. Lower min_support."
-        reached = f"Of {_some(self.frequent, 'rule')} with enough support"
+        reached = f"Of {display.some(self.frequent, 'rule')} with enough support"
         if not self.confident:
             return f"{reached}, none has enough confidence. Lower min_confidence."
         story = f"{reached}, {self.confident:,} had enough confidence"
@@ -299,7 +298,7 @@ def _ranked(drafts: list[Draft], counter: BasketCounter, question: Association) 
     tallies = tallies.take(order, axis=1).T
     return RuleSet(question, conditions, members.take(order, axis=0), tallies, consequents.take(order)), codes
 
-# %% ../../nbs/mining/26_association.ipynb #0766602a
+# %% ../../nbs/mining/26_association.ipynb #545e6f5a
 def _folded(rules: RuleSet, codes: Codes, counter: BasketCounter) -> RuleSet:
     assert rules.consequents is not None
     members = np.append(codes, np.int32(-1))[rules.members]
@@ -311,7 +310,9 @@ def _folded(rules: RuleSet, codes: Codes, counter: BasketCounter) -> RuleSet:
     wordings = replace(
         rules[~listed], extras={"under": positions[under[~listed]], "same_rows": same_rows[~listed]}
     )
-    note = f"{_some(len(wordings), 'rule')} matched much the same baskets as a better one; see folded()."
+    note = (
+        f"{display.some(len(wordings), 'rule')} matched much the same baskets as a better one; see folded()."
+    )
     return replace(rules[listed], wordings=wordings, notes=[note])
 
 # %% ../../nbs/mining/26_association.ipynb #18b9df6b

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Batch', 'Sieve', 'Level', 'Threshold', 'Itemsets', 'search', 'take_census', 'subsets', 'frequent_itemsets']
 
-# %% ../../nbs/mining/24_itemsets.ipynb #4e411465
+# %% ../../nbs/mining/24_itemsets.ipynb #86ccf717
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -19,6 +19,7 @@ from numpy.typing import NDArray
 from ..core.baskets import Baskets, Offsets, lookalikes, offsets
 from ..core.checks import check_choice, check_whole, least_count, warn
 from ..core.counting import distinct_rows
+from ..core.display import some
 from ..core.jit import kernel
 from ..core.objects import Objects, TupleMaker
 from ..core.parts import Parts
@@ -136,7 +137,7 @@ def _levels(counter: BasketCounter, least: int, sieve: Sieve | None, longest: in
             levels.append(level.grown(*whole))
     return levels
 
-# %% ../../nbs/mining/24_itemsets.ipynb #e8f3061e
+# %% ../../nbs/mining/24_itemsets.ipynb #c097cabf
 @dataclass(frozen=True, eq=False)
 class Threshold:
     """What an itemset must reach: a count of baskets or, with weights, a weighted count."""
@@ -157,7 +158,7 @@ class Threshold:
 
     def note(self, baskets: int) -> str:
         if self.item_weights is None:
-            return f"min_support is {self.least:,} of the {baskets:,} baskets."
+            return f"min_support is {self.least:,} of the {some(baskets, 'basket')}."
         return (
             f"min_support is {self.least:,.6g} in baskets times {'mean' if self.mean else 'summed'} weight."
         )

@@ -5,22 +5,23 @@
 # %% auto #0
 __all__ = ['LEFT_OUT', 'INCLUDED', 'ONLY', 'Card']
 
-# %% ../../nbs/views/10_cards.ipynb #3e9bed26
+# %% ../../nbs/views/10_cards.ipynb #6265fd29
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import ipywidgets as widgets
 import numpy as np
 
 from ..core.conditions import Condition, Has, Levels, Missing, Range
-from ..core.display import escape, percent
+from ..core.display import escape, percent, some
 from .controls import Alert, Choice, Picker, row, set_visible, styled
 from .form import MOST_OFFERED
 from .lenses import Lens
 from .markup import histogram, level_bars
 from .spreads import level_text
 
-# %% ../../nbs/views/10_cards.ipynb #f5deb523
+# %% ../../nbs/views/10_cards.ipynb #4fef4316
 LEFT_OUT, INCLUDED, ONLY = "left out", "included", "only these"
 
 
@@ -29,20 +30,16 @@ class Card(widgets.VBox):
 
     def __init__(self, alert: Alert, edited: Callable[[Condition | None], None]) -> None:
         self._edited = edited
-        self.title, self.chart = styled(widgets.HTML(), "cm-grow"), widgets.HTML()
+        self.title, self.chart = styled(widgets.HTML(), "cm-grow"), styled(widgets.HTML(), "cm-spread")
         self.gain = widgets.HTML()
         self.drop = alert.button(
             "Drop", lambda: edited(None), "cm-small", "Take this condition out of the rule"
         )
-        self.slider = alert.watch(
-            widgets.IntRangeSlider(readout=False, continuous_update=False), self._dragged
-        )
-        self.low, self.high = (
-            alert.watch(
-                widgets.Text(description=sign, placeholder="any", continuous_update=False), self._typed
-            )
-            for sign in ("≥", "below")
-        )
+        slider = widgets.IntRangeSlider(readout=False, continuous_update=False)
+        self.slider = alert.watch(slider, self._dragged)
+        box = partial(widgets.Text, placeholder="any", continuous_update=False)
+        self.low = alert.watch(box(description="≥"), self._typed)
+        self.high = alert.watch(box(description="below"), self._typed)
         self.negated: Choice = alert.watch(Choice(width="6em"), self._rebuild)
         self.negated.offer([False, True], texts=["is", "is not"])
         self.levels = Picker(alert, self._rebuild, width="6em")
@@ -59,13 +56,14 @@ class Card(widgets.VBox):
         self.title.value = f"<b>{escape(condition)}</b>"
         if isinstance(condition, Has):
             held = condition.matches(lens.cells)
-            self.chart.value = f"<small>In {held.sum():,} baskets ({escape(percent(held.mean()))})</small>"
+            self.chart.value = (
+                f"<small>In {some(held.sum(), 'basket')} ({escape(percent(held.mean()))})</small>"
+            )
             return self._arrange(ranged=False, levelled=False, missing=False)
         self._spread = spread = lens.spread(condition)
         only_missing = isinstance(condition, Missing) and not condition.negated
-        self.missing.chosen = (
-            ONLY if only_missing else INCLUDED if getattr(condition, "or_missing", 0) else LEFT_OUT
-        )
+        included = getattr(condition, "or_missing", False)
+        self.missing.chosen = ONLY if only_missing else INCLUDED if included else LEFT_OUT
         self.missing.description = f"{spread.missing:,} missing"
         self._ranged = not isinstance(condition, Levels) and condition.reading.kind != "category"
         (self._show_range if self._ranged else self._show_levels)(condition, only_missing)
@@ -82,12 +80,9 @@ class Card(widgets.VBox):
 
     def _show_range(self, condition: Condition, only_missing: bool) -> None:
         spread, steps = self._spread, self._spread.steps
-        low, high = self._bounds = (
-            (condition.low, condition.high) if isinstance(condition, Range) else (None, None)
-        )
-        self.low.value, self.high.value = (
-            "" if bound is None else level_text(bound) for bound in self._bounds
-        )
+        low, high = self._bounds = getattr(condition, "low", None), getattr(condition, "high", None)
+        self.low.value = "" if low is None else level_text(low)
+        self.high.value = "" if high is None else level_text(high)
         start = 0 if low is None else min(max(spread.step(low), 1), steps)
         stop = steps if high is None else max(min(spread.step(high), steps - 1), 0)
         self._steps = (min(start, stop), stop)
@@ -101,9 +96,7 @@ class Card(widgets.VBox):
 
     def _show_levels(self, condition: Condition, only_missing: bool) -> None:
         spread = self._spread
-        named, negated = (
-            (condition.levels, condition.negated) if isinstance(condition, Levels) else ((), False)
-        )
+        named, negated = getattr(condition, "levels", ()), isinstance(condition, Levels) and condition.negated
         common = np.sort(np.argsort(-spread.counts.sum(axis=1), kind="stable")[:MOST_OFFERED])
         self.levels.offer([spread.value(step) for step in common], "add…", named)
         self.negated.chosen = negated

@@ -5,14 +5,14 @@
 # %% auto #0
 __all__ = ['SHOWN_ROWS', 'SHOWN_COLUMNS', 'TABS', 'gains', 'heading', 'rows_table', 'Detail']
 
-# %% ../../nbs/views/11_detail.ipynb #03f84ef8
+# %% ../../nbs/views/11_detail.ipynb #14001908
 from functools import partial
 
 import ipywidgets as widgets
 import numpy as np
 
 from ..core.conditions import Condition, Mask
-from ..core.display import escape, number, percent
+from ..core.display import escape, number, percent, some
 from ..core.rules import Rule
 from ..core.ruleset import RuleSet
 from . import markup
@@ -20,7 +20,13 @@ from .cards import Card
 from .controls import Alert, Choice, row, set_visible, styled
 from .lenses import Lens
 
-# %% ../../nbs/views/11_detail.ipynb #77a30b9e
+# %% ../../nbs/views/11_detail.ipynb #01890f04
+def _change_text(change: float, headline: str) -> str:
+    if headline == "mean":
+        return number(change)
+    return f"{change:.2f}" if headline == "lift" else f"{100 * change:.1f} points"
+
+
 def gains(counted: RuleSet, headline: str, noun: str) -> list[str]:
     """For each condition, HTML that says how much it adds to the figure called `headline`."""
     figures = counted.question.figures(counted)
@@ -28,16 +34,10 @@ def gains(counted: RuleSet, headline: str, noun: str) -> list[str]:
 
     def gain(value: float, rows: int) -> str:
         change = abs(whole - value)
-        size = (
-            f"{100 * change:.1f} points"
-            if is_share
-            else f"{change:.2f}"
-            if headline == "lift"
-            else number(change)
-        )
+        size = _change_text(change, headline)
         adds = "" if np.isnan(change) else f"<b>{'+−'[whole < value]}{size}</b> in {headline}<br>"
         without = escape(percent(value) if is_share else number(value))
-        return f"{adds}<small>Without it: {without} on {rows:,} {noun}</small>"
+        return f"{adds}<small>Without it: {without} on {some(rows, noun)}</small>"
 
     return list(map(gain, shorter, figures["rows"][1:]))
 
@@ -53,7 +53,7 @@ def heading(figures: RuleSet, edited: bool) -> str:
     badge = '<span class="cm-badge cm-untested">edited, so untested</span>' * edited
     return f'<div class="cm-title">{markup.rule_html(figures[0])}{badge}</div><div class="cm-strip">{strip}</div>'
 
-# %% ../../nbs/views/11_detail.ipynb #0e84502c
+# %% ../../nbs/views/11_detail.ipynb #54bb4e64
 SHOWN_ROWS, SHOWN_COLUMNS = 8, 30
 
 
@@ -62,7 +62,7 @@ def rows_table(lens: Lens, rule: Rule, mask: Mask) -> str:
     positions = np.flatnonzero(mask)
     first, noun = positions[:SHOWN_ROWS], lens.noun
     if len(first) == 0:
-        return f"<small>No {noun} match.</small>"
+        return f"<small>No {noun}s match.</small>"
     if lens.of_baskets:
         baskets = [markup.cell_text(", ".join(map(str, items)), 160) for items in lens.baskets(first)]
         body = markup.table(["", "items"], zip(lens.cells.index[first], baskets, strict=True), "cm-words")
@@ -73,12 +73,12 @@ def rows_table(lens: Lens, rule: Rule, mask: Mask) -> str:
         body = markup.table(
             ["", *names], (map(markup.cell_text, line) for line in rows.itertuples(name=None))
         )
-    count = (
-        f"{len(first)} of {len(positions):,} {noun}. The explorer’s attribute <code>rows</code> has them all."
-    )
+    count = f"{len(first)} of {some(len(positions), noun)}."
+    if len(positions) > len(first):
+        count += " The explorer’s attribute <code>rows</code> has them all."
     return f'<div class="cm-scroll">{body}</div><small>{count}</small>'
 
-# %% ../../nbs/views/11_detail.ipynb #1fcf6d8c
+# %% ../../nbs/views/11_detail.ipynb #97fdc213
 TABS = ("Matching rows", "Python", "pandas", "SQL", "JSON")
 
 
@@ -89,11 +89,8 @@ class Detail(widgets.VBox):
         self.alert = alert = Alert(beside)
         self.figures: RuleSet | None = None
         self.edited = False
-        self.heading, self.charts, self.taken = (
-            styled(widgets.HTML(), "cm-grow"),
-            widgets.HTML(),
-            widgets.HTML(),
-        )
+        self.heading = styled(widgets.HTML(), "cm-grow")
+        self.charts, self.taken = widgets.HTML(), widgets.HTML()
         self.undo = alert.button("Undo edits", self._undo)
         self.cards: list[Card] = []
         self._cards_box = styled(widgets.GridBox(), "cm-cards")
@@ -102,17 +99,9 @@ class Detail(widgets.VBox):
         self.dialect: Choice = alert.watch(Choice(width="9em"), self._draw_tab)
         self.dialect.offer(["sqlite", "duckdb", "postgresql"], texts=["SQLite", "DuckDB", "PostgreSQL"])
         title = widgets.HTML(markup.section("Conditions", "", "what each one adds; change any of them"))
-        super().__init__(
-            [
-                row(self.heading, self.undo),
-                self.charts,
-                row(styled(title, "cm-grow"), self.add),
-                self._cards_box,
-                alert,
-                row(self.tabs, self.dialect, classes="cm-tight"),
-                self.taken,
-            ]
-        )
+        found = [row(self.heading, self.undo), self.charts]
+        edits = [row(styled(title, "cm-grow"), self.add), self._cards_box, alert]
+        super().__init__([*found, *edits, row(self.tabs, self.dialect, classes="cm-tight"), self.taken])
         self.add_class("cm-panel").add_class("cm-detail")
         set_visible(self, False)
 
@@ -184,7 +173,7 @@ class Detail(widgets.VBox):
         if self._lens.of_baskets:
             remark += " It is for a table with a 0/1 column for each item."
         elif (others := int(self.rule.mask(self._lens.cells).sum() - self.mask.sum())) > 0:
-            remark += f" It also selects {others:,} rows that this question leaves out."
+            remark += f" It also selects {some(others, 'row')} that this question leaves out."
         return self.rule.to_query() if tab == "pandas" else self.rule.to_sql(self.dialect.chosen), remark
 
     def _draw_tab(self) -> None:

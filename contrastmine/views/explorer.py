@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Explorer', 'explore']
 
-# %% ../../nbs/views/12_explorer.ipynb #ca934402
+# %% ../../nbs/views/12_explorer.ipynb #8274aa95
 import sys
 from collections import ChainMap
 from collections.abc import Callable, Hashable, Mapping
@@ -15,13 +15,12 @@ from typing import Any
 import ipywidgets as widgets
 import numpy as np
 import pandas as pd
-from IPython.display import display
 
 from ..core.baskets import as_table_or_baskets, read_baskets
 from ..core.checks import quietly
 from ..core.columns import as_frame
 from ..core.conditions import Cells
-from ..core.display import escape
+from ..core.display import escape, some
 from ..core.parts import is_partitioned
 from ..core.rules import Rule
 from ..core.ruleset import RuleSet
@@ -30,10 +29,11 @@ from . import markup
 from .controls import Alert, Background, close_all, column, set_class, set_visible
 from .detail import Detail
 from .form import Call, Form
+from .frames import Frame
 from .lenses import Lens, target_of
 from .lists import Place, RuleList
 
-# %% ../../nbs/views/12_explorer.ipynb #10256157
+# %% ../../nbs/views/12_explorer.ipynb #fdc81778
 def _read(data: Any, of_baskets: bool | None) -> Any:
     """A DataFrame or `Baskets`. `of_baskets` is None where either will do."""
     if isinstance(data, RuleSet):
@@ -61,13 +61,8 @@ def _counted_on(rules: RuleSet, data: Any) -> RuleSet:
     if same_rows and np.allclose(again.tallies, sample.tallies, rtol=1e-6, equal_nan=True):
         return rules
     again = rules.evaluate(data)
-    return replace(
-        again,
-        notes=[
-            "The rules came with counts from other data or weights, and were counted again.",
-            *again.notes,
-        ],
-    )
+    note = "The rules came with counts from other data or weights, and were counted again."
+    return replace(again, notes=[note, *again.notes])
 
 
 def _overview(frame: Any) -> str:
@@ -78,12 +73,20 @@ def _overview(frame: Any) -> str:
         for name, cells in first.items()
     ]
     body = markup.table(["column", "type", "missing", "first values"], lines, "cm-words")
-    return markup.section(
-        f"{len(frame):,} rows and {frame.shape[1]:,} columns", f'<div class="cm-scroll">{body}</div>'
-    )
+    size = f"{some(len(frame), 'row')} and {some(frame.shape[1], 'column')}"
+    return markup.section(size, f'<div class="cm-scroll">{body}</div>')
 
-# %% ../../nbs/views/12_explorer.ipynb #f8f0a89b
-class Explorer(widgets.VBox):
+
+def _summary(rules: RuleSet, call: str | None) -> str:
+    """The title, the call that found the rules if it is known, and the notes."""
+    title = rules.question.title() + ("" if rules else ": no rules")
+    code = f"<code>{escape(call)}</code>" if call else ""
+    more = ["There are more rules: move the Rules slider to see them."] if rules.more and call else []
+    notes = "".join(f"<li>{escape(note)}</li>" for note in more + rules.notes)
+    return f'<div class="cm-title">{escape(title)}</div>{code}<ul class="cm-notes">{notes}</ul>'
+
+# %% ../../nbs/views/12_explorer.ipynb #7f1cfbcb
+class Explorer(Frame):
     """What `explore` returns. Its attributes hold what is on the screen.
 
     Attributes
@@ -108,24 +111,13 @@ class Explorer(widgets.VBox):
         self.form: Form | None = None
         self._data, self._cells, self._data_name = data, Cells(data), data_name
         self._call: Call | None = None
-        self._displays: list[Any] = []
         self.alert = alert = Alert()
         with alert.turn():
             self.background = Background(alert, self._stopped)
-            self.summary, self.list, self.detail = (
-                widgets.HTML(),
-                RuleList(alert, self._select),
-                Detail(alert),
-            )
+            self.summary = widgets.HTML()
+            self.list, self.detail = RuleList(alert, self._select), Detail(alert)
         self._results = column(self.summary, self.list, self.detail, classes="cm-results")
-        self._static = f"cm-static-{self.model_id}"
-        style = f"{markup.STYLE}<style>.{self._static} {{ display: none; }}</style>"
-        self.children = [
-            widgets.HTML(style, layout={"display": "none"}),
-            self.background,
-            alert,
-            self._results,
-        ]
+        self.children = [self.sheet, self.background, alert, self._results]
         self.add_class("cm")
 
     @property
@@ -217,26 +209,15 @@ class Explorer(widgets.VBox):
     def _show(self, rules: RuleSet, call: Call | None) -> None:
         previous = self.selected
         self.rules, self._call, self._lens = rules, call, Lens(rules.question, self._cells)
-        notes = ["There are more rules: move the Rules slider to see them."] * bool(
-            rules.more and call
-        ) + rules.notes
-        code = f"<code>{escape(self.call)}</code>" if call else ""
-        self.summary.value = (
-            f'<div class="cm-title">{escape(rules.question.title() + ": no rules" * (not rules))}</div>{code}'
-            f'<ul class="cm-notes">{"".join(f"<li>{escape(note)}</li>" for note in notes)}</ul>'
-        )
+        self.summary.value = _summary(rules, self.call)
         set_visible(self.list, len(rules))
-        place = None
         if rules:
             split = None if self._lens.of_baskets else self._lens.target_split
             self.list.show(rules, dict(zip(split.names, split.colours, strict=True)) if split else {})
-            still_there = [
-                line.place
-                for line in self.list.lines
-                if line.place and rules[line.place.position] == previous
-            ]
-            place = still_there[0] if still_there else self.list.first()
-        self._select(place) if place else self.detail.clear()
+        if rules and (place := self.list.place_of(previous) or self.list.first()):
+            self._select(place)
+        else:
+            self.detail.clear()
         self._settle()
 
     def _select(self, place: Place) -> None:
@@ -244,30 +225,20 @@ class Explorer(widgets.VBox):
         name, call = self._data_name, self._call
         view = call.text(name, explore=True) if call else f"cm.explore({name}, rules=rules)"
         self.list.mark(place)
-        self.detail.show(
-            self._lens,
-            place.within(self.rules),
-            (f"rules = {self.call}\n" * bool(call), place.source(), view),
-        )
+        search = f"rules = {self.call}\n" if call else ""
+        self.detail.show(self._lens, place.within(self.rules), (search, place.source(), view))
 
     def _settle(self) -> None:
         set_class(self._results, "cm-stale", False)
-        for handle in self._displays:
-            handle.update(self._saved_view(), raw=True)
+        self.save()
 
-    def _saved_view(self) -> dict[str, str]:
-        html = self.summary.value if self.rules is None else self.rules.listing(10).html()
-        return {"text/html": f'<div class="{self._static}">{html}</div>', "text/plain": repr(self)}
+    def saved_html(self) -> str:
+        return str(self.summary.value) if self.rules is None else self.rules.listing(10).html()
 
     def __repr__(self) -> str:
         return "<Explorer with no rules yet>" if self.rules is None else self.rules.listing(10).text()
 
-    def _ipython_display_(self) -> None:
-        display(self._repr_mimebundle_() | {"text/plain": "The explorer needs a running kernel."}, raw=True)
-        if handle := display(self._saved_view(), raw=True, display_id=True):
-            self._displays.append(handle)
-
-# %% ../../nbs/views/12_explorer.ipynb #bac498f7
+# %% ../../nbs/views/12_explorer.ipynb #e04f63dd
 def _name_of(data: Any, variables: Mapping[str, Any]) -> str:
     """What the caller calls `data`, for the code that the explorer shows."""
     names = (name for name, value in list(variables.items()) if value is data and not name.startswith("_"))
@@ -319,7 +290,10 @@ def explore(
         of_baskets = rules.question.kind == "association"
     explorer = Explorer(_read(data, of_baskets), _name_of(data, variables))
     try:
-        explorer._ask(target, question, options) if rules is None else explorer._open(rules)
+        if rules is None:
+            explorer._ask(target, question, options)
+        else:
+            explorer._open(rules)
     except BaseException:
         explorer.close()
         raise

@@ -73,7 +73,7 @@ def _by_band(column: Column, in_play: Mask) -> Split:
         labels += reaches(column.values, cut) & (labels >= 0)
     return Split(band_names(cuts), ramp(len(cuts) + 1), labels, column.values)
 
-# %% ../../nbs/views/05_lenses.ipynb #b0ab32c6
+# %% ../../nbs/views/05_lenses.ipynb #5dc0f725
 def target_of(question: Any) -> Hashable | None:
     if question.kind == "association":
         return None
@@ -87,7 +87,7 @@ class Lens:
     def __init__(self, question: Any, cells: Cells) -> None:
         self.question, self.cells, self.target = question, cells, target_of(question)
         self.of_baskets: bool = question.kind == "association"
-        self.noun = "baskets" if self.of_baskets else "rows"
+        self.noun = "basket" if self.of_baskets else "row"
         self._spreads: dict[tuple[Hashable, Reading, bool], Spread] = {}
 
     @property
@@ -125,11 +125,8 @@ class Lens:
 
     def mask(self, rule: Rule) -> Mask:
         """The rows that are in play and match."""
-        return (
-            rule.mask(self.cells)
-            if self.of_baskets
-            else rule.mask(self.cells) & (self.target_split.labels >= 0)
-        )
+        mask = rule.mask(self.cells)
+        return mask if self.of_baskets else mask & (self.target_split.labels >= 0)
 
     def with_shorter(self, rule: Rule) -> RuleSet:
         """The rule, and then the rule without each of its conditions, counted but not tested."""

@@ -5,12 +5,11 @@
 # %% auto #0
 __all__ = ['Positions', 'SIDES', 'PAGE', 'WORDINGS', 'Finder', 'Place', 'Line', 'RuleList']
 
-# %% ../../nbs/views/09_lists.ipynb #b832f6ac
+# %% ../../nbs/views/09_lists.ipynb #8fad6c3a
 import math
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from itertools import compress
 from typing import Any
 from unicodedata import east_asian_width
 
@@ -19,6 +18,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.display import Figure, escape
+from ..core.rules import Rule
 from ..core.ruleset import RuleSet
 from .controls import Alert, Choice, Picker, column, row, set_class, set_visible, styled
 from .markup import figure_cell, rule_html
@@ -86,7 +86,7 @@ class Finder:
         order = self._order(key, rising)
         return order[kept[order]]
 
-# %% ../../nbs/views/09_lists.ipynb #ad44b007
+# %% ../../nbs/views/09_lists.ipynb #231503e3
 PAGE, WORDINGS = 10, 5
 
 
@@ -99,17 +99,15 @@ class Place:
 
     def within(self, rules: RuleSet) -> RuleSet:
         """The rule alone, with its figures."""
-        alone = (
-            rules[[self.position]] if self.wording is None else rules.folded(self.position)[[self.wording]]
-        )
-        return replace(alone, wordings=None)
+        if self.wording is None:
+            return replace(rules[[self.position]], wordings=None)
+        return rules.folded(self.position)[[self.wording]]
 
     def source(self) -> str:
-        return (
-            f"rules[{self.position}]"
-            if self.wording is None
-            else f"rules.folded({self.position})[{self.wording}]"
-        )
+        """The rule as Python code."""
+        if self.wording is None:
+            return f"rules[{self.position}]"
+        return f"rules.folded({self.position})[{self.wording}]"
 
 
 class Line(widgets.Box):
@@ -123,33 +121,28 @@ class Line(widgets.Box):
         super().__init__([self.text, self.button, self.fold])
         self.add_class("cm-item")
 
-
+# %% ../../nbs/views/09_lists.ipynb #f1adb899
 def _em(text: str) -> float:
     return 0.58 * sum(1 + (east_asian_width(letter) in "WF") + 0.25 * letter.isupper() for letter in text)
 
 
-def _grid(figures: Sequence[Figure], most_label: int, folds: bool) -> str:
-    """The widths of the columns, which all lines of a page share."""
-    widths = [
-        max(
-            min(1.1 * max(map(_em, figure.heading.split() or [""])), 6) + 0.3,
-            min(max(map(_em, figure.texts)), 11) + 0.4,
-        )
-        for figure in figures
-    ]
-    barred = [figure.bars is not None for figure in figures]
-    bar = max(
-        [6.5 if len(figures) < 6 else 4.7, *compress(widths, barred)]
-    )  # Bars compare only if equally wide.
-    widths = [bar if has_bar else width for width, has_bar in zip(widths, barred, strict=True)]
-    columns = [
-        f"{_em(str(most_label)) + 1:.1f}em",
-        "minmax(15em,1fr)",
-        *(f"{width:.1f}em" for width in widths),
-    ]
-    return f"grid-template-columns:{' '.join(columns)} {'5.2em' if folds else '0'}"
+def _widths(figure: Figure) -> tuple[float, float]:
+    """What a column needs and what it would like, in ems."""
+    needed = min(max(map(_em, figure.texts)), 11) + 0.4
+    heading = min(1.1 * max(map(_em, figure.heading.split() or [""])), 6) + 0.4
+    return max(needed, 0.75 * heading), max(needed, heading) + 0.15
 
-# %% ../../nbs/views/09_lists.ipynb #09b20b46
+
+def _grid(figures: Sequence[Figure], folds: bool) -> str:
+    """The CSS of the figures' columns, and of one more for the buttons that open `folds`."""
+    widths = np.array([_widths(figure) for figure in figures])
+    barred = np.array([figure.bars is not None for figure in figures])
+    least_bar = (4.6, 6.5 if len(figures) < 6 else 4.7)
+    widths[barred] = np.vstack([widths[barred], least_bar]).max(axis=0)  # Bars compare only if equally wide.
+    columns = " ".join(f"minmax({needed:.1f}em,{liked:.1f}em)" for needed, liked in widths)
+    return f"grid-template-columns:{columns} {'5.4em' if folds else '0'}"
+
+# %% ../../nbs/views/09_lists.ipynb #851dc962
 class RuleList(widgets.VBox):
     """A page of rules under its tools. `selected` gets the place of a rule that is clicked."""
 
@@ -196,6 +189,11 @@ class RuleList(widgets.VBox):
     def first(self) -> Place | None:
         return Place(int(self.positions[0])) if len(self.positions) else None
 
+    def place_of(self, rule: Rule | None) -> Place | None:
+        """Where `rule` is, if it is on this page."""
+        places = (line.place for line in self.lines if line.place)
+        return next((place for place in places if self._rules[place.position] == rule), None)
+
     def mark(self, place: Place | None) -> None:
         self.chosen = place
         for line in self.lines:
@@ -229,10 +227,8 @@ class RuleList(widgets.VBox):
         if line.place is not None:
             self._selected(line.place)
         elif self._open is not None:
-            following = (self._open.wording or 0) + WORDINGS
-            self._open = Place(
-                self._open.position, following * int(following < self._wordings[self._open.position])
-            )
+            position, following = self._open.position, (self._open.wording or 0) + WORDINGS
+            self._open = Place(position, following if following < self._wordings[position] else 0)
             self._draw()
 
     def _html(self, label: str, rule: str, figures: Sequence[Figure], line: int, kind: str = "") -> str:
@@ -240,8 +236,10 @@ class RuleList(widgets.VBox):
             figure_cell(figure, line, self._colours.get(figure.heading, BLUE)) for figure in figures
         )
         return (
-            f'<div class="cm-line {kind}" style="{self._grid}"><div class="cm-faint">{label}</div>'
-            f'<div class="cm-rule">{rule}</div>{cells}</div>'
+            f'<div class="cm-line {kind}"><div class="cm-name">'
+            f'<div class="cm-faint" style="width:{self._label_width:.1f}em">{label}</div>'
+            f'<div class="cm-rule">{rule}</div></div>'
+            f'<div class="cm-figures" style="{self._grid}">{cells}</div></div>'
         )
 
     def _unfolded(self, opened: Place) -> list[tuple[Place | None, str]]:
@@ -265,7 +263,8 @@ class RuleList(widgets.VBox):
         page = self._rules[positions]
         listing = page.listing(PAGE)
         figures, first = listing.figures, len(listing.rules) - len(page)
-        self._grid = _grid(figures, int(positions.max()), bool(self._wordings[positions].any()))
+        self._grid = _grid(figures, bool(self._wordings[positions].any()))
+        self._label_width = _em(str(positions.max())) + 1.2
         headings = [Figure("", [figure.heading]) for figure in figures]
         baseline = self._html("", escape(listing.rules[0]), figures, 0, "cm-base") * first
         self._head.value = self._html("", "rule", headings, 0, "cm-head") + baseline

@@ -4,17 +4,15 @@
 
 # %% auto #0
 __all__ = ['PALETTE', 'BLUE', 'ORANGE', 'GREY', 'colours', 'ramp', 'plain', 'wrapped', 'font_families', 'axes_for', 'finished',
-           'loose_axes', 'png', 'figure_widget']
+           'loose_axes']
 
-# %% ../../nbs/views/00_style.ipynb #d774e4ab
+# %% ../../nbs/views/00_style.ipynb #608a4707
 import colorsys
-import io
 import textwrap
 from functools import cache
 from typing import Any
 from unicodedata import east_asian_width
 
-import ipywidgets as widgets
 import matplotlib as mpl
 import numpy as np
 from matplotlib import font_manager
@@ -24,7 +22,7 @@ from matplotlib.figure import Figure
 from matplotlib.ft2font import FT2Font
 from matplotlib.text import Text
 
-# %% ../../nbs/views/00_style.ipynb #2a6c6e67
+# %% ../../nbs/views/00_style.ipynb #b07cf252
 PALETTE = (
     *("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442"),
     *("#882255", "#999933", "#6f5fc6", "#44aa99", "#8c613c"),
@@ -44,7 +42,7 @@ def colours(count: int) -> list[str]:
 
 def ramp(count: int) -> list[str]:
     """Colours for so many ordered values, lowest first. None is lost on a white or a black page."""
-    return [to_hex(colour) for colour in mpl.colormaps["viridis"](np.linspace(0.2, 0.95, count))]
+    return [to_hex(colour) for colour in mpl.colormaps["viridis"](np.linspace(0.3, 0.95, count))]
 
 # %% ../../nbs/views/00_style.ipynb #68338156
 def plain(text: Any) -> str:
@@ -118,24 +116,7 @@ def finished(ax: Axes) -> Axes:
             text.set_fontfamily(families)
     return ax
 
-# %% ../../nbs/views/00_style.ipynb #e7e816b6
+# %% ../../nbs/views/00_style.ipynb #0275fddd
 def loose_axes(width: float = 7.0, height: float = 4.0) -> Axes:
     """The axes of a figure that pyplot does not know of."""
     return Figure(figsize=(width, height), layout="constrained").add_subplot()
-
-
-def png(ax: Axes) -> bytes:
-    """The figure that holds `ax`, at twice the screen's resolution. It is opaque, so it is legible in any theme."""
-    file = io.BytesIO()
-    ax.figure.figure.savefig(file, format="png", dpi=192, transparent=False)
-    return file.getvalue()
-
-
-def figure_widget(ax: Axes) -> widgets.Image:
-    """The figure that holds `ax`, as a widget. To redraw, set its `value` to another `png`."""
-    layout = {
-        "width": f"{ax.figure.figure.get_figwidth():.2f}in",
-        "max_width": "100%",
-        "object_fit": "contain",
-    }
-    return widgets.Image(value=png(ax), format="png", layout=layout)
