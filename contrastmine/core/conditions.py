@@ -22,7 +22,7 @@ from .checks import plain
 from .columns import Column, Reading, as_frame, check_column, microseconds, reread_column
 from .dialects import Dialect
 
-# %% ../../nbs/core/06_conditions.ipynb #79037314
+# %% ../../nbs/core/06_conditions.ipynb #41eb3d75
 Mask = NDArray[np.bool_]
 
 
@@ -58,11 +58,9 @@ class Cells:
 
     @cached_property
     def index(self) -> Any:
-        return (
-            self._rows.index
-            if isinstance(self._rows, pd.DataFrame | pd.Series)
-            else pd.RangeIndex(self._baskets.size)
-        )
+        if isinstance(self._rows, pd.DataFrame | pd.Series):
+            return self._rows.index
+        return pd.RangeIndex(self._baskets.size)
 
     def column(self, name: Hashable, reading: Reading) -> Column:
         if (name, reading) not in self._columns:

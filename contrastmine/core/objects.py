@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Bytes', 'Lengths', 'Objects', 'Addresses', 'item_bytes', 'TupleMaker', 'tuples_of', 'decoded']
 
-# %% ../../nbs/core/22_objects.ipynb #81ae7bf1
+# %% ../../nbs/core/22_objects.ipynb #f587a82b
 import gc
 from collections.abc import Sequence
 from typing import Any
@@ -14,7 +14,7 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from .jit import locked
+from .jit import bare_inlined, locked
 
 # %% ../../nbs/core/22_objects.ipynb #5aff3ebc
 def _c_function(name: str, returns: Any, *takes: Any) -> Any:
@@ -109,13 +109,29 @@ def item_bytes(baskets: list[Any], texts: bool, spare: int = 0) -> tuple[Lengths
     out[used : used + spare] = 0
     return lengths, out[: used + spare]
 
-# %% ../../nbs/core/22_objects.ipynb #150a7186
+# %% ../../nbs/core/22_objects.ipynb #1ab10a04
 Objects = NDArray[np.object_]
 Addresses = NDArray[np.intp]
 
 
 def _addresses(objects: Objects) -> Addresses:
     return np.frombuffer(objects, np.intp)
+
+
+@bare_inlined
+def _store(made: int, atomic: bool, out: Addresses, at: int) -> bool:
+    """Put a new object in the place of `out[at]`. False if there was no room to make it.
+
+    Only the locked kernels here call this. An `atomic` tuple is hidden from the garbage collector.
+    """
+    if not made:
+        _clear_error()
+        return False
+    if atomic:
+        _untrack(made)
+    _release(out[at])
+    out[at] = made
+    return True
 
 
 @locked
@@ -125,14 +141,8 @@ def _add_items(
     for at in range(len(out)):
         if not (0 <= heads[at] < len(shorter) and 0 <= items[at] < len(singles)):
             raise IndexError("There is no such tuple or item.")
-        longer = _concatenate(shorter[heads[at]], singles[items[at]])
-        if not longer:
-            _clear_error()
+        if not _store(_concatenate(shorter[heads[at]], singles[items[at]]), atomic, out, at):
             return False
-        if atomic:
-            _untrack(longer)
-        _release(out[at])
-        out[at] = longer
     return True
 
 
@@ -158,7 +168,7 @@ class TupleMaker:
                 raise MemoryError("There is no room for the itemsets. Raise min_support or lower max_length.")
         self._latest, self._filled = out, self._filled + len(out)
 
-# %% ../../nbs/core/22_objects.ipynb #f4a63891
+# %% ../../nbs/core/22_objects.ipynb #f4e64849
 @locked
 def _make_tuples(labels: Addresses, picks: NDArray[np.int32], atomic: bool, out: Addresses) -> bool:
     for row in range(len(out)):
@@ -168,16 +178,11 @@ def _make_tuples(labels: Addresses, picks: NDArray[np.int32], atomic: bool, out:
                 raise IndexError("There is no such item.")
             length += 1
         made = _new_tuple(length)
-        if not made:
-            _clear_error()
-            return False
-        for place in range(length):
+        for place in range(length if made else 0):
             _keep(labels[picks[row, place]])
             _set_tuple_item(made, place, labels[picks[row, place]])
-        if atomic:
-            _untrack(made)
-        _release(out[row])
-        out[row] = made
+        if not _store(made, atomic, out, row):
+            return False
     return True
 
 
@@ -187,21 +192,18 @@ def tuples_of(labels: Objects, picks: NDArray[Any]) -> Objects:
     if not _make_tuples(
         _addresses(labels), np.require(picks, np.int32, ["C", "W"]), atomic, _addresses(tuples)
     ):
-        raise MemoryError("There is no room for so many rules' items.")
+        raise MemoryError("There is no room for so many tuples of items.")
     return tuples
 
-# %% ../../nbs/core/22_objects.ipynb #bc89e019
+# %% ../../nbs/core/22_objects.ipynb #ad69e465
 @locked
 def _decode(ends: Lengths, letters: Bytes, errors: Bytes, out: Addresses) -> bool:
     for at in range(len(out)):
         if not 0 <= ends[at] <= ends[at + 1] <= len(letters):
             raise IndexError("There are no such bytes.")
         text = _from_utf8(letters.ctypes.data + ends[at], ends[at + 1] - ends[at], errors.ctypes.data)
-        if not text:
-            _clear_error()
+        if not _store(text, False, out, at):
             return False
-        _release(out[at])
-        out[at] = text
     return True
 
 

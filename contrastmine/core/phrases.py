@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['phrases', 'phrase_column']
 
-# %% ../../nbs/core/23_phrases.ipynb #864dad92
+# %% ../../nbs/core/23_phrases.ipynb #e99b4d37
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,8 +13,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from .baskets import Offsets, offsets
 from .jit import bare
+from .lists import Offsets, offsets
 from .objects import Bytes, Objects, decoded
 from .words import Codes
 

@@ -15,7 +15,7 @@ import numpy as np
 from .conditions import Cells, Condition, Mask
 from .dialects import Dialect, Query, sql_dialect
 
-# %% ../../nbs/core/07_rules.ipynb #4b8c40bb
+# %% ../../nbs/core/07_rules.ipynb #a854800b
 AND, IMPLIES, ALWAYS = " and ", " => ", "(all rows)"
 
 
@@ -65,9 +65,8 @@ class Rule:
         return self._write(sql_dialect(dialect))
 
     def _write(self, dialect: Dialect) -> str:
-        return (
-            dialect.both.join(condition.write(dialect) for condition in self.conditions) or dialect.everything
-        )
+        written = [condition.write(dialect) for condition in self.conditions]
+        return dialect.both.join(written) or dialect.everything
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Rule):

@@ -80,11 +80,10 @@ class Question(ABC):
         """Small print to display under each of a few `rules`."""
         return [[] for _ in range(len(rules))]
 
-# %% ../../nbs/core/12_ruleset.ipynb #43d93e53
+# %% ../../nbs/core/12_ruleset.ipynb #244f84a5
 def _frame(columns: dict[str, Any], stored: list[NDArray[Any]]) -> pd.DataFrame:
-    if (
-        len(columns) > 50
-    ):  # Copying joins the columns in blocks, and pandas warns of a frame with 100 loose ones.
+    # Copying joins the columns in blocks, and pandas warns of a frame with 100 loose ones.
+    if len(columns) > 50:
         return pd.DataFrame(columns)
     taken, own = list(stored), {}
     for name, values in columns.items():
@@ -94,9 +93,14 @@ def _frame(columns: dict[str, Any], stored: list[NDArray[Any]]) -> pd.DataFrame:
         own[name] = values
     return pd.DataFrame(own, copy=False)
 
-# %% ../../nbs/core/12_ruleset.ipynb #3e741b96
+# %% ../../nbs/core/12_ruleset.ipynb #c1310656
 SHOWN_RULES = 30
 MOST_TRANSFORM_CELLS = 4_000_000_000
+
+
+def _used(indices: NDArray[np.int32]) -> NDArray[np.intp]:
+    """The distinct `indices` other than -1, in order."""
+    return np.flatnonzero(np.bincount(indices + 1)[1:])
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -131,9 +135,8 @@ class RuleSet(Sequence[Rule]):
         """Any `rules`, such as edited ones, with their figures for `question` on `data`."""
         listed = list(rules)
         index: dict[Condition, int] = {}
-        members = np.full(
-            (len(listed), max((len(rule.conditions) for rule in listed), default=0) or 1), -1, np.int32
-        )
+        longest = max((len(rule.conditions) for rule in listed), default=0)
+        members = np.full((len(listed), longest or 1), -1, np.int32)
         for row, rule in zip(members, listed, strict=True):
             row[: len(rule.conditions)] = [index.setdefault(each, len(index)) for each in rule.conditions]
         implied = [index.setdefault(rule.consequent, len(index)) for rule in listed if rule.consequent]
@@ -152,9 +155,8 @@ class RuleSet(Sequence[Rule]):
     def __getitem__(self, which: slice | Sequence[int] | NDArray[Any]) -> "RuleSet": ...
     def __getitem__(self, which: Any) -> "Rule | RuleSet":
         if not isinstance(which, int | np.integer):
-            return self._take(
-                np.arange(len(self))[which if isinstance(which, slice) or len(which) else slice(0)]
-            )
+            which = which if isinstance(which, slice) or len(which) else slice(0)  # [] has no integer dtype.
+            return self._take(np.arange(len(self))[which])
         if not -len(self) <= which < len(self):
             raise IndexError(f"There is no rule {which}: the set has {len(self):,}.")
         consequent = None if self.consequents is None else self.conditions[self.consequents[which]]
@@ -205,7 +207,7 @@ class RuleSet(Sequence[Rule]):
         words, picks = [ALWAYS], np.empty((len(self), len(places)), np.int32)
         word_of = cache(lambda index: str(self.conditions[index]))
         for place, (joint, indices) in enumerate(places):
-            used = np.flatnonzero(np.bincount(indices + 1)[1:])
+            used = _used(indices)
             numbers = np.full(len(self.conditions) + 1, -1 if joint else 0, np.int32)
             numbers[used] = len(words) + np.arange(len(used))
             picks[:, place] = numbers.take(indices)
@@ -216,9 +218,8 @@ class RuleSet(Sequence[Rule]):
         """Other wordings of the rule at `position`, best first, which `keep="distinct"` left off the list."""
         if self.wordings is None:
             return self[:0]
-        return self.wordings._take(
-            np.flatnonzero(self.wordings.extras["under"] == range(len(self))[position])
-        )
+        position = range(len(self))[position]
+        return self.wordings._take(np.flatnonzero(self.wordings.extras["under"] == position))
 
     def to_frame(self) -> pd.DataFrame:
         """A row for each rule, with its text, length and figures."""
@@ -238,7 +239,7 @@ class RuleSet(Sequence[Rule]):
     def transform(self, data: Any) -> pd.DataFrame:
         """A boolean column for each rule, which says which rows of `data` match it."""
         cells = Cells(data)
-        used = np.unique(self.members[self.members >= 0]).tolist()
+        used = _used(self.members.ravel()).tolist()
         if len(cells) * (len(self) + len(used)) > MOST_TRANSFORM_CELLS:
             raise ValueError(
                 f"{len(self):,} rules by {len(cells):,} rows is past the limit of {MOST_TRANSFORM_CELLS:,} cells. "
@@ -266,10 +267,13 @@ class RuleSet(Sequence[Rule]):
             raise ValueError(f"This text is damaged, or is not a saved RuleSet: {error}.") from None
         return rules  # type: ignore[no-any-return]
 
+    def _indices(self) -> list[NDArray[np.int32]]:
+        """The arrays that point into `conditions`."""
+        return [self.members] if self.consequents is None else [self.members, self.consequents]
+
     def pruned(self) -> "RuleSet":
         """The same set without the conditions that no rule uses."""
-        indices = [self.members.ravel()] + ([] if self.consequents is None else [self.consequents])
-        used = np.flatnonzero(np.bincount(np.concatenate(indices) + 1)[1:])
+        used = _used(np.concatenate([each.ravel() for each in self._indices()]))
         renumbered = np.full(len(self.conditions) + 1, -1, np.int32)
         renumbered[used] = np.arange(len(used))
         return replace(
@@ -282,18 +286,13 @@ class RuleSet(Sequence[Rule]):
 
     def _check(self) -> None:
         """Raise now, rather than at some later use, if the parts of a loaded set do not fit together."""
-        per_rule = [
-            self.tallies,
-            *self.extras.values(),
-            *([] if self.consequents is None else [self.consequents]),
-        ]
-        if any(len(values) != len(self) for values in per_rule):
+        indices = self._indices()
+        if any(len(values) != len(self) for values in (self.tallies, *self.extras.values(), *indices)):
             raise ValueError("its arrays differ in length")
-        if not all(isinstance(each, Condition) for each in self.conditions) or not all(
-            indices.min(initial=0) >= -1 and indices.max(initial=-1) < len(self.conditions)
-            for indices in (self.members, self.consequents)
-            if indices is not None
-        ):
+        known = all(
+            each.min(initial=0) >= -1 and each.max(initial=-1) < len(self.conditions) for each in indices
+        )
+        if not known or not all(isinstance(each, Condition) for each in self.conditions):
             raise ValueError("its conditions are not valid")
         for condition in self.pruned().conditions:
             Rule((condition,)).to_sql()
@@ -304,36 +303,38 @@ class RuleSet(Sequence[Rule]):
     def listing(self, most: int = SHOWN_RULES) -> Listing:
         """What the text and HTML displays show."""
         head = self[:most]
-        labels, texts, asides = (
-            [str(i) for i in range(len(head))],
-            list(head.texts()),
-            self.question.asides(head),
-        )
-        if head.wordings is not None:
-            same = head.wordings[head.wordings.extras["same_rows"]]
-            for position, small_print in enumerate(asides):
-                twins, columns = same[same.extras["under"] == position], set(head[position].columns)
-                if head.consequents is None:  # Another cut in the same gap is not worth a line.
-                    twins = twins[[place for place, twin in enumerate(twins) if set(twin.columns) != columns]]
-                small_print += [f"same rows: {text}" for text in twins[:2].texts()]
-                small_print += [f"and {len(twins) - 2:,} more with the same rows"] * (len(twins) > 2)
+        labels, texts = [str(position) for position in range(len(head))], list(head.texts())
+        asides = [[*own, *head._twins(position)] for position, own in enumerate(self.question.asides(head))]
         if len(head) and (everything := self.question.baseline()) is not None:
-            head = replace(
-                head,
-                members=np.vstack([np.full_like(head.members[:1], -1), head.members]),
-                tallies=np.vstack([everything, head.tallies]),
-                extras={
-                    name: np.insert(values.astype(float), 0, np.nan, axis=0)
-                    for name, values in head.extras.items()
-                },
-            )
+            head = head._below(everything)
             labels, texts, asides = ["", *labels], [ALWAYS, *texts], [[], *asides]
-        footer = [f"The first {most} of {len(self):,} rules are shown; to_frame() has them all."] * (
-            len(self) > most
-        )
-        footer += ["There are more rules: raise top to see them."] * self.more
+        footer = []
+        if len(self) > most:
+            footer.append(f"The first {most} of {len(self):,} rules are shown; to_frame() has them all.")
+        if self.more:
+            footer.append("There are more rules: raise top to see them.")
         title = self.question.title() + (": no rules" if len(self) == 0 else "")
         return Listing(title, labels, texts, asides, self.question.shown(head), footer + self.notes)
+
+    def _twins(self, position: int) -> list[str]:
+        """Small print that names the wordings with the same rows as the rule at `position`."""
+        if self.wordings is None:
+            return []
+        extras = self.wordings.extras
+        twins = self.wordings[extras["same_rows"] & (extras["under"] == position)]
+        if self.consequents is None:  # Another cut in the same gap is not worth a line.
+            columns = set(self[position].columns)
+            twins = twins[[place for place, twin in enumerate(twins) if set(twin.columns) != columns]]
+        lines = [f"same rows: {text}" for text in twins[:2].texts()] if twins else []
+        return lines if len(twins) <= 2 else [*lines, f"and {len(twins) - 2:,} more with the same rows"]
+
+    def _below(self, everything: NDArray[Any]) -> "RuleSet":
+        """The same rules after one with no conditions, whose tallies are `everything`."""
+        extras = {
+            name: np.insert(values.astype(float), 0, np.nan, axis=0) for name, values in self.extras.items()
+        }
+        members = np.vstack([np.full_like(self.members[:1], -1), self.members])
+        return replace(self, members=members, tallies=np.vstack([everything, self.tallies]), extras=extras)
 
     def __repr__(self) -> str:
         return self.listing().text()

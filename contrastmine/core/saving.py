@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['FORMAT', 'dumps', 'loads']
 
-# %% ../../nbs/core/10_saving.ipynb #3eb5880a
+# %% ../../nbs/core/10_saving.ipynb #a2cd6048
 import json
 import math
 import zlib
@@ -15,12 +15,23 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from .checks import plain
 
-# %% ../../nbs/core/10_saving.ipynb #4a09816d
+# %% ../../nbs/core/10_saving.ipynb #62d58c83
 FORMAT = 1
 _DTYPES = ("bool", "int32", "int64", "float64")
+
+
+def _encode_array(values: NDArray[Any]) -> dict[str, Any]:
+    dtype = values.dtype.name
+    if dtype not in _DTYPES:
+        dtype = "float64" if values.dtype.kind == "f" else "int64"
+    cells = values.ravel().tolist()
+    if not np.isfinite(values).all():
+        cells = [cell if math.isfinite(cell) else repr(cell) for cell in cells]
+    return {"type": "array", "dtype": dtype, "shape": list(values.shape), "value": cells}
 
 
 def _encode(value: Any, names: Mapping[type, str]) -> Any:
@@ -38,22 +49,13 @@ def _encode(value: Any, names: Mapping[type, str]) -> Any:
     if isinstance(value, pd.Timestamp | pd.Timedelta):
         return {"type": "date" if isinstance(value, pd.Timestamp) else "duration", "value": str(value)}
     if isinstance(value, np.ndarray):
-        dtype = (
-            value.dtype.name
-            if value.dtype.name in _DTYPES
-            else {"f": "float64"}.get(value.dtype.kind, "int64")
-        )
-        cells = value.ravel().tolist()
-        if not np.isfinite(value).all():
-            cells = [cell if math.isfinite(cell) else repr(cell) for cell in cells]
-        return {"type": "array", "dtype": dtype, "shape": list(value.shape), "value": cells}
+        return _encode_array(value)
     if type(value) not in names:
         raise TypeError(f"{value!r} cannot be saved. Use text or numbers for column names, levels and items.")
-    return {"type": names[type(value)]} | {
-        f.name: _encode(getattr(value, f.name), names) for f in fields(value)
-    }
+    parts = {part.name: _encode(getattr(value, part.name), names) for part in fields(value)}
+    return {"type": names[type(value)], **parts}
 
-
+# %% ../../nbs/core/10_saving.ipynb #dd64d672
 def _decode(saved: Any, types: Mapping[str, type]) -> Any:
     if isinstance(saved, list):
         return [_decode(each, types) for each in saved]

@@ -17,11 +17,10 @@ from numpy.typing import NDArray
 from .jit import inlined, kernel, lowest_bit
 from .objects import Bytes, Lengths, item_bytes
 
-# %% ../../nbs/core/21_words.ipynb #28054013
+# %% ../../nbs/core/21_words.ipynb #37096364
 Codes = NDArray[np.int32]
-Numbered = tuple[
-    list[Any], Codes, Lengths
-]  # the distinct items, a code for each occurrence, each basket's length
+# The distinct items, a code for each occurrence, and each basket's length.
+Numbered = tuple[list[Any], Codes, Lengths]
 
 
 def number_objects(baskets: list[Any]) -> Numbered:
@@ -46,8 +45,9 @@ def _number_integers(baskets: list[Any]) -> Numbered | None:
     codes, items = pd.factorize(copied[1].view("<i8"), size_hint=1024)
     return items.tolist(), codes.astype(np.int32), copied[0]
 
-# %% ../../nbs/core/21_words.ipynb #e72951ac
+# %% ../../nbs/core/21_words.ipynb #1b52d377
 _SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
+_LONG = np.uint64(1 << 63)  # No short key has this bit.
 _LOW_BITS, _HIGH_BITS = np.uint64(0x0101010101010101), np.uint64(0x8080808080808080)
 
 
@@ -68,9 +68,7 @@ def _key(text: Bytes, start: int) -> tuple[np.uint64, int]:
     taken = length
     while taken == 8:
         value, taken = _chunk(text, start + length)
-        key = ((key ^ key >> np.uint64(29)) * _SCRAMBLE + value) | np.uint64(
-            1 << 63
-        )  # No short key has this bit.
+        key = ((key ^ key >> np.uint64(29)) * _SCRAMBLE + value) | _LONG
         length += taken
     return key, length
 

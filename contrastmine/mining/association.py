@@ -55,7 +55,7 @@ def _corrections(items: int, max_length: int | None, lengths: int, fixed: bool) 
     parts = 1 - 0.5 ** (max(2, min(max_length or items, items)) - 1)
     return tuple(max(1.0, rules(length) * parts * 2 ** (length - 1)) for length in range(2, lengths + 1))
 
-# %% ../../nbs/mining/26_association.ipynb #10ea726c
+# %% ../../nbs/mining/26_association.ipynb #73c820f6
 @dataclass(frozen=True)
 class Association(Question):
     """What occurs together? A rule's tallies count its whole itemset, its antecedent and its consequent."""
@@ -73,9 +73,7 @@ class Association(Question):
     def figures(self, rules: RuleSet) -> dict[str, Any]:
         assert rules.consequents is not None
         hits, rows, buyers = rules.tallies.T.copy()
-        items = np.fromiter(
-            (condition.column for condition in rules.conditions), object, len(rules.conditions)
-        )
+        items = np.fromiter((each.column for each in rules.conditions), object, len(rules.conditions))
         p_values = _p_values(hits, rows, buyers, self.size, -1)
         figures = {
             "antecedent": pd.Series(tuples_of(items, rules.members), dtype=object, copy=False),
@@ -104,13 +102,12 @@ class Association(Question):
         ]
 
     def recount(self, rules: RuleSet, data: Any) -> RuleSet:
-        if len(rules) and (
-            rules.consequents is None or not all(isinstance(c, Has) for c in rules.conditions)
-        ):
+        if not rules:
+            rules = replace(rules, conditions=(), consequents=np.empty(0, np.int32))
+        elif rules.consequents is None or not all(isinstance(each, Has) for each in rules.conditions):
             raise TypeError("An association rule needs a consequent, and all its conditions must be items.")
-        rules = (
-            rules.pruned() if len(rules) else replace(rules, conditions=(), consequents=np.empty(0, np.int32))
-        )
+        else:
+            rules = rules.pruned()
         assert rules.consequents is not None
         items = [condition.column for condition in rules.conditions]
         parts = parts_of(data).map(read_items, items).kept()
@@ -137,7 +134,7 @@ def _p_values(hits: Any, rows: Any, all_hits: Any, all_rows: Any, n_jobs: int | 
     pieces = np.array_split(tables, 1 + len(hits) // 8192, axis=1)
     return np.concatenate(in_threads(lambda piece: fisher(*piece), pieces, n_jobs))
 
-# %% ../../nbs/mining/26_association.ipynb #b9fe2420
+# %% ../../nbs/mining/26_association.ipynb #c6e6b9e3
 @dataclass(frozen=True, eq=False)
 class Draft:
     """Rules of one length. Items are indices into a counter's."""
@@ -153,11 +150,9 @@ class Draft:
         return len(self.hits)
 
     def where(self, kept: NDArray[np.bool_]) -> "Draft":
-        return (
-            self
-            if kept.all()
-            else Draft(*(np.compress(kept, values, axis=-1) for values in vars(self).values()))
-        )
+        if kept.all():
+            return self
+        return Draft(*(np.compress(kept, values, axis=-1) for values in vars(self).values()))
 
 
 Drafts = Iterator[tuple[Draft, int]]  # the confident rules, and how many rules reached the support
@@ -171,10 +166,8 @@ def _any_consequent(found: Itemsets, min_confidence: float) -> Drafts:
         for position, antecedents in enumerate(current):
             rows = below.counts.take(antecedents)
             kept = np.flatnonzero(large & (level.counts / rows >= min_confidence))
-            antecedents, others = (
-                antecedents.take(kept),
-                np.delete(current.take(kept, axis=1), position, axis=0),
-            )
+            antecedents = antecedents.take(kept)
+            others = np.delete(current.take(kept, axis=1), position, axis=0)
             draft = Draft(
                 below.sets.take(antecedents, axis=1),
                 level.sets[position].take(kept),
@@ -186,35 +179,28 @@ def _any_consequent(found: Itemsets, min_confidence: float) -> Drafts:
             yield draft, int(large.sum())
         previous = current
 
-# %% ../../nbs/mining/26_association.ipynb #67c60f92
+# %% ../../nbs/mining/26_association.ipynb #203a7315
 def _fixed_consequent(found: Itemsets, counter: BasketCounter, min_confidence: float) -> Drafts:
     """The rules for the last of `counter`'s items, from the itemsets `found` in the baskets that hold it."""
     rows = np.array([counter.size])
     for level, below, without in zip(found.levels[1:], found.levels, subsets(found.levels), strict=False):
-        rows_below = rows
-        rows = (
-            counter.extended(below.sets, level.parents, level.sets[-1])
-            if len(below.sets)
-            else counter.singles[:-1]
-        )
+        rows_below, rows = rows, counter.singles[:-1]
+        if len(below.sets):
+            rows = counter.extended(below.sets, level.parents, level.sets[-1])
         consequents = np.full(len(level), len(counter.items) - 1, np.int32)
         draft = Draft(level.sets, consequents, level.counts, rows, below.counts[without], rows_below[without])
         large = found.is_large(level)
         yield draft.where(large & (level.counts / rows >= min_confidence)), int(large.sum())
 
-# %% ../../nbs/mining/26_association.ipynb #5e806820
+# %% ../../nbs/mining/26_association.ipynb #2c546d34
 def _productive(draft: Draft, level: float | None, n_jobs: int | None) -> Draft:
-    draft = draft.where(
-        np.logical_and.reduce(draft.hits * draft.shorter_rows > draft.shorter_hits * draft.rows)
-    )
-    if (
-        level is not None and len(draft.antecedents) > 1
-    ):  # For one item, it is the test that the rule has passed.
-        for item in range(len(draft.antecedents)):
-            p_values = _p_values(
-                draft.hits, draft.rows, draft.shorter_hits[item], draft.shorter_rows[item], n_jobs
-            )
-            draft = draft.where(p_values <= level)
+    improves = draft.hits * draft.shorter_rows > draft.shorter_hits * draft.rows
+    draft = draft.where(np.logical_and.reduce(improves))
+    if level is None or len(draft.antecedents) == 1:  # For one item, it is the test that the rule has passed.
+        return draft
+    for item in range(len(draft.antecedents)):
+        shorter = draft.shorter_hits[item], draft.shorter_rows[item]
+        draft = draft.where(_p_values(draft.hits, draft.rows, *shorter, n_jobs) <= level)
     return draft
 
 # %% ../../nbs/mining/26_association.ipynb #8e3f0775
@@ -315,7 +301,7 @@ def _folded(rules: RuleSet, codes: Codes, counter: BasketCounter) -> RuleSet:
     )
     return replace(rules[listed], wordings=wordings, notes=[note])
 
-# %% ../../nbs/mining/26_association.ipynb #18b9df6b
+# %% ../../nbs/mining/26_association.ipynb #2562187b
 def _known_item(consequent: Any, census: Census) -> Hashable:
     if not isinstance(consequent, Hashable):
         raise TypeError(f"consequent must be one item, not a {type(consequent).__name__}.")
@@ -324,6 +310,12 @@ def _known_item(consequent: Any, census: Census) -> Hashable:
             item: Hashable = census.items[census.items.index(spelling)]
             return item
     raise ValueError(f"The consequent {consequent!r} is in no basket. {suggestion(consequent, census.items)}")
+
+
+def _weights(item_weights: Any, items: list[Any]) -> dict[Any, float] | None:
+    if item_weights is None:
+        return None
+    return dict(zip(items, read_weights(item_weights, items).tolist(), strict=True))
 
 
 def _drafts(
@@ -345,7 +337,7 @@ def _drafts(
     counter = BasketCounter(parts, [*found.counter.items, item], n_jobs)
     return _fixed_consequent(found, counter, min_confidence), counter, len(found.levels)
 
-# %% ../../nbs/mining/26_association.ipynb #e6faa275
+# %% ../../nbs/mining/26_association.ipynb #661e3568
 def association_rules(
     baskets: Any,
     *,
@@ -417,17 +409,15 @@ def association_rules(
         for draft, frequent in drafts:
             passed.append(funnel.passed(draft, frequent, counter))
             report((1 + len(draft.antecedents) / longest) / 3)
-        question = Association(census.size, corrections, mean=threshold.mean)
-        if item_weights is not None:
-            weights = read_weights(item_weights, counter.items).tolist()
-            question = replace(question, weights=dict(zip(counter.items, weights, strict=True)))
+        question = Association(
+            census.size, corrections, _weights(item_weights, counter.items), threshold.mean
+        )
         rules, codes = _ranked([draft for draft in passed if len(draft)], counter, question)
         if funnel.distinct:
             with stage(report, 2, 3):
                 rules = _folded(rules, codes, counter)
     notes = [*census.notes, threshold.note(census.size), funnel.story(), *rules.notes]
-    notes += ["The rules were not tested (alpha=None), so any of them may be chance."] * (
-        alpha is None and len(rules) > 0
-    )
+    if alpha is None and rules:
+        notes.append("The rules were not tested (alpha=None), so any of them may be chance.")
     more = top is not None and len(rules) > top
     return replace(rules[:top] if more else rules, notes=notes, more=more)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Census', 'basket_parts', 'alphabetical', 'holding', 'BasketCounter', 'companions']
 
-# %% ../../nbs/mining/22_basket_counts.ipynb #d739b969
+# %% ../../nbs/mining/22_basket_counts.ipynb #475ed73e
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
@@ -15,8 +15,9 @@ from typing import Any
 
 import numpy as np
 
-from ..core.baskets import Baskets, Lists, offsets, read_baskets
+from ..core.baskets import Baskets, read_baskets
 from ..core.counting import order_by
+from ..core.lists import Lists, offsets
 from ..core.parts import Parts, parts_of
 from ..core.running import progress, thread_count
 from ..core.words import Codes
@@ -57,11 +58,7 @@ def alphabetical(items: Sequence[Any]) -> list[int]:
         items = [(0, item, "") if isinstance(item, Real) else (1, str(item), repr(item)) for item in items]
     return sorted(range(len(items)), key=items.__getitem__)
 
-# %% ../../nbs/mining/22_basket_counts.ipynb #e496899f
-def _choose(baskets: Baskets, items: list[Any]) -> Baskets:
-    return Baskets(items, baskets.holders.take(baskets.codes(items)), baskets.size)
-
-
+# %% ../../nbs/mining/22_basket_counts.ipynb #9ddd48b0
 def _holding(baskets: Baskets, item: Hashable) -> Baskets:
     """Only the baskets that hold `item`, with that item taken out."""
     rows = baskets.holders.take(baskets.codes([item])).values
@@ -78,7 +75,11 @@ def holding(parts: Parts[Baskets], item: Hashable) -> Parts[Baskets]:
     """The baskets that hold `item`, without it."""
     return parts.map(_holding, item).kept()
 
-# %% ../../nbs/mining/22_basket_counts.ipynb #43879aca
+# %% ../../nbs/mining/22_basket_counts.ipynb #af0a9d02
+def _choose(baskets: Baskets, items: list[Any]) -> Baskets:
+    return Baskets(items, baskets.holders.take(baskets.codes(items)), baskets.size)
+
+
 class BasketCounter:
     """Counts sets of `items` in all partitions."""
 

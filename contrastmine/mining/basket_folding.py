@@ -5,13 +5,13 @@
 # %% auto #0
 __all__ = ['fold']
 
-# %% ../../nbs/mining/25_basket_folding.ipynb #69050328
+# %% ../../nbs/mining/25_basket_folding.ipynb #9f5f3b96
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.baskets import Offsets
 from ..core.counting import distinct_rows
-from ..core.jit import bare
+from ..core.jit import bare, bare_inlined
+from ..core.lists import Offsets
 from ..core.running import progress, stage
 from ..core.words import Codes
 from .basket_counts import BasketCounter, companions
@@ -28,7 +28,18 @@ def _least_overlap(rows: Counts, size: int) -> Counts:
     overlap = rows * FOLDING_PHI**2 / (1 - (1 - FOLDING_PHI**2) * rows / size)
     return np.asarray(np.ceil(overlap * (1 - 1e-9)), np.int64)
 
-# %% ../../nbs/mining/25_basket_folding.ipynb #eac42d52
+# %% ../../nbs/mining/25_basket_folding.ipynb #f353d6b8
+@bare_inlined
+def _first_after(keys: Counts, filed: Codes, key: int, rule: int) -> int:
+    """Where the rules after `rule` start in the drawer `key`."""
+    low, high = 0, len(keys)
+    while low < high:
+        middle = (low + high) // 2
+        early = keys[middle] < key or (keys[middle] == key and filed[middle] <= rule)
+        low, high = (middle + 1, high) if early else (low, middle)
+    return low
+
+# %% ../../nbs/mining/25_basket_folding.ipynb #b6ab1067
 @bare
 def _suspects(
     sets: Codes,
@@ -51,11 +62,8 @@ def _suspects(
         for item in near:
             marks[item] = rule
         for item in near:
-            key, at, high = drawers[rule] + item, 0, len(keys)
-            while at < high:  # Bisect for the drawer's first rule after this one.
-                middle = (at + high) // 2
-                early = keys[middle] < key or (keys[middle] == key and filed[middle] <= rule)
-                at, high = (middle + 1, high) if early else (at, middle)
+            key = drawers[rule] + item
+            at = _first_after(keys, filed, key, rule)
             while at < len(keys) and keys[at] == key:
                 other, at, work = filed[at], at + 1, work + 1
                 theirs, suspect = antecedents[other], under[other] < 0
@@ -72,7 +80,7 @@ def _suspects(
         rule += 1
     return rule, written
 
-
+# %% ../../nbs/mining/25_basket_folding.ipynb #d680cfa1
 @bare
 def _settle(pairs: Codes, same: NDArray[np.bool_], under: Codes, same_rows: NDArray[np.bool_]) -> None:
     """Go down correlated `pairs` of a better and a worse rule, folding the worse unless either is folded already."""
@@ -81,17 +89,15 @@ def _settle(pairs: Codes, same: NDArray[np.bool_], under: Codes, same_rows: NDAr
         if under[better] < 0 and under[worse] < 0:
             under[worse], same_rows[worse] = better, same[at]
 
-# %% ../../nbs/mining/25_basket_folding.ipynb #8d330bad
+# %% ../../nbs/mining/25_basket_folding.ipynb #54396112
 def _distinct_sets(counter: BasketCounter, members: Codes) -> tuple[BasketCounter, Codes, Codes]:
     """A counter of the items in `members`, each different row as a column (rarest item first), and each row's."""
     used = np.flatnonzero(np.bincount(members[members >= 0]))
     used = used[counter.singles[used].argsort(kind="stable")]
     renumbered = np.zeros(len(counter.items), np.int32)
     renumbered[used] = np.arange(len(used))
-    sets = np.sort(
-        renumbered[np.where(members < 0, members[:, :1], members)], axis=1
-    )  # A repeat changes no count.
-    sets, which = distinct_rows(sets)
+    padded = np.where(members < 0, members[:, :1], members)  # A repeat changes no count.
+    sets, which = distinct_rows(np.sort(renumbered[padded], axis=1))
     narrow = BasketCounter(counter.parts, [counter.items[item] for item in used], counter.n_jobs)
     return narrow, np.ascontiguousarray(sets.T), which.astype(np.int32)
 

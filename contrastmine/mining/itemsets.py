@@ -5,23 +5,24 @@
 # %% auto #0
 __all__ = ['Batch', 'Sieve', 'Level', 'Threshold', 'Itemsets', 'search', 'take_census', 'subsets', 'frequent_itemsets']
 
-# %% ../../nbs/mining/24_itemsets.ipynb #86ccf717
+# %% ../../nbs/mining/24_itemsets.ipynb #7cd7a3ee
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain, pairwise
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ..core.baskets import Baskets, Offsets, lookalikes, offsets
+from ..core.baskets import Baskets, lookalikes
 from ..core.checks import check_choice, check_whole, least_count, warn
 from ..core.counting import distinct_rows
 from ..core.display import some
 from ..core.jit import kernel
-from ..core.objects import Objects, TupleMaker
+from ..core.lists import Offsets, offsets
+from ..core.objects import Objects, TupleMaker, tuples_of
 from ..core.parts import Parts
 from ..core.running import progress
 from ..core.words import Codes
@@ -137,7 +138,7 @@ def _levels(counter: BasketCounter, least: int, sieve: Sieve | None, longest: in
             levels.append(level.grown(*whole))
     return levels
 
-# %% ../../nbs/mining/24_itemsets.ipynb #c097cabf
+# %% ../../nbs/mining/24_itemsets.ipynb #5a9fd1c9
 @dataclass(frozen=True, eq=False)
 class Threshold:
     """What an itemset must reach: a count of baskets or, with weights, a weighted count."""
@@ -163,7 +164,7 @@ class Threshold:
             f"min_support is {self.least:,.6g} in baskets times {'mean' if self.mean else 'summed'} weight."
         )
 
-
+# %% ../../nbs/mining/24_itemsets.ipynb #37500dba
 @dataclass(frozen=True, eq=False)
 class Itemsets:
     """The levels that a search kept, from the empty set up."""
@@ -188,7 +189,7 @@ class Itemsets:
             return np.ones(len(level), bool)
         return self.weighing.is_large(level.sets, level.counts)
 
-
+# %% ../../nbs/mining/24_itemsets.ipynb #7a3fc5ac
 def _counter(
     parts: Parts[Baskets], census: Census, threshold: Threshold, n_jobs: int | None
 ) -> BasketCounter:
@@ -231,11 +232,8 @@ def search(
     if threshold.item_weights is None:
         return Itemsets(counter, _levels(counter, int(threshold.least), None, longest), None)
     counter, weighing, least = _weighed(counter, threshold, max_length, fixed)
-    return Itemsets(
-        counter,
-        _levels(counter, least, lambda new: weighing.may_grow(new.sets, new.counts), longest),
-        weighing,
-    )
+    levels = _levels(counter, least, lambda new: weighing.may_grow(new.sets, new.counts), longest)
+    return Itemsets(counter, levels, weighing)
 
 
 def take_census(parts: Parts[Baskets]) -> Census:
@@ -248,7 +246,7 @@ def take_census(parts: Parts[Baskets]) -> Census:
         return replace(census, notes=(*census.notes, doubt))
     return census
 
-# %% ../../nbs/mining/24_itemsets.ipynb #3be1360f
+# %% ../../nbs/mining/24_itemsets.ipynb #893562f3
 @kernel
 def _find_children(families: Offsets, last: Codes, parents: Codes, items: Codes, out: Codes) -> None:
     for query in range(len(out)):
@@ -272,7 +270,9 @@ def subsets(levels: list[Level]) -> Iterator[Codes]:
     previous = np.empty((0, 1), np.int32)
     for below, level in pairwise(levels):
         inner = [_children(below, row.take(level.parents), level.sets[-1]) for row in previous[1:]]
-        yield (previous := np.stack([*[level.tails][: len(below.sets)], *inner, level.parents]))
+        # A single item's first is also its last.
+        previous = np.stack([level.tails, *inner, level.parents] if len(below.sets) else [level.parents])
+        yield previous
 
 # %% ../../nbs/mining/24_itemsets.ipynb #d5e3ffbd
 def _listed(found: Itemsets, keep: str) -> list[NDArray[np.bool_]]:
@@ -318,7 +318,7 @@ def _from_generators(counter: BasketCounter, least: int, keep: str) -> pd.DataFr
     support = np.concatenate([each for _, each in chosen]) / counter.size
     return _frame(support, _spelled(found, [each for each, _ in chosen]))
 
-# %% ../../nbs/mining/24_itemsets.ipynb #106f9978
+# %% ../../nbs/mining/24_itemsets.ipynb #ee13de5f
 def _heads(found: Itemsets) -> Iterator[tuple[Codes, Codes]]:
     """For each level, where each set lies without its alphabetically last item, and that item's place."""
     heads, tops = np.zeros(1, np.int32), np.full(1, -1, np.int32)
@@ -336,18 +336,15 @@ def _heads(found: Itemsets) -> Iterator[tuple[Codes, Codes]]:
 def _spelled(found: Itemsets, matrices: list[Codes]) -> Objects:
     """Any sets, which are the columns of `matrices`, as sorted tuples."""
     labels = np.fromiter(found.labels, object, len(found.labels))
-    columns = (labels.take(np.sort(found.places.take(sets), axis=0)) for sets in matrices)
-    return np.fromiter(chain.from_iterable(zip(*each, strict=True) for each in columns), object)
+    tuples = [tuples_of(labels, np.sort(found.places.take(sets.T), axis=1)) for sets in matrices]
+    return np.concatenate([np.empty(0, object), *tuples])
 
 
 def _tuples(found: Itemsets, orders: list[NDArray[np.intp]]) -> Objects:
     """The sets at `orders[0]` of the single items, at `orders[1]` of the pairs and so on, as sorted tuples."""
-    if (size := sum(map(len, orders))) < sum(
-        map(len, found.levels[1:])
-    ):  # Not all shorter tuples will exist.
-        return _spelled(
-            found, [level.sets[:, order] for level, order in zip(found.levels[1:], orders, strict=True)]
-        )
+    size, levels = sum(map(len, orders)), found.levels[1:]
+    if size < sum(map(len, levels)):  # Not all shorter tuples will exist.
+        return _spelled(found, [level.sets[:, order] for level, order in zip(levels, orders, strict=True)])
     maker, moved = TupleMaker(found.labels, size), np.zeros(1, np.intp)
     for (heads, tops), order in zip(_heads(found), orders, strict=True):
         maker.add(moved.take(heads.take(order)), tops.take(order))
@@ -355,7 +352,7 @@ def _tuples(found: Itemsets, orders: list[NDArray[np.intp]]) -> Objects:
         moved[order] = np.arange(len(order))
     return maker.tuples
 
-
+# %% ../../nbs/mining/24_itemsets.ipynb #69703708
 def _frame(support: Any, itemsets: Objects, **more: Any) -> pd.DataFrame:
     return pd.DataFrame(
         {"support": support, "itemsets": pd.Series(itemsets, dtype=object, copy=False), **more}, copy=False
@@ -367,7 +364,20 @@ def _falling(counts: Counts) -> NDArray[np.intp]:
     highest = counts.max(initial=0)
     return np.argsort((highest - counts).astype(np.min_scalar_type(highest)), kind="stable")
 
-# %% ../../nbs/mining/24_itemsets.ipynb #5cf82caa
+
+def _table(found: Itemsets, keep: str) -> pd.DataFrame:
+    levels = found.levels[1:]
+    orders = [_falling(level.counts) for level in levels]
+    if keep != "all" or found.weighing is not None:
+        orders = [order[listed[order]] for order, listed in zip(orders, _listed(found, keep), strict=True)]
+    chosen = list(zip(levels, orders, strict=True))
+    support = np.concatenate([level.counts.take(order) for level, order in chosen]) / found.counter.size
+    if found.weighing is None:
+        return _frame(support, _tuples(found, orders))
+    weights = np.concatenate([found.weighing.weight(level.sets[:, order]) for level, order in chosen])
+    return _frame(support, _tuples(found, orders), weighted_support=support * weights)
+
+# %% ../../nbs/mining/24_itemsets.ipynb #26b02f85
 def frequent_itemsets(
     baskets: Any,
     *,
@@ -421,13 +431,4 @@ def frequent_itemsets(
         found = None  # Leaving the handler frees the levels that were built.
     if found is None:
         return _from_generators(_counter(parts, census, threshold, n_jobs), int(threshold.least), keep)
-    levels = found.levels[1:]
-    orders = [_falling(level.counts) for level in levels]
-    if keep != "all" or found.weighing is not None:
-        orders = [order[listed[order]] for order, listed in zip(orders, _listed(found, keep), strict=True)]
-    chosen = list(zip(levels, orders, strict=True))
-    support = np.concatenate([level.counts.take(order) for level, order in chosen]) / census.size
-    if found.weighing is None:
-        return _frame(support, _tuples(found, orders))
-    weights = np.concatenate([found.weighing.weight(level.sets[:, order]) for level, order in chosen])
-    return _frame(support, _tuples(found, orders), weighted_support=support * weights)
+    return _table(found, keep)

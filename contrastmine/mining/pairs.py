@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_ITEMSETS', 'Contents', 'TooManyItemsets', 'check_size', 'propose_pairs']
 
-# %% ../../nbs/mining/21_pairs.ipynb #d73867ed
+# %% ../../nbs/mining/21_pairs.ipynb #38f35537
 from collections.abc import Callable
 from itertools import pairwise
 from typing import Any, NamedTuple, cast
@@ -15,8 +15,9 @@ import numpy as np
 from llvmlite import ir
 from numba.extending import intrinsic
 
-from ..core.baskets import Baskets, Offsets
+from ..core.baskets import Baskets
 from ..core.jit import bare, kernel
+from ..core.lists import Offsets
 from ..core.running import in_threads
 from ..core.words import Codes
 from .tiles import Counts

@@ -5,15 +5,16 @@
 # %% auto #0
 __all__ = ['Counts', 'Places', 'count_sets']
 
-# %% ../../nbs/mining/20_tiles.ipynb #13232a7f
+# %% ../../nbs/mining/20_tiles.ipynb #e5f6557e
 from threading import Lock
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.baskets import Baskets, Offsets
+from ..core.baskets import Baskets
 from ..core.bitsets import VECTOR_WORDS, Words, shared_bits
 from ..core.jit import bare, bare_inlined, kernel, popcount
+from ..core.lists import Offsets
 from ..core.running import in_threads, thread_count
 from ..core.words import Codes
 
@@ -131,7 +132,7 @@ def _count_span(
             cursors[slot] += filled[slot]
         _count_tile(table, filled, slots, sets[0], sets[1], sets[2], counts)
 
-# %% ../../nbs/mining/20_tiles.ipynb #cb6bb1d8
+# %% ../../nbs/mining/20_tiles.ipynb #144c6fca
 _WORDS_PER_THREAD, _WORDS_PER_CALL = 2**21, 2**29
 
 
@@ -147,10 +148,8 @@ def count_sets(baskets: Baskets, prefixes: Codes, rows: Codes, items: Codes, n_j
     total, lock = np.zeros(len(items), np.int64), Lock()
 
     def count(first: int) -> None:
-        stop, counts = (
-            min(first + span, baskets.size),
-            total if span >= baskets.size else np.zeros_like(total),
-        )
+        stop = min(first + span, baskets.size)
+        counts = total if span >= baskets.size else np.zeros_like(total)
         _count_span(holders.values, ranges, slots, first, stop, (prefixes, rows, items), counts)
         if counts is not total:
             with lock:

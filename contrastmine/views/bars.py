@@ -6,7 +6,7 @@
 __all__ = ['LABEL_WIDTH', 'LABEL_LINES', 'LINE_INCHES', 'MARKERS', 'rule_label', 'labelled_rows', 'supports', 'band_names',
            'before_after', 'leaves']
 
-# %% ../../nbs/views/01_bars.ipynb #192eb956
+# %% ../../nbs/views/01_bars.ipynb #8d45234f
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
@@ -20,7 +20,7 @@ from ..core.display import MOST_SHARES, number, percent
 from ..core.rules import ALWAYS, AND, IMPLIES, Rule
 from ..core.ruleset import RuleSet
 from ..core.statistics import share, wilson
-from .style import BLUE, GREY, axes_for, colours, plain, wrapped
+from .style import BLUE, GREY, SLANTED, axes_for, colours, plain, wrapped
 
 # %% ../../nbs/views/01_bars.ipynb #5bd634d4
 LABEL_WIDTH, LABEL_LINES, LINE_INCHES = 44, 6, 0.17
@@ -72,7 +72,7 @@ def _legend(ax: Axes, title: Any = None) -> None:
         ncols=1 + (entries - 1) // 16,
     )
 
-# %% ../../nbs/views/01_bars.ipynb #b245cada
+# %% ../../nbs/views/01_bars.ipynb #555de916
 MARKERS = "osD^vPX*"
 
 
@@ -94,11 +94,23 @@ def _support_grid(rules: RuleSet, classes: Any, ax: Axes | None) -> Axes:
     supports = share(rules.tallies, np.array(classes.sizes))
     mesh = ax.pcolormesh(np.arange(len(classes.names) + 1), edges, supports, cmap="Blues", vmin=0)
     names = [wrapped(name, 24, 1) for name in classes.names]
-    ax.set_xticks(
-        np.arange(len(names)) + 0.5, names, rotation=60, ha="right", rotation_mode="anchor", size="small"
-    )
+    ax.set_xticks(np.arange(len(names)) + 0.5, names, size="small", **SLANTED)
     ax.grid(False)
     ax.figure.colorbar(mesh, ax=ax, format=PercentFormatter(1), label="support in the group")
+    return ax
+
+
+def _support_marks(rules: RuleSet, classes: Any, ax: Axes | None) -> Axes:
+    groups = len(classes.names)
+    ax, places = labelled_rows(ax, [rule_label(rule) for rule in rules], 0.4 * groups)
+    reach = 0.2 * groups + 0.3
+    for place in places[::2]:
+        ax.axhspan(place - reach, place + reach, color=GREY, alpha=0.1, linewidth=0)
+    for group, (name, colour) in enumerate(zip(classes.names, colours(groups), strict=True)):
+        style = {"color": colour, "marker": MARKERS[group], "label": wrapped(name, 18, 2)}
+        shift = 0.4 * (group - (groups - 1) / 2)
+        _marks(ax, places + shift, rules.tallies[:, group], classes.sizes[group], **style)
+    _legend(ax, classes.column)
     return ax
 
 
@@ -113,17 +125,7 @@ def supports(rules: RuleSet, ax: Axes | None = None) -> Axes:
     elif groups > MOST_SHARES:
         return _support_grid(rules, classes, ax)
     else:
-        ax, places = labelled_rows(ax, [rule_label(rule) for rule in rules], 0.4 * groups)
-        for place in places[::2]:
-            ax.axhspan(
-                place - 0.2 * groups - 0.3, place + 0.2 * groups + 0.3, color=GREY, alpha=0.1, linewidth=0
-            )
-        for group, (name, colour) in enumerate(zip(classes.names, colours(groups), strict=True)):
-            style = {"color": colour, "marker": MARKERS[group], "label": wrapped(name, 18, 2)}
-            _marks(
-                ax, places + 0.4 * (group - (groups - 1) / 2), rules.tallies[:, group], sizes[group], **style
-            )
-        _legend(ax, classes.column)
+        ax = _support_marks(rules, classes, ax)
     _share_axis(ax, "support in the group, with 95% interval")
     return ax
 

@@ -110,7 +110,7 @@ class Alert(widgets.HTML):
     def button(self, text: str, action: Action, classes: str = "", tooltip: str | None = None) -> Any:
         return self.watch(styled(widgets.Button(description=text, tooltip=tooltip), classes), action)
 
-# %% ../../nbs/views/07_controls.ipynb #69ed4fb5
+# %% ../../nbs/views/07_controls.ipynb #1d62990a
 class Choice(widgets.Dropdown):
     """A drop-down list of any values. With a `prompt`, its first line chooses nothing."""
 
@@ -131,11 +131,9 @@ class Choice(widgets.Dropdown):
     @property
     def chosen(self) -> Any:
         """The chosen value, or None."""
-        return (
-            None
-            if self.index is None or self.index < self.prompted
-            else self.values[self.index - self.prompted]
-        )
+        if self.index is None or self.index < self.prompted:
+            return None
+        return self.values[self.index - self.prompted]
 
     @chosen.setter
     def chosen(self, value: Any) -> None:

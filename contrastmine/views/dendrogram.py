@@ -6,23 +6,22 @@
 __all__ = ['Shown', 'MOST_BRANCHES', 'LINE', 'LEVEL', 'STEM', 'BAR', 'WORDS', 'FONT', 'opened', 'heights', 'branch_label',
            'tree_picture']
 
-# %% ../../nbs/views/20_dendrogram.ipynb #62f0906b
+# %% ../../nbs/views/20_dendrogram.ipynb #82c1ffbf
 import heapq
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import to_hex
 from matplotlib.patches import Patch
 
 from ..core.conditions import Condition, Levels
+from ..core.display import some
 from ..trees.nodes import Tree
-from .style import GREY, PALETTE, axes_for, colours, wrapped
+from .style import GREY, PALETTE, axes_for, colours, shades, wrapped
 
-# %% ../../nbs/views/20_dendrogram.ipynb #15f934b9
+# %% ../../nbs/views/20_dendrogram.ipynb #6f5336d5
 Shown = dict[int, list[int]]  # the children that are drawn, of each opened node
 MOST_BRANCHES = 12
 
@@ -36,9 +35,8 @@ def opened(tree: Tree, most_lines: int, most_levels: int) -> Shown:
         children = list(tree.children(node))
         if len(children) > (most := max(MOST_BRANCHES, most_lines) if node == 0 else MOST_BRANCHES):
             children = sorted(heapq.nlargest(most, children, key=lambda child: tree.rows[child]))
-        if children and (
-            node == 0 or (tree.depth[node] < most_levels and lines + len(children) - 1 <= most_lines)
-        ):
+        fits = tree.depth[node] < most_levels and lines + len(children) - 1 <= most_lines
+        if children and (node == 0 or fits):
             shown[node], lines = children, lines + len(children) - 1
             for child in children:
                 heapq.heappush(waiting, (loss[child], child))
@@ -67,9 +65,13 @@ def _leaves_below(tree: Tree) -> list[int]:
         counts[parent] += counts[node]
     return list(counts)
 
-# %% ../../nbs/views/20_dendrogram.ipynb #85f8d6b7
+# %% ../../nbs/views/20_dendrogram.ipynb #92a473ab
 LINE, LEVEL, STEM, BAR, WORDS = 0.46, 1.55, 0.25, 0.6, 2.0
 FONT = 8
+
+
+def _scaled(means: Any) -> Any:
+    return (means - means.min()) / (np.ptp(means) or 1)
 
 
 def _tints(model: Any, nodes: list[int]) -> dict[int, str]:
@@ -78,9 +80,7 @@ def _tints(model: Any, nodes: list[int]) -> dict[int, str]:
     if hasattr(model, "classes_"):
         palette = colours(len(model.classes_))
         return {node: palette[tree.majority[node]] for node in nodes}
-    means = tree.value[nodes, 0]
-    shades = mpl.colormaps["viridis"](0.2 + 0.7 * (means - means.min()) / (np.ptp(means) or 1))
-    return dict(zip(nodes, map(to_hex, shades), strict=True))
+    return dict(zip(nodes, shades(_scaled(tree.value[nodes, 0])), strict=True))
 
 
 def _draw_shares(ax: Axes, model: Any, ends: list[int], left: float) -> None:
@@ -108,7 +108,7 @@ def _draw_shares(ax: Axes, model: Any, ends: list[int], left: float) -> None:
 def _draw_means(ax: Axes, model: Any, ends: list[int], left: float, tints: dict[int, str]) -> None:
     means, lines = model.tree_.value[ends, 0], np.arange(len(ends))
     ax.hlines(lines, left, left + BAR, GREY, linewidth=1)
-    places = left + BAR * (means - means.min()) / (np.ptp(means) or 1)
+    places = left + BAR * _scaled(means)
     ax.scatter(places, lines, 36, [tints[node] for node in ends], zorder=3)
 
 # %% ../../nbs/views/20_dendrogram.ipynb #65b7e3d2
@@ -136,40 +136,44 @@ def branch_label(condition: Condition, width: int, lines: int) -> str:
             break
     return wrapped(words, width, lines)
 
-# %% ../../nbs/views/20_dendrogram.ipynb #ca2a3836
+# %% ../../nbs/views/20_dendrogram.ipynb #b42bd01e
+_BRANCH: dict[str, Any] = {"solid_capstyle": "butt", "solid_joinstyle": "miter"}
+_ABOVE_BRANCH: dict[str, Any] = {
+    "textcoords": "offset points",
+    "va": "bottom",
+    "fontsize": FONT,
+    "linespacing": 1.05,
+}
+
+
 def _draw_branches(ax: Axes, model: Any, shown: Shown, step: float, tints: dict[int, str]) -> None:
     tree, places = model.tree_, heights(shown)
     levels = int(tree.depth[list(places)].max())
     conditions = model.branches(max(levels, 1))
     for node, height in places.items():
         depth, parent = int(tree.depth[node]), int(tree.parent[node])
-        start, stop = (
-            STEM + step * (depth - 1) if node else 0,
-            STEM + step * (depth if node in shown else levels),
-        )
+        start = STEM + step * (depth - 1) if node else 0
+        stop = STEM + step * (depth if node in shown else levels)
         thickness = 0.8 + 6 * tree.rows[node] / tree.rows[0]
         corners = [start, start, stop], [places.get(parent, height), height, height]
-        ax.plot(
-            *corners,
-            color=tints[node],
-            linewidth=thickness,
-            solid_capstyle="butt",
-            solid_joinstyle="miter",
-            zorder=2 - depth / 1000,
-        )
+        ax.plot(*corners, color=tints[node], linewidth=thickness, zorder=2 - depth / 1000, **_BRANCH)
         if node:
             label = branch_label(conditions[node], int(16 * (stop - start) - 2), 3 if node in shown else 2)
-            ax.annotate(
-                label,
-                (start, height),
-                (6, 1.5 + thickness / 2),
-                textcoords="offset points",
-                va="bottom",
-                fontsize=FONT,
-                linespacing=1.05,
-            )
+            ax.annotate(label, (start, height), (6, 1.5 + thickness / 2), **_ABOVE_BRANCH)
 
 
+def _draw_ends(ax: Axes, model: Any, ends: list[int], left: float, tints: dict[int, str]) -> None:
+    if hasattr(model, "classes_"):
+        _draw_shares(ax, model, ends, left)
+    else:
+        _draw_means(ax, model, ends, left, tints)
+    below = _leaves_below(model.tree_)
+    for line, node in enumerate(ends):
+        more = f"\n… {below[node]:,} leaves below" if below[node] > 1 else ""
+        words = wrapped(model.node_text(node), 32, 2 if more else 3) + more
+        ax.text(left + BAR + 0.1, line, words, va="center", fontsize=FONT)
+
+# %% ../../nbs/views/20_dendrogram.ipynb #02199d8e
 def _inches(ax: Axes) -> tuple[float, float]:
     """The room in `ax`, once it has given up its ticks."""
     ax.set_axis_off()
@@ -183,42 +187,27 @@ def _room(ax: Axes | None, most_lines: int | None) -> tuple[int, int]:
     if ax is None:
         return most_lines or 20, 12 if most_lines else 5
     width, height = _inches(axes_for(ax))
-    return most_lines or max(2, int(height / LINE - 2)), max(
-        1, int((width - STEM - BAR - WORDS) / (0.8 * LEVEL))
-    )
+    lines, levels = int(height / LINE - 2), int((width - STEM - BAR - WORDS) / (0.8 * LEVEL))
+    return most_lines or max(2, lines), max(1, levels)
 
 
 def tree_picture(model: Any, ax: Axes | None = None, top: int | None = None) -> Axes:
     """Draw a fitted decision tree, with at most `top` ends; by default 20, or as many as fit in `ax`."""
     tree = model.tree_
     shown = opened(tree, *_room(ax, top))
-    places, below = heights(shown), _leaves_below(tree)
+    places = heights(shown)
     ends, levels = [node for node in places if node not in shown], int(tree.depth[list(places)].max())
     is_own = ax is None
     ax = axes_for(ax, STEM + LEVEL * levels + BAR + WORDS + 0.4, LINE * (len(ends) + 0.5) + 0.8)
-    width = 0.0 if is_own else _inches(ax)[0]
-    step = (
-        LEVEL
-        if is_own
-        else float(np.clip((width - STEM - BAR - WORDS) / max(levels, 1), 0.8 * LEVEL, 2 * LEVEL))
-    )
+    width, step = 0.0, LEVEL
+    if not is_own:
+        width = _inches(ax)[0]
+        step = float(np.clip((width - STEM - BAR - WORDS) / max(levels, 1), 0.8 * LEVEL, 2 * LEVEL))
     tints, left = _tints(model, list(places)), STEM + step * levels + 0.1
     _draw_branches(ax, model, shown, step, tints)
-    if hasattr(model, "classes_"):
-        _draw_shares(ax, model, ends, left)
-    else:
-        _draw_means(ax, model, ends, left, tints)
-    for line, node in enumerate(ends):
-        more = f"\n… {below[node]:,} leaves below" * (below[node] > 1)
-        ax.text(
-            left + BAR + 0.1,
-            line,
-            wrapped(model.node_text(node), 32, 2 if more else 3) + more,
-            va="center",
-            fontsize=FONT,
-        )
+    _draw_ends(ax, model, ends, left, tints)
     hidden = sum(int(tree.n_children[node]) - len(children) for node, children in shown.items())
-    ax.set_title(_title(model, len(ends) < below[0], hidden), loc="left", fontsize="medium")
+    ax.set_title(_title(model, len(ends) < model.get_n_leaves(), hidden), loc="left", fontsize="medium")
     ax.set(xlim=(0, max(left + BAR + WORDS, width)), ylim=(len(ends) - 0.5, -1))
     ax.set_axis_off()
     return ax
@@ -227,5 +216,7 @@ def tree_picture(model: Any, ax: Axes | None = None, top: int | None = None) -> 
 def _title(model: Any, in_part: bool, hidden: int) -> str:
     leaves, name = model.get_n_leaves(), wrapped(model.target_name_, 30, 1)
     size = f"{leaves:,} leaves, depth {model.get_depth():,}" if leaves > 1 else "one leaf"
-    part = ", shown in part" * in_part + f", less {hidden:,} small branches" * bool(hidden)
+    part = ", shown in part" * in_part + f", less {some(hidden, 'small branch', 'small branches')}" * bool(
+        hidden
+    )
     return f"Tree for {name}: {size}{part}"

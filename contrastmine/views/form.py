@@ -169,9 +169,9 @@ def _first_question(possible: list[str], options: Mapping[str, Any]) -> str:
         )
     raise TypeError(f"No one of {', '.join(possible)} takes all of {', '.join(options)}.")
 
-# %% ../../nbs/views/08_form.ipynb #6abbaf56
+# %% ../../nbs/views/08_form.ipynb #eed6224e
 _FOR_ANY_QUESTION = ("bins", "random_state", "n_jobs")
-_BY_SCORE = "as scored"
+_SCORING, _BY_SCORE = ("order", "scores"), "as scored"
 
 
 class Form(widgets.VBox):
@@ -202,7 +202,10 @@ class Form(widgets.VBox):
         with alert.turn():
             self._build()
             self._take_sliders()
-            self._take_consequent() if self._asked == "association_rules" else self._take_table_options()
+            if self._asked == "association_rules":
+                self._take_consequent()
+            else:
+                self._take_table_options()
             self._arrange()
 
     def _offered(self, question: str | None) -> list[str]:
@@ -284,7 +287,7 @@ class Form(widgets.VBox):
             )
 
     def _scored(self) -> bool:
-        return any(self._passed.get(name) is not None for name in ("order", "scores"))
+        return any(self._passed.get(name) is not None for name in _SCORING)
 
     def _offer_target(self, groups: Any = None, best: Any = None) -> None:
         target = self._target
@@ -310,9 +313,7 @@ class Form(widgets.VBox):
         self._changed()
 
     def _retargeted(self) -> None:
-        self._passed = {
-            name: value for name, value in self._passed.items() if name not in ("order", "scores")
-        }
+        self._passed = {name: value for name, value in self._passed.items() if name not in _SCORING}
         self._target = None
         try:
             if self.target.chosen is not None:
@@ -341,15 +342,13 @@ class Form(widgets.VBox):
     def lacking(self) -> str | None:
         """What must still be chosen before there can be a search."""
         question = self.question.value
-        if question != "association_rules" and self._target is None:
+        if question == "association_rules":
+            return None
+        if self._target is None:
             return "Choose a target: the column whose groups you want to compare, or whose outcome you want to reach."
         if question == "contrast_sets" and len(self.groups.picked) == 1:
             return "Add a second group to compare it with."
-        if (
-            question != "association_rules"
-            and self.columns_as.chosen == "columns"
-            and not self.columns.picked
-        ):
+        if self.columns_as.chosen == "columns" and not self.columns.picked:
             return "Add the columns that rules may use."
         return None
 
@@ -362,7 +361,7 @@ class Form(widgets.VBox):
         options |= {name: slider.chosen for name, slider in self.sliders[question].items()}
         options = {name: value for name, value in options.items() if name in usual and value != usual[name]}
         for name, value in self._passed.items():
-            overruled = name in ("order", "scores") and "best" in options
+            overruled = name in _SCORING and "best" in options
             if name in usual and (question == self._asked or name in _FOR_ANY_QUESTION) and not overruled:
                 options[name] = value
         return Call(question, () if question == "association_rules" else (self.target.chosen,), options)

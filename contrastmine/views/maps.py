@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['support_and_lift', 'lifts', 'overlap_shares', 'overlaps', 'graph_heights', 'item_graph']
 
-# %% ../../nbs/views/02_maps.ipynb #491c18f3
+# %% ../../nbs/views/02_maps.ipynb #3ee20a75
 from typing import Any
 
 import numpy as np
@@ -18,9 +18,9 @@ from ..core.display import percent
 from ..core.ruleset import RuleSet
 from ..core.statistics import Floats, share
 from .bars import rule_label
-from .style import BLUE, GREY, axes_for, wrapped
+from .style import BLUE, GREY, axes_for, ink_on_blue, wrapped
 
-# %% ../../nbs/views/02_maps.ipynb #f50848bb
+# %% ../../nbs/views/02_maps.ipynb #a34caacd
 def support_and_lift(rules: RuleSet) -> tuple[Floats, Floats]:
     if rules.question.kind != "contrast":
         figures = rules.question.figures(rules)
@@ -32,23 +32,22 @@ def support_and_lift(rules: RuleSet) -> tuple[Floats, Floats]:
 
 def lifts(rules: RuleSet, ax: Axes | None = None) -> Axes:
     """A point for each rule. A few rules are numbered by their position."""
-    ax, (support, lift), crowded = axes_for(ax, 6.5, 4.2), support_and_lift(rules), len(rules) > 200
-    style: dict[str, Any] = (
-        {"s": 8, "alpha": 0.4, "rasterized": True} if crowded else {"s": 36, "alpha": 0.85}
-    )
+    ax, (support, lift) = axes_for(ax, 6.5, 4.2), support_and_lift(rules)
+    style: dict[str, Any] = {"s": 8, "alpha": 0.4, "rasterized": True}
+    if len(rules) <= 200:
+        style = {"s": 36, "alpha": 0.85}
     ax.scatter(support, lift, color=BLUE, linewidths=0, **style)
     for position in range(len(rules) * (len(rules) <= 30)):
         point = (support[position], lift[position])
         ax.annotate(str(position), point, (4, 3), textcoords="offset points", fontsize="small")
     ax.axhline(1, color=GREY, linewidth=1, linestyle="--")
     ax.xaxis.set_major_formatter(PercentFormatter(1))
-    ax.set(
-        xlabel="support" + " in the rule's highest group" * (rules.question.kind == "contrast"), ylabel="lift"
-    )
+    where = " in the rule's highest group" if rules.question.kind == "contrast" else ""
+    ax.set(xlabel=f"support{where}", ylabel="lift")
     ax.set_xlim(left=0)
     return ax
 
-# %% ../../nbs/views/02_maps.ipynb #3188a2c3
+# %% ../../nbs/views/02_maps.ipynb #beac3500
 def overlap_shares(rules: RuleSet, data: Any) -> Floats:
     masks = np.packbits(rules.transform(data).to_numpy().T, axis=1)
     both = np.array([np.bitwise_count(masks & mask).sum(axis=1) for mask in masks])
@@ -63,8 +62,7 @@ def overlaps(rules: RuleSet, data: Any, ax: Axes | None = None) -> Axes:
     ax = axes_for(ax, min(5.5 + 0.42 * len(rules), 40), min(1.3 + row_inches * len(rules), 60))
     image = ax.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto")
     for row, column in np.argwhere((shares >= 0.005) & (len(rules) <= 15)):
-        value = shares[row, column]
-        ink = "white" if value > 0.55 else "black"
+        value, ink = shares[row, column], ink_on_blue(shares[row, column])
         ax.text(column, row, f"{value:.0%}", ha="center", va="center", fontsize="x-small", color=ink)
     ax.set_yticks(positions, labels, fontsize="small")
     ax.set_xticks(positions, [f"[{position}]" for position in positions], fontsize="small")

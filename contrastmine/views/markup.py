@@ -138,7 +138,7 @@ def before_after_chart(split: Split, counts: Any, mask: Mask) -> str:
         "Before and after", means + _bars(rows), "all rows, then the matching ones, with 95% intervals"
     )
 
-# %% ../../nbs/views/06_markup.ipynb #3211c06a
+# %% ../../nbs/views/06_markup.ipynb #608facad
 def _ticks(spread: Spread) -> str:
     steps, places = spread.steps, dict[str, float]()
     if spread.each_value:
@@ -205,10 +205,8 @@ def level_bars(spread: Spread, colours: Sequence[str], named: Collection[Any], n
             for count, colour in zip(spread.counts[step], colours, strict=True)
             if count
         )
-        name, track = (
-            escape(cell_text(level_text(spread.value(step)))),
-            f'<div class="cm-track">{pieces}</div>',
-        )
+        name = escape(cell_text(level_text(spread.value(step))))
+        track = f'<div class="cm-track">{pieces}</div>'
         rows.append([f"<div{off}>{html}</div>" for html in (name, track, f"{totals[step]:,}")])
     others = spread.steps - len(shown)
     return _bars(rows, "cm-levels") + f"<small>and {others:,} more</small>" * bool(others)

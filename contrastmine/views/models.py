@@ -6,7 +6,7 @@
 __all__ = ['Picture', 'MOST_LINES', 'percent_tick', 'titled', 'legend_below', 'importances', 'out_of_bag', 'history', 'scores',
            'confusion', 'classes', 'plot_model']
 
-# %% ../../nbs/views/21_models.ipynb #72495c18
+# %% ../../nbs/views/21_models.ipynb #a47c965b
 from collections.abc import Callable
 from typing import Any
 
@@ -25,7 +25,17 @@ from ..trees.forest import RandomForestClassifier, RandomForestRegressor
 from ..trees.scorecard import BASELINE, Evaluation
 from ..trees.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from .dendrogram import tree_picture
-from .style import BLUE, GREY, ORANGE, PALETTE, axes_for, finished, wrapped
+from contrastmine.views.style import (
+    BLUE,
+    GREY,
+    ORANGE,
+    PALETTE,
+    SLANTED,
+    axes_for,
+    finished,
+    ink_on_blue,
+    wrapped,
+)
 
 # %% ../../nbs/views/21_models.ipynb #0fe4c2db
 def percent_tick(share: float, position: Any = None) -> str:
@@ -66,7 +76,7 @@ def legend_below(ax: Axes, columns: int) -> None:
         fontsize="small",
     )
 
-# %% ../../nbs/views/21_models.ipynb #063573a9
+# %% ../../nbs/views/21_models.ipynb #8bf7eab6
 def importances(model: Any, ax: Axes | None = None, top: int | None = None) -> Axes:
     shuffled = hasattr(model, "oob_importances_")
     values = model.oob_importances_ if shuffled else model.feature_importances_
@@ -80,10 +90,8 @@ def importances(model: Any, ax: Axes | None = None, top: int | None = None) -> A
     )
     if is_classifier(model) or not shuffled:
         ax.xaxis.set_major_formatter(percent_tick)
-    return titled(
-        ax,
-        "Which columns matter" + f" (the first {len(order)} of {len(values):,})" * (len(order) < len(values)),
-    )
+    which = f" (the first {len(order)} of {len(values):,})" if len(order) < len(values) else ""
+    return titled(ax, f"Which columns matter{which}")
 
 # %% ../../nbs/views/21_models.ipynb #53905635
 def out_of_bag(model: Any, ax: Axes | None = None, top: int | None = None) -> Axes:
@@ -116,45 +124,41 @@ def history(model: Any, ax: Axes | None = None, top: int | None = None) -> Axes:
     legend_below(ax, 3 if ax.bbox.width > 5 * ax.figure.dpi else 1)
     return titled(ax, "Boosting")
 
-# %% ../../nbs/views/21_models.ipynb #3dbc84bc
+# %% ../../nbs/views/21_models.ipynb #670aeb32
+_SCORE_MARKS = {"accuracy": (-0.17, BLUE, "o"), "balanced_accuracy": (0.17, ORANGE, "D")}
+_BESIDE: dict[str, Any] = {
+    "textcoords": "offset points",
+    "va": "center",
+    "size": "small",
+    "annotation_clip": False,
+}
+
+
 def scores(report: Evaluation, ax: Axes | None = None, top: int | None = None) -> Axes:
     summary, folds = report.to_frame(), report.per_fold()
     names = [*report.models[:top], BASELINE]
     ax = _ruled(_lines(ax, names, 0.5))
-    for figure, offset, colour, marker in [
-        ("accuracy", -0.17, BLUE, "o"),
-        ("balanced_accuracy", 0.17, ORANGE, "D"),
-    ]:
+    for figure, (offset, colour, marker) in _SCORE_MARKS.items():
         for line, name in enumerate(names):
             each, pooled, height = folds.loc[name, figure], summary.loc[name, figure], line + offset
             ax.plot(each, [height] * len(each), "|", color=colour, linestyle="-", linewidth=1, alpha=0.6)
             ax.plot(pooled, height, marker, color=colour, label=None if line else figure.replace("_", " "))
-            ax.annotate(
-                percent(pooled),
-                (max(each.max(), pooled), height),
-                (7, 0),
-                textcoords="offset points",
-                va="center",
-                fontsize="small",
-                annotation_clip=False,
-            )
+            ax.annotate(percent(pooled), (max(each.max(), pooled), height), (7, 0), **_BESIDE)
     ax.margins(x=0.12)
-    ax.set_xticks(
-        [tick for tick in ax.get_xticks() if max(0, ax.get_xlim()[0]) <= tick <= min(1, ax.get_xlim()[1])]
-    )
+    low, high = ax.get_xlim()
+    ax.set_xticks([tick for tick in ax.get_xticks() if max(0, low) <= tick <= min(1, high)])
     ax.xaxis.set_major_formatter(percent_tick)
     ax.set_xlabel("on held-out rows")
     legend_below(ax, 2)
     return titled(ax, report.title)
 
-# %% ../../nbs/views/21_models.ipynb #7c59d075
+# %% ../../nbs/views/21_models.ipynb #7e66aa98
 def _hardest(report: Evaluation, top: int | None) -> tuple[Any, str]:
     """The positions of the classes to draw, and a title."""
     chosen = np.sort(np.argsort(report.per_class()["f1"].to_numpy(), kind="stable")[: top or 15])
-    some = f": the {len(chosen)} hardest of {len(report.classes):,} classes" * (
-        len(chosen) < len(report.classes)
-    )
-    return chosen, f"{report.best}{some}"
+    if len(chosen) == len(report.classes):
+        return chosen, f"{report.best}"
+    return chosen, f"{report.best}: the {len(chosen)} hardest of {len(report.classes):,} classes"
 
 
 def confusion(report: Evaluation, ax: Axes | None = None, top: int | None = None) -> Axes:
@@ -164,13 +168,12 @@ def confusion(report: Evaluation, ax: Axes | None = None, top: int | None = None
     ax = axes_for(ax, side + 1.8, side + 1.3)
     ax.imshow(shares, "Blues", vmin=0, vmax=1)
     for line, column in zip(*np.nonzero(counts), strict=True):
-        ink = "white" if shares[line, column] > 0.55 else "black"
+        ink = ink_on_blue(shares[line, column])
         ax.text(
             column, line, f"{counts[line, column]:,}", ha="center", va="center", color=ink, fontsize="small"
         )
     slanted = max(map(len, labels)) > 11 * side / len(chosen)
-    slant: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
-    ax.set_xticks(range(len(chosen)), labels, **slant)
+    ax.set_xticks(range(len(chosen)), labels, **SLANTED if slanted else {})
     ax.set_yticks(range(len(chosen)), labels)
     ax.set(xlabel="predicted", ylabel="true")
     ax.tick_params(length=0)
@@ -187,22 +190,11 @@ def classes(report: Evaluation, ax: Axes | None = None, top: int | None = None) 
     for offset, name, colour, marker in zip([-0.27, -0.09, 0.09, 0.27], names, PALETTE, "osD^", strict=False):
         value, spread = figures[name].to_numpy(), figures[f"{name}_std"].to_numpy()
         reach = np.minimum(spread, [value, 1 - value])
-        ax.errorbar(
-            value,
-            np.arange(len(value)) + offset,
-            xerr=reach,
-            fmt=marker,
-            color=colour,
-            markersize=4.5,
-            linewidth=1,
-            label=name.replace("f1", "F1"),
-        )
+        heights, label = np.arange(len(value)) + offset, name.replace("f1", "F1")
+        ax.errorbar(value, heights, xerr=reach, fmt=marker, color=colour, markersize=4.5, lw=1, label=label)
     ax.xaxis.set_major_formatter(percent_tick)
-    ax.set_xlabel(
-        "on held-out rows, ± the standard deviation over folds"
-        if len(report.truths) > 1
-        else "on held-out rows"
-    )
+    bars = ", ± the standard deviation over folds" if len(report.truths) > 1 else ""
+    ax.set_xlabel(f"on held-out rows{bars}")
     legend_below(ax, 4)
     return titled(ax, title)
 

@@ -56,7 +56,7 @@ def _in_order(column: Column) -> Column:
 def level_text(level: Any) -> str:
     return level if isinstance(level, str) else value_text(level)
 
-# %% ../../nbs/views/04_spreads.ipynb #6063876f
+# %% ../../nbs/views/04_spreads.ipynb #323c23f1
 class Spread:
     """How a column's labelled rows spread. With `each_value`, every value has its own bar."""
 
@@ -72,9 +72,8 @@ class Spread:
         counted = labels >= 0 if column.missing is None else (labels >= 0) & ~column.missing
         edges = self.starts[:: self.per_bar]
         bars = np.searchsorted(edges[1:], column.values[counted], side="right")
-        self.counts = np.bincount(bars * classes + labels[counted], minlength=len(edges) * classes).reshape(
-            -1, classes
-        )
+        counts = np.bincount(bars * classes + labels[counted], minlength=len(edges) * classes)
+        self.counts = counts.reshape(-1, classes)
 
     @property
     def steps(self) -> int:

@@ -93,7 +93,7 @@ class Trials:
             tree, self._sets[0][0][kept], labels[kept], weights[kept], deep.n_classes_
         )
 
-# %% ../../nbs/views/23_tree_board.ipynb #5a61de53
+# %% ../../nbs/views/23_tree_board.ipynb #fcc1f413
 class TreeBoard(Board):
     """The widget of `explore_tree`. Its controls are `depth`, `pruning` and `strength`."""
 
@@ -121,20 +121,12 @@ class TreeBoard(Board):
 
     def _curve_picture(self, settings: dict[str, Any]) -> Axes:
         ax, depths = loose_axes(3, 5), np.arange(1, self._trials.depth + 1)
-        for errors, colour, name in zip(
-            self._errors(settings), (BLUE, ORANGE), ("training", "held out"), strict=True
-        ):
-            ax.plot(
-                depths,
-                errors,
-                color=colour,
-                label=name,
-                marker="o",
-                markevery=[self.depth.value - 1],
-                clip_on=False,
-            )
-        for errors, colour in zip(self._errors({}), (BLUE, ORANGE), strict=True) if settings else ():
-            ax.plot(depths, errors, color=colour, linestyle=":", linewidth=1)
+        dot: dict[str, Any] = {"marker": "o", "markevery": [self.depth.value - 1], "clip_on": False}
+        for line, (name, colour) in enumerate([("training", BLUE), ("held out", ORANGE)]):
+            ax.plot(depths, self._errors(settings)[line], color=colour, label=name, **dot)
+        if settings:
+            for errors, colour in zip(self._errors({}), (BLUE, ORANGE), strict=True):
+                ax.plot(depths, errors, color=colour, linestyle=":", linewidth=1)
         ax.axvline(self.depth.value, color=GREY, linewidth=1, zorder=0)
         ax.set(xlabel="greatest depth", ylim=(0, None))
         ax.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
@@ -176,9 +168,8 @@ def explore_tree(
         An ipywidgets widget. Its `model` is the tree on the screen.
     """
     check_whole("random_state", random_state, 0)
-    if taken := sorted(
-        {"pruning", "confidence", "ccp_alpha", "max_leaf_nodes", "max_features"} & set(settings)
-    ):
+    own = {"pruning", "confidence", "ccp_alpha", "max_leaf_nodes", "max_features"}
+    if taken := sorted(own & set(settings)):
         raise TypeError(f"explore_tree cuts the tree back itself, so it does not take {taken[0]}.")
     model = DecisionTreeClassifier(max_depth=MOST_DEPTH, random_state=random_state).set_params(**settings)
     return TreeBoard(Trials(model, X, y, test_size))
