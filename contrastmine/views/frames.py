@@ -11,7 +11,7 @@ from typing import Any
 import ipywidgets as widgets
 from IPython.display import display
 
-# %% ../../nbs/views/13_frames.ipynb #6580f044
+# %% ../../nbs/views/13_frames.ipynb #54f5baa2
 STYLE = """<style>
 .cm { --cm-line: #8884; --cm-tint: #8881; --cm-page: var(--jp-layout-color1, #fff); --cm-accent: #2b8fd0;
   color: var(--jp-widgets-color, inherit); font: 13px/1.35 var(--jp-ui-font-family, sans-serif);
@@ -98,7 +98,7 @@ STYLE = """<style>
 .cm .cm-card .widget-slider { width: auto; height: 20px; }
 .cm .cm-card .slider-container { margin: 0; }
 .cm-card > .widget-slider, .cm-card svg[width="100%"] { padding: 0 6px; box-sizing: border-box; }
-.cm .cm-card > .cm-spread { margin-top: auto; }
+.cm .cm-card > .cm-spread:has(svg) { margin-top: auto; }
 .cm-card .cm-ticks { margin: 0 6px; }
 .cm .cm-card .widget-text { flex: 1 1 0; width: 0; }
 .cm .cm-small { height: 22px; line-height: 22px; padding: 0 8px; font-size: 12px; background: #8882; }
