@@ -17,18 +17,8 @@ from contrastmine.core.running import watching
 
 TIMED = ["segment", "adult", "letter", "spambase", "floats_100000"]
 SCORED = [
-    *(
-        "segment",
-        "vehicle",
-        "sonar",
-        "ionosphere",
-        "glass",
-        "pima_diabetes",
-        "vowel",
-        "german_credit",
-        "vote",
-    ),
-    *("soybean", "spambase", "waveform", "satimage", "pendigits", "letter", "adult"),
+    *("segment", "vehicle", "sonar", "ionosphere", "glass", "pima_diabetes", "vowel", "german_credit"),
+    *("vote", "soybean", "spambase", "waveform", "satimage", "pendigits", "letter", "adult"),
 ]
 FOLDS = StratifiedKFold(5, shuffle=True, random_state=0)
 STUMPS, TREES, THREADS = 200, 20, 2
@@ -114,8 +104,8 @@ def evaluation(args: argparse.Namespace) -> None:
     """The whole displayed report, against scikit-learn's three scores of the same model on the same folds."""
     rows, model = [], cm.DecisionTreeClassifier()
 
-    def displayed(task: Task) -> Any:
-        result = cm.evaluate(model, task.raw, task.y)
+    def displayed(task: Task, n_jobs: int | None = None) -> Any:
+        result = cm.evaluate(model, task.raw, task.y, n_jobs=n_jobs)
         repr(result)
         return result
 
@@ -126,9 +116,9 @@ def evaluation(args: argparse.Namespace) -> None:
         )
         ours, result = best_time(partial(displayed, task))
         assert np.allclose(result.per_fold().loc[result.best, "f1"], scores["test_f1_macro"])
-        rows.append(
-            {"table": task.name, "cross_validate s": theirs, "evaluate s": ours, "ratio": theirs / ours}
-        )
+        alone, _ = best_time(partial(displayed, task, n_jobs=1))
+        row = {"table": task.name, "cross_validate s": theirs, "evaluate s": ours, "ratio": theirs / ours}
+        rows.append(row | {"one thread s": alone, "one thread ratio": theirs / alone})
     report("cm.evaluate, one tree, 5 folds", rows)
 
 

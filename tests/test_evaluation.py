@@ -12,7 +12,7 @@ from scipy import sparse
 from sklearn.datasets import make_classification
 from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import KFold, StratifiedKFold, cross_val_predict, cross_val_score
+from sklearn.model_selection import KFold, StratifiedKFold, cross_val_predict, cross_val_score, cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -75,6 +75,34 @@ def test_each_form_of_table_and_any_threads_give_the_same():
     assert cm.evaluate(LogisticRegression(), sparse.coo_array(X), Y).confusion().to_numpy().sum() == len(Y)
 
 
+@pytest.mark.filterwarnings("ignore::contrastmine.DataWarning")
+@pytest.mark.parametrize("dtype", [object, "string"])
+def test_text_is_read_as_each_fold_would_read_it(dtype):
+    rng, folds = np.random.default_rng(0), StratifiedKFold(5, shuffle=True, random_state=0)
+    hints = np.where(rng.random((4, len(Y))) < 0.5, CODES, rng.integers(0, 12, (4, len(Y))))
+    columns = {
+        "padded": [
+            f"level {hint}" + " " * (row % 2) if hint < 11 else None for row, hint in enumerate(hints[0])
+        ],
+        "numbers": [str(hint) for hint in hints[1]],
+        "dates": [f"2020-{hint + 1:02}-15" for hint in hints[2]],
+        "one rare level": ["rare", *(f"level {hint}" for hint in hints[3, 1:])],
+    }
+    table = pd.DataFrame(columns, dtype=dtype)
+    before, said = table.copy(), cross_val_predict(Tree(), table, Y, cv=folds)
+    assert np.array_equal(cm.evaluate(Tree(), table, Y).confusion(), pd.crosstab(Y, said))
+    assert table.equals(before)
+
+
+def test_the_figures_of_a_fold_are_scikit_learns():
+    folds, names = (
+        StratifiedKFold(5, shuffle=True, random_state=0),
+        ["accuracy", "balanced_accuracy", "f1_macro"],
+    )
+    theirs, ours = cross_validate(Tree(), X, Y, cv=folds, scoring=names), cm.evaluate(Tree(), X, Y)
+    assert np.allclose(ours.per_fold().iloc[:5, 1:4].T, [theirs[f"test_{name}"] for name in names])
+
+
 def test_rows_with_no_class_are_left_out():
     gappy = pd.concat([TABLE[:3].assign(kind=[None, " ", np.nan]), TABLE])
     report = cm.evaluate(Tree(), gappy, "kind")
@@ -107,7 +135,10 @@ def test_many_classes_make_a_short_display():
     [
         ({"models": []}, "at least one"),
         ({"models": Tree}, "classifiers"),
-        ({"models": cm.DecisionTreeRegressor()}, "regressor"),
+        (
+            {"models": cm.DecisionTreeRegressor()},
+            "only classifiers, and DecisionTreeRegressor is a regressor",
+        ),
         ({"y": "knid"}, "Did you mean 'kind'"),
         ({"y": "x0"}, "continuous"),
         ({"y": TABLE["kind"]}, "still holds the target"),

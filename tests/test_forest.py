@@ -12,9 +12,9 @@ from test_tree_estimators import grades, raw_table
 
 import contrastmine as cm
 from contrastmine.core.running import watching
-from contrastmine.trees.base import draw_seeds
 from contrastmine.trees.coding import code_table
 from contrastmine.trees.growing import Grower
+from contrastmine.trees.inputs import draw_seeds
 from contrastmine.trees.workspace import Growth
 
 Classifier, Regressor = cm.RandomForestClassifier, cm.RandomForestRegressor
@@ -176,6 +176,13 @@ def test_deep_trees_many_classes_and_many_levels():
         np.arange(10_000) % 5_000 % 300,
     )
     assert pickle.loads(pickle.dumps(Classifier(1, bootstrap=False).fit(table, y))).score(table, y) == 1
+
+
+def test_one_row_is_not_called_rows():
+    with pytest.warns(cm.DataWarning, match="leaves out 1 row drawn"):
+        Classifier(1, max_samples=1, oob_score=True, random_state=0).fit([[0], [1]], [0, 1])
+    with pytest.raises(ValueError, match=r"in 1 row\."):
+        Classifier(random_state=0).fit([[0], [1]], [0, None])
 
 
 def test_rows_without_a_vote_are_reported_and_old_scores_do_not_linger():

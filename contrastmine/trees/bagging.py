@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['Grown', 'AnyGrower', 'grow_voter', 'GroveBuilder', 'grow_each', 'losses', 'permutation_losses']
 
-# %% ../../nbs/trees/18_bagging.ipynb #f1fd91ec
+# %% ../../nbs/trees/18_bagging.ipynb #9b0f916a
+import math
 import threading
 from collections.abc import Callable, Sequence
 from itertools import chain
@@ -14,13 +15,30 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.jit import bare
+from ..core.jit import bare, bare_inlined
 from ..core.running import in_threads, progress
 from ..core.spreading import cluster_threads, spread
-from .growing import Grower
+from .growing import Grower, Report
 from .nodes import LEAF, NODE, ROUTE, Floats, Grove, Indices, Splits, votes_of
 
-# %% ../../nbs/trees/18_bagging.ipynb #26d7c8d9
+# %% ../../nbs/trees/18_bagging.ipynb #e5243dc7
+@bare_inlined
+def _leaf_value(rows: Indices, samples: NDArray[Any], classify: bool, line: Floats) -> None:
+    """Write each class's share, or the mean. That is measured from the first target, which keeps its digits."""
+    origin, weight = 0.0 if classify else samples[rows[0]].target, 0.0
+    for column in range(len(line)):
+        line[column] = 0.0
+    for row in rows:
+        sample = samples[row]
+        weight += sample.weight
+        if classify:
+            line[int(sample.target)] += sample.weight
+        else:
+            line[0] += sample.weight * (sample.target - origin)
+    for column in range(len(line)):
+        line[column] = line[column] / weight + origin
+
+# %% ../../nbs/trees/18_bagging.ipynb #f86f3c25
 @bare
 def _answer(
     spans: NDArray[Any],
@@ -40,37 +58,23 @@ def _answer(
         first, last = samples[rows[span.start]].target, samples[rows[span.stop - 1]].target
         answers[node] = first if classify else 0
         if (splits.kinds[node] == LEAF) & ((first != last) | (not classify)):
-            line, weight = values[count], 0.0
-            for column in range(len(line)):
-                line[column] = 0.0
-            for row in rows[span.start : span.stop]:
-                sample = samples[row]
-                weight += sample.weight
-                line[int(sample.target) if classify else 0] += sample.weight * (
-                    1 if classify else sample.target - first
-                )
-            for column in range(len(line)):
-                line[column] = line[column] / weight + (0 if classify else first)
+            _leaf_value(rows[span.start : span.stop], samples, classify, values[count])
             answers[node], count = ~count, count + 1
     return count
 
-
+# %% ../../nbs/trees/18_bagging.ipynb #4d2cd89e
 def grow_voter(
-    grower: Grower,
-    weights: Floats | None,
-    seed: int,
-    draws: int,
-    report: Callable[[float], None] | None = None,
+    grower: Grower, weights: Floats | None, seed: int, draws: int, report: Report | None = None
 ) -> tuple[Grove, Floats]:
     """Grow one tree, as `Grower.grow` would. Returns it, and the weighted impurity that each column removes."""
     nodes, kinds, routes = splits = grower.grow_splits(weights, seed, draws, report)
     space, answers, gains = grower.space, np.empty(len(nodes), np.int32), np.zeros(len(grower.table.columns))
     values = np.empty((len(nodes), max(grower.n_classes, 1)))
-    count = _answer(
-        space.spans, splits, space.rows, space.samples, grower.n_classes > 0, answers, values, gains
-    )
+    classify = grower.n_classes > 0
+    count = _answer(space.spans, splits, space.rows, space.samples, classify, answers, values, gains)
     starts = np.array([[0, 0, 0], [len(nodes), len(routes), count]])
-    own = Splits(nodes.view(np.uint8).copy().view(NODE), kinds.copy(), routes.copy())
+    own_nodes = nodes.view(np.uint8).copy().view(NODE)  # NumPy copies bytes much faster than records.
+    own = Splits(own_nodes, kinds.copy(), routes.copy())
     return Grove(own, answers, values[:count], starts), gains
 
 # %% ../../nbs/trees/18_bagging.ipynb #7d301486
@@ -106,7 +110,7 @@ class GroveBuilder:
             Splits(nodes, kinds, routes), answers, values.reshape(-1, self.width), np.array(self.starts)
         )
 
-# %% ../../nbs/trees/18_bagging.ipynb #1d6db733
+# %% ../../nbs/trees/18_bagging.ipynb #cca1c27e
 Grown = TypeVar("Grown")
 AnyGrower = TypeVar("AnyGrower")
 
@@ -125,26 +129,14 @@ class _InOrder(Generic[Grown]):
                 self.collect(self.early.pop(self.done))
                 self.done += 1
 
-
-def grow_each(
+# %% ../../nbs/trees/18_bagging.ipynb #5e741a03
+def _grow_on_threads(
     seeds: Sequence[int],
     new_grower: Callable[[], AnyGrower],
-    grow: Callable[[AnyGrower, int, Callable[[float], None]], Grown],
+    grow: Callable[[AnyGrower, int, Report], Grown],
     collect: Callable[[Grown], None],
     n_jobs: int | None,
 ) -> None:
-    """`collect(grow(grower, seed, report))` for each seed, with a grower for each thread, or each job of a cluster."""
-
-    def grow_batch(batch: Sequence[int]) -> list[Grown]:
-        grower = new_grower()
-        return [grow(grower, seed, lambda share: None) for seed in batch]
-
-    if threads := cluster_threads(n_jobs):
-        size = -(-len(seeds) // (4 * threads))
-        batches = [seeds[start : start + size] for start in range(0, len(seeds), size)]
-        for grown in chain.from_iterable(spread(grow_batch, batches, -1, "Growing trees")):
-            collect(grown)
-        return
     own, results = threading.local(), _InOrder(collect)
     errors: list[BaseException] = []
     with progress("Growing trees") as show:
@@ -166,12 +158,33 @@ def grow_each(
 
         in_threads(job, range(len(seeds)), n_jobs)
 
-# %% ../../nbs/trees/18_bagging.ipynb #98613c72
+# %% ../../nbs/trees/18_bagging.ipynb #b9c4d422
+def grow_each(
+    seeds: Sequence[int],
+    new_grower: Callable[[], AnyGrower],
+    grow: Callable[[AnyGrower, int, Report], Grown],
+    collect: Callable[[Grown], None],
+    n_jobs: int | None,
+) -> None:
+    """`collect(grow(grower, seed, report))` for each seed, with a grower for each thread, or each job of a cluster."""
+
+    def grow_batch(batch: Sequence[int]) -> list[Grown]:
+        grower = new_grower()
+        return [grow(grower, seed, lambda share: None) for seed in batch]
+
+    if threads := cluster_threads(n_jobs):
+        size = math.ceil(len(seeds) / (4 * threads))
+        batches = [seeds[start : start + size] for start in range(0, len(seeds), size)]
+        for grown in chain.from_iterable(spread(grow_batch, batches, -1, "Growing trees")):
+            collect(grown)
+    else:
+        _grow_on_threads(seeds, new_grower, grow, collect, n_jobs)
+
+# %% ../../nbs/trees/18_bagging.ipynb #ba3d3f4f
 def losses(votes: Floats, targets: NDArray[Any], classify: bool) -> Floats:
     """For each row, 1 if the class with most votes is wrong; or else the square of its error."""
-    return np.asarray(
-        votes.argmax(axis=1) != targets if classify else (votes[:, 0] - targets) ** 2, np.float64
-    )
+    each = votes.argmax(axis=1) != targets if classify else (votes[:, 0] - targets) ** 2
+    return np.asarray(each, np.float64)
 
 
 def permutation_losses(tree: Grove, X: NDArray[Any], loss: Callable[[Floats], float], seed: int) -> Floats:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Floats', 'EXACT', 'FLAG', 'NUMBER', 'SINGLE', 'Feature', 'Features', 'read_features']
 
-# %% ../../nbs/trees/01_features.ipynb #d91fdf5b
+# %% ../../nbs/trees/01_features.ipynb #7b471af5
 import math
 from collections.abc import Hashable
 from dataclasses import dataclass
@@ -19,6 +19,7 @@ from numpy.typing import NDArray
 from sklearn.utils import check_array
 
 from ..core.columns import Column, Reading, as_frame, check_column, read_column, reread_column
+from ..core.display import some
 
 # %% ../../nbs/trees/01_features.ipynb #d00a788a
 Floats = NDArray[np.float64]
@@ -95,7 +96,7 @@ def _is_vast(values: NDArray[Any]) -> bool:
     is_long = values.dtype.kind in "iu" and values.itemsize == 8 and values.size > 0
     return is_long and max(int(values.max()), -int(values.min())) > EXACT
 
-# %% ../../nbs/trees/01_features.ipynb #815a6907
+# %% ../../nbs/trees/01_features.ipynb #488f1f90
 def _as_table(X: Any) -> Any:
     """`X` as a pandas DataFrame if it has column names, and otherwise as an array with two axes."""
     if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "biuf":
@@ -103,9 +104,8 @@ def _as_table(X: Any) -> Any:
     if isinstance(X, pd.DataFrame) or is_into_dataframe(X) or is_polars_lazyframe(X) or hasattr(X, "compute"):
         frame = as_frame(X)
         if 0 in frame.shape:
-            raise ValueError(
-                f"X has {len(frame):,} rows and {frame.shape[1]:,} columns. It needs one of each."
-            )
+            rows, columns = some(len(frame), "row"), some(frame.shape[1], "column")
+            raise ValueError(f"X has {rows} and {columns}. It needs at least one of each.")
         return frame
     if isinstance(X, np.ma.MaskedArray):
         X = np.where(np.ma.getmaskarray(X), np.array(None), X.data)
@@ -126,7 +126,7 @@ def _numbers_of(frame: pd.DataFrame) -> NDArray[Any]:
 def _stacked(columns: list[NDArray[Any]]) -> Floats:
     return np.array(columns, np.float64).T
 
-# %% ../../nbs/trees/01_features.ipynb #f6bfc452
+# %% ../../nbs/trees/01_features.ipynb #52febeee
 @dataclass(frozen=True)
 class Features:
     """The columns that a model was trained on."""
@@ -172,28 +172,33 @@ class Features:
             return _numbers_of(table)
         return None
 
-    def matrix(self, X: Any, owner: str = "the model") -> NDArray[Any]:
-        """Another table with these columns, as numbers. Named columns may come in any order, and among others."""
-        if (
-            is_polars_dataframe(X)
-            and X.columns == self.names
-            and all(dtype.is_numeric() for dtype in X.dtypes)
-        ):
-            X = X.to_numpy() if "f" in self._common_kinds else X  # Going by way of pandas would take longer.
-        table = _as_table(X)
-        is_frame = isinstance(table, pd.DataFrame)
-        if is_frame and self.named:
-            if table.columns.tolist() != self.names:
-                for name in self.names:
-                    check_column(table.columns, name)
-                table = table[self.names]
-        elif table.shape[1] != len(self):
+    def _is_plain_polars(self, X: Any) -> bool:
+        if not is_polars_dataframe(X) or X.columns != self.names:
+            return False
+        return "f" in self._common_kinds and all(dtype.is_numeric() for dtype in X.dtypes)
+
+    def _aligned(self, table: Any, owner: str) -> Any:
+        """The table with just these columns, in their order."""
+        if isinstance(table, pd.DataFrame) and self.named:
+            if table.columns.tolist() == self.names:
+                return table
+            for name in self.names:
+                check_column(table.columns, name)
+            return table[self.names]
+        if table.shape[1] != len(self):  # scikit-learn's checks expect these very words.
             raise ValueError(
                 f"X has {table.shape[1]} features, but {owner} is expecting {len(self)} features as input."
             )
+        return table
+
+    def matrix(self, X: Any, owner: str = "the model") -> NDArray[Any]:
+        """Another table with these columns, as numbers. Named columns may come in any order, and among others."""
+        if self._is_plain_polars(X):  # Going by way of pandas would take longer.
+            X = X.to_numpy()
+        table = self._aligned(_as_table(X), owner)
         if (array := self._as_it_is(table)) is not None:
             return array
-        frame = table if is_frame else pd.DataFrame(table, columns=self.names)
+        frame = table if isinstance(table, pd.DataFrame) else pd.DataFrame(table, columns=self.names)
         pairs = zip(self.each, frame.items(), strict=True)
         return _stacked([feature.floats(_reread(feature, series)) for feature, (_, series) in pairs])
 

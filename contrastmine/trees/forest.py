@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['RandomForestClassifier', 'RandomForestRegressor']
 
-# %% ../../nbs/trees/19_forest.ipynb #8df2a008
+# %% ../../nbs/trees/19_forest.ipynb #4fd95cfc
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, ClassVar, NamedTuple, Self
@@ -15,23 +15,16 @@ from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin, RegressorMixin, is_classifier
 
 from ..core.checks import check_whole, warn
+from ..core.display import some
 from ..core.running import thread_count, watching
 from .bagging import GroveBuilder, grow_each, grow_voter, losses, permutation_losses
-from contrastmine.trees.base import (
-    TableEstimator,
-    as_shares,
-    check_bins,
-    check_flag,
-    count_of,
-    draw_seeds,
-    read_weights,
-    store,
-)
+from .base import TableEstimator, as_shares, store
 from .coding import MOST_BINS, CodedTable, code_table
-from .growing import Grower
-from .nodes import SUBSET, Floats, Grove, votes_of
+from .growing import Grower, Report
+from .inputs import check_bins, check_flag, count_of, draw_seeds, read_weights
+from .nodes import Floats, Grove, has_only_thresholds, votes_of
 
-# %% ../../nbs/trees/19_forest.ipynb #cc9e5f11
+# %% ../../nbs/trees/19_forest.ipynb #e15f17aa
 class _Tested(NamedTuple):
     """What one tree does on the rows that it left out."""
 
@@ -50,7 +43,7 @@ class _OutOfBag:
         self.curve: list[float] = []
         self.rises: list[Floats] = []
 
-    def test(self, tree: Grove, grower: Grower, seed: int | None, report: Callable[[float], None]) -> _Tested:
+    def test(self, tree: Grove, grower: Grower, seed: int | None, report: Report) -> _Tested:
         """Test the tree that `grower` has just grown; with a `seed`, on shuffled columns too."""
         rows = np.flatnonzero((grower.space.samples["weight"] == 0) & (self.weights > 0))
         X, targets, weights = self.X[rows], self.targets[rows], self.weights[rows]
@@ -80,13 +73,13 @@ class _OutOfBag:
         return float(1 - self.losses.sum() / most) if most else np.nan
 
     def averages(self) -> Floats:
-        if unvoted := np.count_nonzero((self.voters == 0) & (self.weights > 0)):
+        if unvoted := int(np.count_nonzero((self.voters == 0) & (self.weights > 0))):
             warn(
-                f"{unvoted:,} rows were in every tree's sample, so oob_score_ leaves them out. Grow more trees."
+                f"oob_score_ leaves out {some(unvoted, 'row')} drawn into every tree's sample. Grow more trees."
             )
         return np.asarray(self.votes / np.where(self.voters, self.voters, np.nan)[:, None])
 
-# %% ../../nbs/trees/19_forest.ipynb #7991db4a
+# %% ../../nbs/trees/19_forest.ipynb #5635e292
 class _RandomForest(TableEstimator):
     _criteria: ClassVar[list[str]]
     _oob_name: ClassVar[str]
@@ -97,12 +90,10 @@ class _RandomForest(TableEstimator):
         """The size of each bootstrap sample, or 0 for none."""
         for name in ("bootstrap", "oob_score", "oob_importance"):
             check_flag(name, getattr(self, name))
+        if self.bootstrap and self.max_samples is not None:
+            return count_of("max_samples", self.max_samples, n_rows, 1, round)
         if self.bootstrap:
-            return (
-                n_rows
-                if self.max_samples is None
-                else count_of("max_samples", self.max_samples, n_rows, 1, round)
-            )
+            return n_rows
         if self.oob_score or self.oob_importance or self.max_samples is not None:
             raise ValueError("oob_score, oob_importance and max_samples need bootstrap=True.")
         return 0
@@ -114,9 +105,8 @@ class _RandomForest(TableEstimator):
 
     def _code(self, matrix: NDArray[Any], targets: NDArray[Any], n_classes: int) -> CodedTable:
         bins, guarded = (MOST_BINS, targets) if self.max_bins == "auto" else (self.max_bins, None)
-        return code_table(
-            matrix, self.features_.levels, bins, targets if n_classes else None, self.n_jobs, guarded
-        )
+        labels = targets if n_classes else None
+        return code_table(matrix, self.features_.levels, bins, labels, self.n_jobs, guarded)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Grow the trees.
@@ -135,14 +125,23 @@ class _RandomForest(TableEstimator):
         targets, weights, n_classes = self._read_target(y, read_weights(sample_weight, len(matrix)))
         draws = self._draws(len(matrix))
         table = self._code(matrix, targets, n_classes)
-        builder, gains = GroveBuilder(max(n_classes, 1), self.n_estimators), np.zeros(len(self.features_))
-        bag = (
-            _OutOfBag(matrix, targets, weights, n_classes) if self.oob_score or self.oob_importance else None
-        )
+        keeps_score = self.oob_score or self.oob_importance
+        bag = _OutOfBag(matrix, targets, weights, n_classes) if keeps_score else None
+        self._grow(lambda: Grower(table, targets, n_classes, growth), weights, draws, n_classes, bag)
+        self._keep_out_of_bag(bag)
+        return self
 
-        def grow(
-            grower: Grower, seed: int, report: Callable[[float], None]
-        ) -> tuple[Grove, Floats, _Tested | None]:
+    def _grow(
+        self,
+        new_grower: Callable[[], Grower],
+        weights: Floats,
+        draws: int,
+        n_classes: int,
+        bag: _OutOfBag | None,
+    ) -> None:
+        builder, gains = GroveBuilder(max(n_classes, 1), self.n_estimators), np.zeros(len(self.features_))
+
+        def grow(grower: Grower, seed: int, report: Report) -> tuple[Grove, Floats, _Tested | None]:
             tree, own_gains = grow_voter(grower, weights, seed, draws, report)
             shuffling = seed if self.oob_importance else None
             return tree, own_gains, bag.test(tree, grower, shuffling, report) if bag else None
@@ -154,12 +153,9 @@ class _RandomForest(TableEstimator):
             if bag and tested:
                 bag.add(tested)
 
-        seeds = draw_seeds(self.random_state, self.n_estimators)
-        grow_each(seeds, lambda: Grower(table, targets, n_classes, growth), grow, collect, self.n_jobs)
+        grow_each(draw_seeds(self.random_state, self.n_estimators), new_grower, grow, collect, self.n_jobs)
         self.grove_, self.feature_importances_ = builder.grove(), as_shares(gains)
-        self._thresholds_only = bool(self.grove_.splits.kinds.max() < SUBSET)
-        self._keep_out_of_bag(bag)
-        return self
+        self._thresholds_only = has_only_thresholds(self.grove_.splits)
 
     def _keep_out_of_bag(self, bag: _OutOfBag | None) -> None:
         if bag:

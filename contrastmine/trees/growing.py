@@ -140,7 +140,7 @@ def _fill_leaves(spans: Records, kinds: NDArray[np.uint8], rows: Indices, leaves
             for row in rows[spans[index].start : spans[index].stop]:
                 leaves[row] = index
 
-# %% ../../nbs/trees/11_growing.ipynb #95acd94c
+# %% ../../nbs/trees/11_growing.ipynb #a62c132a
 class Grower:
     """Grows any number of trees on one coded table. Each thread needs a grower of its own.
 
@@ -157,7 +157,7 @@ class Grower:
     def __init__(self, table: CodedTable, targets: NDArray[Any], n_classes: int, growth: Growth) -> None:
         n_rows = len(table.narrow)
         if len(targets) != n_rows:
-            raise ValueError(f"The table has {n_rows:,} rows, but there are {len(targets):,} targets.")
+            raise ValueError(f"targets has length {len(targets):,}, but the table has {n_rows:,}.")
         self.table, self.n_classes, self.growth = table, n_classes, growth
         self.space = new_space(table, targets, n_classes, growth)
         self._room = Splits(

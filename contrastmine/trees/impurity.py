@@ -15,10 +15,7 @@ from numpy.typing import NDArray
 
 from ..core.columns import Column, read_column
 
-# %% ../../nbs/trees/00_impurity.ipynb #236f624f
-Impurity = Callable[[Any], float]
-
-
+# %% ../../nbs/trees/00_impurity.ipynb #74eb6194
 def _read(cells: Any) -> Column:
     if np.ndim(cells) != 1 or len(cells) == 0:
         raise ValueError(f"Expected one column with at least one row, but its shape is {np.shape(cells)}.")
@@ -40,6 +37,9 @@ def _numbers(cells: Any) -> NDArray[np.float64]:
         raise ValueError("Expected a column of numbers, with none missing.")
     return column.values.astype(np.float64)
 
+# %% ../../nbs/trees/00_impurity.ipynb #0bea6e84
+Impurity = Callable[[Any], float]
+
 
 def gini(labels: Any) -> float:
     """The chance that two of `labels`, drawn with replacement, differ."""
@@ -57,12 +57,12 @@ def squared_error(targets: Any) -> float:
     """The mean square of the distance from `targets` to their mean."""
     return float(_numbers(targets).var())
 
-# %% ../../nbs/trees/00_impurity.ipynb #4ba74527
+# %% ../../nbs/trees/00_impurity.ipynb #b5c9c609
 def impurity_after(branches: Any, labels: Any, impurity: Impurity = entropy) -> float:
     """The weighted impurity of `labels` once they are split by the value of `branches`."""
     if len(branches) != len(labels):
         raise ValueError(
-            f"There are {len(branches):,} branches for {len(labels):,} labels. Give one for each."
+            f"branches has length {len(branches):,}, but labels has {len(labels):,}. Give one for each."
         )
     parts = pd.Series(labels).groupby(_groups(branches))
     return float(sum(len(part) * impurity(part) for _, part in parts) / len(labels))
@@ -81,19 +81,17 @@ def gain(branches: Any, labels: Any, impurity: Impurity = entropy) -> float:
     """
     return impurity(labels) - impurity_after(branches, labels, impurity)
 
-# %% ../../nbs/trees/00_impurity.ipynb #e4fe2346
+# %% ../../nbs/trees/00_impurity.ipynb #c15bfd61
 def scan(values: Any, labels: Any) -> pd.DataFrame:
     """For each midpoint between `values`: the count of each class below it and from it up, and the Gini left."""
     counts = pd.crosstab(_numbers(values), np.asarray(labels))  # a line for each value, in order
     below = counts.cumsum().iloc[:-1]
     above = counts.sum() - below
     mixed = sum(side.sum(axis=1) - (side**2).sum(axis=1) / side.sum(axis=1) for side in (below, above))
-    table = pd.concat([below.add_prefix("below: "), above.add_prefix("above: ")], axis=1).assign(
-        gini=mixed / len(values)
-    )
-    return table.set_axis((counts.index[:-1] + counts.index[1:]) / 2).rename_axis(
-        index="threshold", columns=None
-    )
+    table = pd.concat([below.add_prefix("below: "), above.add_prefix("above: ")], axis=1)
+    table["gini"] = mixed / len(values)
+    midpoints = (counts.index[:-1] + counts.index[1:]) / 2
+    return table.set_axis(midpoints).rename_axis(index="threshold", columns=None)
 
 # %% ../../nbs/trees/00_impurity.ipynb #6887a946
 def split_information(branches: Any) -> float:

@@ -18,7 +18,7 @@ from ..core.conditions import Cells, Levels
 from ..core.display import Figure, counts, numbers, shares
 from ..core.ruleset import Question, RuleSet
 
-# %% ../../nbs/trees/13_leaves.ipynb #10ebf0b0
+# %% ../../nbs/trees/13_leaves.ipynb #d30171f4
 @dataclass(frozen=True)
 class LeafQuestion(Question):
     """What does each leaf of a tree predict?"""
@@ -51,11 +51,8 @@ class LeafQuestion(Question):
             return figures | {"mean": tallies[:, 1], "std": tallies[:, 2]}
         column = {label: index for index, label in enumerate(self.classes, 1)}
         accuracy = tallies[np.arange(len(rules)), np.array([column[label] for label in predictions], int)]
-        return (
-            figures
-            | {"accuracy": accuracy}
-            | {f"share {label}": tallies[:, column[label]] for label in column}
-        )
+        by_class = {f"share {label}": tallies[:, index] for label, index in column.items()}
+        return figures | {"accuracy": accuracy} | by_class
 
     def shown(self, rules: RuleSet) -> list[Figure]:
         figures = self.figures(rules)
@@ -74,9 +71,8 @@ class LeafQuestion(Question):
         values = target.values
         if self.classes:
             position = {label: index for index, label in enumerate(self.classes)}
-            values = np.array([position.get(level, len(position)) for level in (*target.levels, None)])[
-                values
-            ]
+            of_level = [position.get(level, len(position)) for level in (*target.levels, None)]
+            values = np.array(of_level)[values]
         tallies = [self._tally(values[mask & known]) for mask in rules.transform(cells.frame).to_numpy().T]
         notes = [f"Rows with no {self.target!r} were left out: {(~known).sum():,}."] * (not known.all())
         width = 1 + (len(self.classes) or 2)

@@ -4,9 +4,10 @@
 
 # %% auto #0
 __all__ = ['Floats', 'Indices', 'LEAF', 'CUT', 'CUT_OR_MISSING', 'SUBSET', 'LEVELS', 'INTERVALS', 'MISSING_BIT', 'NODE', 'ROUTE',
-           'PARTY', 'Splits', 'in_blocks', 'leaves_of', 'Tree', 'Grove', 'votes_of']
+           'PARTY', 'Splits', 'has_only_thresholds', 'in_blocks', 'leaves_of', 'Tree', 'Grove', 'votes_of']
 
-# %% ../../nbs/trees/03_nodes.ipynb #f876121c
+# %% ../../nbs/trees/03_nodes.ipynb #356e83af
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,7 +19,7 @@ from numpy.typing import NDArray
 from ..core.jit import bare, bare_inlined, kernel
 from ..core.running import in_threads, progress, thread_count
 
-# %% ../../nbs/trees/03_nodes.ipynb #e9d532b7
+# %% ../../nbs/trees/03_nodes.ipynb #ac31d4c1
 Floats = NDArray[np.float64]
 Indices = NDArray[np.uint32]
 LEAF, CUT, CUT_OR_MISSING, SUBSET, LEVELS, INTERVALS = range(6)
@@ -34,7 +35,12 @@ class Splits(NamedTuple):
     kinds: NDArray[np.uint8]
     routes: NDArray[Any]
 
-# %% ../../nbs/trees/03_nodes.ipynb #0b076813
+
+def has_only_thresholds(splits: Splits) -> bool:
+    """Whether rows with no missing cell can take a quicker walk."""
+    return bool(splits.kinds.max() < SUBSET)
+
+# %% ../../nbs/trees/03_nodes.ipynb #6b487352
 @bare
 def _look_up(routes: NDArray[Any], header: int, x: float, exactly: bool) -> int:
     found = header
@@ -48,7 +54,7 @@ def _look_up(routes: NDArray[Any], header: int, x: float, exactly: bool) -> int:
             found = header + 1
     return int(routes[found].branch)
 
-
+# %% ../../nbs/trees/03_nodes.ipynb #659dcb9d
 @bare_inlined
 def _step(splits: Splits, at: Any, X: Floats, row: Any, plain: bool) -> Any:
     """The node that `row` goes to from node `at`. If `plain`, all splits are thresholds, and no cell is missing."""
@@ -65,12 +71,12 @@ def _step(splits: Splits, at: Any, X: Floats, row: Any, plain: bool) -> Any:
         branch = (bit & (kind == SUBSET)) | (branch & (kind != SUBSET)) | (missing & (kind == CUT_OR_MISSING))
     return np.uint32(node.child + branch)
 
-# %% ../../nbs/trees/03_nodes.ipynb #e5a9857a
+# %% ../../nbs/trees/03_nodes.ipynb #db74faed
 PARTY = 256
 
 
 @bare_inlined
-def _pass(splits: Splits, X: Floats, walking: Indices, at: Indices, plain: bool) -> None:
+def _pass(splits: Splits, X: Floats, walking: Indices, at: Indices, plain: Any) -> None:
     for row in walking:
         at[row] = _step(splits, _step(splits, at[row], X, row, plain), X, row, plain)
 
@@ -82,17 +88,17 @@ def _walk(splits: Splits, X: Floats, plain: bool, walking: Indices, at: Indices)
     for row in range(count):
         walking[row], at[row] = row, 0
     while count:
-        if plain:
-            _pass(splits, X, walking[:count], at, np.bool_(True))  # type: ignore[arg-type]
+        if plain:  # Given a constant, the compiler makes a loop of each kind.
+            _pass(splits, X, walking[:count], at, np.True_)
         else:
-            _pass(splits, X, walking[:count], at, np.bool_(False))  # type: ignore[arg-type]
+            _pass(splits, X, walking[:count], at, np.False_)
         kept = np.uint32(0)
         for row in walking[:count]:
             walking[kept] = row
             kept = np.uint32(kept + (splits.kinds[at[row]] != LEAF))
         count = int(kept)
 
-
+# %% ../../nbs/trees/03_nodes.ipynb #c3ee12f5
 @bare
 def _is_complete(X: Floats) -> bool:
     missing = False
@@ -108,17 +114,17 @@ def _leaves(splits: Splits, X: Floats, thresholds_only: bool, leaves: Indices) -
     for start in range(0, len(X), PARTY):
         _walk(splits, X[start : start + PARTY], plain, walking, leaves[start:])
 
-# %% ../../nbs/trees/03_nodes.ipynb #b3e79461
+# %% ../../nbs/trees/03_nodes.ipynb #cb85c1bf
 def in_blocks(
     work: Callable[[Floats, slice], object], X: NDArray[Any], cells: int, n_jobs: int | None = None
 ) -> None:
     """Call `work(block, rows)` on each block of the rows of `X`. A block has up to about so many `cells`."""
-    most = min(8192, max(64, cells // X.shape[1]))
     if len(X) <= 128:
         work(np.array(X, np.float64, order="C"), slice(None))
         return
-    threads = thread_count(n_jobs)
-    size = -(-len(X) // (threads * -(-len(X) // (most * threads))))
+    threads, most = thread_count(n_jobs), min(8192, max(64, cells // X.shape[1]))
+    n_blocks = threads * math.ceil(len(X) / (most * threads))  # as many for each thread
+    size = math.ceil(len(X) / n_blocks)
     with progress("Predicting") as report:
 
         def run(start: int) -> None:
@@ -135,7 +141,7 @@ def leaves_of(splits: Splits, X: NDArray[Any], thresholds_only: bool = False) ->
     in_blocks(lambda block, rows: _leaves(splits, block, thresholds_only, leaves[rows]), X, 60_000)
     return leaves
 
-# %% ../../nbs/trees/03_nodes.ipynb #5428e3bb
+# %% ../../nbs/trees/03_nodes.ipynb #96b1e5b6
 @dataclass(eq=False)
 class Tree:
     """A grown tree. Each array has an entry for each node."""
@@ -163,11 +169,11 @@ class Tree:
     def majority(self) -> NDArray[np.intp]:
         """The heaviest class at each node: the first, of those that differ only by rounding."""
         heaviest = self.value >= self.value.max(axis=1, keepdims=True) - 1e-12
-        return heaviest.argmax(axis=1)  # type: ignore[no-any-return]
+        return np.asarray(heaviest.argmax(axis=1))
 
     @cached_property
     def _thresholds_only(self) -> bool:
-        return bool(self.splits.kinds.max() < SUBSET)
+        return has_only_thresholds(self.splits)
 
     @property
     def column(self) -> NDArray[np.int64]:
@@ -182,14 +188,16 @@ class Tree:
         """The leaf of each row of a matrix with the columns that the tree was grown on."""
         return leaves_of(self.splits, X, self._thresholds_only)
 
+    def removed(self, cost: Floats) -> Floats:
+        """Each inner node's `cost`, less its children's."""
+        return cost - np.bincount(self.parent[1:], cost[1:], len(self))
+
     def importances(self, n_columns: int) -> Floats:
         """The weighted impurity that the splits on each column remove."""
-        cost = self.weight * self.impurity
-        removed = cost - np.bincount(self.parent[1:], cost[1:], len(self))
-        inner = ~self.is_leaf
+        removed, inner = self.removed(self.weight * self.impurity), ~self.is_leaf
         return np.bincount(self.column[inner], removed[inner].clip(0), n_columns).astype(np.float64)
 
-# %% ../../nbs/trees/03_nodes.ipynb #be95b6f5
+# %% ../../nbs/trees/03_nodes.ipynb #ecb9ce35
 class Grove(NamedTuple):
     """Trees that vote."""
 
@@ -209,7 +217,7 @@ def _add_answers(leaves: Indices, answers: NDArray[np.int32], values: Floats, vo
             for column in range(votes.shape[1]):
                 votes[row, column] += values[~answer, column]
 
-
+# %% ../../nbs/trees/03_nodes.ipynb #52b2d042
 @bare
 def _vote(grove: Grove, X: Floats, thresholds_only: bool, votes: Floats, room: Indices) -> None:
     plain, (nodes, kinds, routes) = thresholds_only and _is_complete(X), grove.splits

@@ -16,7 +16,7 @@ from scipy.special import betaincinv
 
 from .nodes import LEAF, Floats, Splits, Tree
 
-# %% ../../nbs/trees/12_pruning.ipynb #c5148550
+# %% ../../nbs/trees/12_pruning.ipynb #71123061
 def cut_at(tree: Tree, ends: NDArray[np.bool_]) -> Tree:
     """A tree in which the nodes marked in `ends` are leaves."""
     alive, stops = [True] * len(tree), ends.tolist()
@@ -26,15 +26,11 @@ def cut_at(tree: Tree, ends: NDArray[np.bool_]) -> Tree:
     nodes, kinds = tree.splits.nodes[kept], tree.splits.kinds[kept]
     nodes["child"] = number[nodes["child"]]
     leaves = np.flatnonzero(ends[kept])
-    nodes["cut"][leaves], nodes["child"][leaves], nodes["column"][leaves], kinds[leaves] = (
-        np.nan,
-        leaves,
-        0,
-        LEAF,
-    )
+    nodes["cut"][leaves], nodes["child"][leaves], nodes["column"][leaves] = np.nan, leaves, 0
+    kinds[leaves] = LEAF
     parents = np.where(kept > 0, number[tree.parent[kept]], np.int32(-1))
-    figures = (each[kept] for each in (tree.depth, tree.rows, tree.weight, tree.value, tree.impurity))
-    return Tree(Splits(nodes, kinds, tree.splits.routes), parents, *figures)  # type: ignore[arg-type]
+    figures = {name: getattr(tree, name)[kept] for name in ("depth", "rows", "weight", "value", "impurity")}
+    return Tree(Splits(nodes, kinds, tree.splits.routes), parents, **figures)
 
 # %% ../../nbs/trees/12_pruning.ipynb #9b2b9426
 def cheapest(tree: Tree, cost_as_leaf: Floats) -> Tree:
@@ -92,11 +88,11 @@ def cost_complexity(tree: Tree, alpha: float) -> Tree:
     """Prune so that each leaf beyond the first removes more than `alpha` of impurity."""
     return cheapest(tree, _risk(tree) + alpha)
 
-# %% ../../nbs/trees/12_pruning.ipynb #2ae80289
+# %% ../../nbs/trees/12_pruning.ipynb #2c32c046
 def cost_complexity_path(tree: Tree) -> tuple[Floats, Floats]:
     """Each `alpha` at which the tree shrinks, from 0, and the impurity of its leaves from there on."""
     risk = _risk(tree)
-    removed = (risk - np.bincount(tree.parent[1:], risk[1:], len(tree))).clip(0).tolist()
+    removed = tree.removed(risk).clip(0).tolist()
     heaps: dict[int, list[tuple[float, float, int]]] = {}  # a link is (-alpha, risk removed, leaves added)
     for node in np.flatnonzero(~tree.is_leaf)[::-1].tolist():
         *smaller, links = sorted((heaps.pop(child, []) for child in tree.children(node)), key=len)
@@ -111,12 +107,11 @@ def cost_complexity_path(tree: Tree) -> tuple[Floats, Floats]:
     steps = np.array([(0.0, risk[tree.is_leaf].sum(), 0), *sorted(heaps.get(0, []), reverse=True)])
     return np.abs(steps[:, 0]), np.cumsum(steps[:, 1])
 
-# %% ../../nbs/trees/12_pruning.ipynb #6ae73e17
+# %% ../../nbs/trees/12_pruning.ipynb #d19bd801
 def best_first(tree: Tree, max_leaves: int) -> Tree:
     """Keep the splits that best-first growth would make, up to `max_leaves` leaves."""
     risk = _risk(tree)
-    loss = np.bincount(tree.parent[1:], risk[1:], len(tree)) - risk
-    loss = (loss / (risk[0] or 1)).round(12)  # so that rounding breaks no tie
+    loss = (-tree.removed(risk) / (risk[0] or 1)).round(12)  # so that rounding breaks no tie
     ends, waiting, n_leaves = np.ones(len(tree), bool), [(0.0, 0)], 1
     while waiting and n_leaves < max_leaves:
         _, node = heapq.heappop(waiting)

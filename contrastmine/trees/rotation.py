@@ -6,7 +6,7 @@
 __all__ = ['Indices', 'MOST_CELLS', 'draw_groups', 'draw_rows', 'Rotation', 'principal_axes', 'rotate', 'code_rotated',
            'RotationForestClassifier']
 
-# %% ../../nbs/trees/23_rotation.ipynb #82d4b0ec
+# %% ../../nbs/trees/23_rotation.ipynb #7dca517e
 import math
 from collections.abc import Callable
 from dataclasses import replace
@@ -20,17 +20,10 @@ from ..core.checks import check_choice, check_whole, listing
 from ..core.jit import bare
 from ..core.running import thread_count, watching
 from .bagging import grow_each, grow_voter
-from contrastmine.trees.base import (
-    TableEstimator,
-    as_shares,
-    check_amount,
-    check_bins,
-    draw_seeds,
-    read_weights,
-    store,
-)
+from .base import TableEstimator, as_shares, store
 from .coding import Binning, CodedTable, code_columns
 from .growing import Grower, Report
+from .inputs import check_bins, check_positive, draw_seeds, read_weights
 from .nodes import Floats, Grove, in_blocks, votes_of
 from .scaling import Scaling
 from .workspace import Growth
@@ -164,7 +157,7 @@ class _Plan(NamedTuple):
             rotation, tree._replace(values=tree.values.copy()), by_line
         )  # The copy frees spare room.
 
-# %% ../../nbs/trees/23_rotation.ipynb #48a98c2f
+# %% ../../nbs/trees/23_rotation.ipynb #df716590
 MOST_CELLS = 500_000_000
 
 
@@ -274,9 +267,7 @@ class RotationForestClassifier(ClassifierMixin, TableEstimator):
         for name in ("n_estimators", "group_size", "max_levels"):
             check_whole(name, getattr(self, name))
         check_choice("variant", self.variant, ["paper", "sqrt"])
-        check_amount("sample_share", self.sample_share, 1)
-        if not self.sample_share:
-            raise ValueError("sample_share must be above 0.")
+        check_positive("sample_share", self.sample_share, 1)
         check_bins(self.max_bins)
         thread_count(self.n_jobs)
 

@@ -22,23 +22,24 @@ def _extent(values: NDArray[Any]) -> tuple[float, float, float]:
         return 0.0, 0.0, 0.0
     return halves.min(), float(np.median(halves[:: len(halves) // 1000 + 1])), halves.max()
 
-# %% ../../nbs/trees/22_scaling.ipynb #2f169452
+# %% ../../nbs/trees/22_scaling.ipynb #63df5928
 FEW_LEVELS = 16
 
 
 def _indicated(values: NDArray[Any], n_levels: int, max_levels: int) -> list[float]:
     """The values of a column that get an indicator, with NaN for a missing cell."""
     missing = np.isnan(values)
-    counts = (
-        np.bincount(values[~missing].astype(np.intp), minlength=n_levels) if n_levels else np.zeros(0, int)
-    )
+    codes = values[~missing].astype(np.intp) if n_levels else np.zeros(0, np.intp)
+    counts = np.bincount(codes, minlength=n_levels)
     commonest = np.argsort(-counts, kind="stable")[:max_levels]
-    kept = commonest[(counts[commonest] > (n_levels > FEW_LEVELS)) & (counts[commonest] < len(values))]
+    least = 2 if n_levels > FEW_LEVELS else 1
+    kept = commonest[(counts[commonest] >= least) & (counts[commonest] < len(values))]
     if len(kept) == 2 and counts[kept].sum() == len(values):
         kept = kept[:1]
-    return [*map(float, kept), *[np.nan] * (0 < int(missing.sum()) < len(values))]
+    partly_missing = missing.any() and not missing.all()
+    return [*map(float, kept), np.nan] if partly_missing else [*map(float, kept)]
 
-# %% ../../nbs/trees/22_scaling.ipynb #bfba24fc
+# %% ../../nbs/trees/22_scaling.ipynb #25c5af6f
 FARTHEST = 1e6  # from its training range, a value is as good as infinite
 
 
@@ -80,11 +81,8 @@ class Scaling:
         least, median, greatest = self.extents.T[..., None]
         numbers /= 2
         if not np.isfinite(numbers).all():
-            np.copyto(
-                numbers,
-                np.where(np.isnan(numbers), median, numbers.clip(least, greatest)),
-                where=~np.isfinite(numbers),
-            )
+            filled = np.where(np.isnan(numbers), median, numbers.clip(least, greatest))
+            np.copyto(numbers, filled, where=~np.isfinite(numbers))
         numbers -= least
         with np.errstate(over="ignore"):
             numbers /= greatest - least

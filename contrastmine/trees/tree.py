@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['held_out', 'DecisionTreeClassifier', 'DecisionTreeRegressor']
 
-# %% ../../nbs/trees/17_tree.ipynb #03dc28d1
+# %% ../../nbs/trees/17_tree.ipynb #3fcce9ad
 import copy
 from collections.abc import Hashable
 from typing import Any, ClassVar, Self
@@ -19,37 +19,28 @@ from sklearn.utils.validation import check_is_fitted
 from ..core.checks import check_choice, check_whole, listing, plain
 from ..core.columns import Reading
 from ..core.conditions import Condition, value_text
-from ..core.display import percent
+from ..core.display import percent, some
 from ..core.ruleset import RuleSet
 from ..core.running import progress
 from . import pruning
-from contrastmine.trees.base import (
-    TableEstimator,
-    as_shares,
-    check_amount,
-    draw_seeds,
-    read_classes,
-    read_weights,
-    store,
-    weigh_classes,
-)
+from .base import TableEstimator, as_shares, store
 from .coding import code_table
 from .growing import Grower
+from .inputs import check_amount, draw_seeds, read_classes, read_weights, weigh_classes
 from .leaves import LeafQuestion
 from .nodes import Floats, Tree
 from .wording import branch_conditions, leaf_rules, rounded_mean, tree_text
 
-# %% ../../nbs/trees/17_tree.ipynb #6fccd49a
+# %% ../../nbs/trees/17_tree.ipynb #7714e126
 def held_out(strata: NDArray[Any], share: float, random_state: Any) -> NDArray[np.bool_]:
     """Mark `share` of the rows, spread evenly over the strata."""
     shuffled = check_random_state(random_state).permutation(len(strata))
+    in_order = shuffled[np.argsort(strata[shuffled], kind="stable")]
     held = np.zeros(len(strata), bool)
-    held[shuffled[np.argsort(strata[shuffled], kind="stable")]] = np.diff(
-        np.arange(len(strata) + 1) * share // 1
-    )
+    held[in_order] = np.diff(np.arange(len(strata) + 1) * share // 1)
     return held
 
-
+# %% ../../nbs/trees/17_tree.ipynb #deda4078
 class _DecisionTree(TableEstimator):
     _criteria: ClassVar[list[str]]
     _prunings: ClassVar[list[str]]
@@ -99,14 +90,19 @@ class _DecisionTree(TableEstimator):
         grower = Grower(code_table(matrix, self.features_.levels), targets, n_classes, growth)
         with progress("Growing a tree") as report:
             tree = grower.grow(weights * ~held, seed, report=report)
+        self.tree_ = self._pruned(tree, matrix[held], targets[held], weights[held], n_classes)
+        return self
+
+    def _pruned(
+        self, tree: Tree, held: NDArray[Any], targets: NDArray[Any], weights: Floats, n_classes: int
+    ) -> Tree:
         if self.max_leaf_nodes:
             tree = pruning.best_first(tree, self.max_leaf_nodes)
         if self.pruning == "error_based":
             tree = pruning.error_based(tree, self.confidence)
-        if held.any():
-            tree = pruning.reduced_error(tree, matrix[held], targets[held], weights[held], n_classes)
-        self.tree_ = pruning.cost_complexity(tree, self.ccp_alpha) if self.ccp_alpha else tree
-        return self
+        if len(held):
+            tree = pruning.reduced_error(tree, held, targets, weights, n_classes)
+        return pruning.cost_complexity(tree, self.ccp_alpha) if self.ccp_alpha else tree
 
     def prune(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """A copy of this tree, cut back to what does best on rows that it was not fitted on."""
@@ -170,9 +166,9 @@ class _DecisionTree(TableEstimator):
         return leaf_rules(self._fitted(), self.features_, self._question(), brief)
 
     def _rows_text(self, node: int) -> str:
-        return f"{self.tree_.rows[node]:,} row{'s' * (int(self.tree_.rows[node]) != 1)}"
+        return some(self.tree_.rows[node], "row")
 
-# %% ../../nbs/trees/17_tree.ipynb #33ec01e3
+# %% ../../nbs/trees/17_tree.ipynb #6f0605eb
 class DecisionTreeClassifier(ClassifierMixin, _DecisionTree):
     """A classification tree that takes raw tables: CART by default, and C4.5 on request.
 
@@ -274,7 +270,8 @@ class DecisionTreeClassifier(ClassifierMixin, _DecisionTree):
         """What a node predicts, and from how many training rows."""
         label = self.tree_.majority[node]
         share = self.tree_.value[node, label]
-        return f"{self.classes_[label]} ({f'{percent(share)} of ' * int(share < 1)}{self._rows_text(node)})"
+        part = f"{percent(share)} of " if share < 1 else ""
+        return f"{self.classes_[label]} ({part}{self._rows_text(node)})"
 
     def _question(self) -> LeafQuestion:
         classes = tuple(map(_as_level, self.classes_))

@@ -41,7 +41,7 @@ class Admitted:
             self.missing and other.missing,
         )
 
-# %% ../../nbs/trees/14_wording.ipynb #5552ad2f
+# %% ../../nbs/trees/14_wording.ipynb #2e496f06
 def _by_level(branch_of: dict[int, int], default: int, if_missing: int, count: int) -> list[Admitted]:
     members: list[list[int]] = [[] for _ in range(count)]
     for level, branch in branch_of.items():
@@ -61,7 +61,7 @@ def _by_interval(cuts: list[float], branches: list[int], if_missing: int, count:
         admitted[branch] = Admitted(low, high, missing=branch == if_missing)
     return admitted
 
-
+# %% ../../nbs/trees/14_wording.ipynb #2d99c948
 def _as_stored(tree: Tree, node: int, feature: Feature) -> list[Admitted]:
     kind, cut, count = tree.splits.kinds[node], float(tree.splits.nodes["cut"][node]), tree.n_children[node]
     if kind == SUBSET:
@@ -148,7 +148,7 @@ def tree_text(tree: Tree, features: Features, say: Callable[[int], str], max_dep
         lines.append(line)
     return "\n".join(lines)
 
-# %% ../../nbs/trees/14_wording.ipynb #3f384432
+# %% ../../nbs/trees/14_wording.ipynb #5d289cf6
 def rounded_mean(tree: Tree, node: int) -> float:
     """A node's mean, to four digits, or more where the target varies only in later ones."""
     scale = math.sqrt(tree.impurity[0]) or abs(tree.value[0, 0]) or 1
@@ -162,24 +162,30 @@ def _predictions(tree: Tree, question: LeafQuestion, leaves: list[int]) -> list[
     return [question.predicts(rounded_mean(tree, leaf)) for leaf in leaves]
 
 
-def leaf_rules(tree: Tree, features: Features, question: LeafQuestion, brief: bool) -> RuleSet:
-    """A rule for each leaf, in the order of the text."""
-    index: dict[Condition, int] = {}
+def _leaf_lines(
+    tree: Tree, features: Features, brief: bool, index: dict[Condition, int]
+) -> dict[int, list[int]]:
+    """Each leaf's conditions, by their numbers in `index`, to which new ones are added."""
     known: dict[tuple[int, Admitted], int] = {}  # Leaves share most of their paths.
-    leaves, lines = [], []
+    lines = {}
     for node, _, path in paths(tree, features):
         if tree.is_leaf[node]:
             for column, admitted in path.items():
                 if (column, admitted) not in known:
                     condition = condition_of(features[column], admitted, brief)
                     known[column, admitted] = index.setdefault(condition, len(index))
-            leaves.append(node)
-            lines.append([known[step] for step in path.items()])
-    width = max(1, *map(len, lines))
-    members = np.array([line + [-1] * (width - len(line)) for line in lines], np.int32)
-    said = np.array(
-        [index.setdefault(each, len(index)) for each in _predictions(tree, question, leaves)], np.int32
-    )
+            lines[node] = [known[step] for step in path.items()]
+    return lines
+
+# %% ../../nbs/trees/14_wording.ipynb #3f2145fc
+def leaf_rules(tree: Tree, features: Features, question: LeafQuestion, brief: bool) -> RuleSet:
+    """A rule for each leaf, in the order of the text."""
+    index: dict[Condition, int] = {}
+    lines = _leaf_lines(tree, features, brief, index)
+    leaves, width = list(lines), max(1, *map(len, lines.values()))
+    members = np.array([line + [-1] * (width - len(line)) for line in lines.values()], np.int32)
+    predictions = _predictions(tree, question, leaves)
+    said = np.array([index.setdefault(each, len(index)) for each in predictions], np.int32)
     spread = [] if question.classes else [np.sqrt(tree.impurity[leaves])]
     tallies = np.column_stack([tree.rows[leaves], tree.value[leaves], *spread])
     extras = {"leaf": np.array(leaves)}

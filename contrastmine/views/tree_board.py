@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_DEPTH', 'STRENGTHS', 'Trial', 'Trials', 'TreeBoard', 'explore_tree']
 
-# %% ../../nbs/views/23_tree_board.ipynb #597a886d
+# %% ../../nbs/views/23_tree_board.ipynb #f8fa6ebd
 import copy
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -20,8 +20,8 @@ from ..core.checks import check_whole, quietly
 from ..core.display import percent
 from ..core.running import progress
 from ..trees import pruning
-from ..trees.base import weigh_classes
 from ..trees.evaluation import draw_folds, read_task
+from ..trees.inputs import weigh_classes
 from ..trees.tree import DecisionTreeClassifier, held_out
 from . import markup
 from .boards import Board
