@@ -27,6 +27,15 @@ WANTED: dict[str, tuple[str, Any]] = {
     "letter": ("class", lambda letter: letter == "H"),
     "satimage": ("classes", lambda soil: soil == "damp grey soil"),
     "diamonds": ("cut", lambda cut: cut == "Fair"),
+    "ionosphere": ("class", lambda kind: kind == "bad"),
+    "vote": ("Class", lambda party: party == "republican"),
+    "mushroom": ("class", lambda kind: kind == "poisonous"),
+    "waveform": ("class", lambda kind: kind == 1),
+    "pendigits": ("class", lambda digit: digit == 3),
+    # These have no class of 100 rows, so their largest.
+    "glass": ("Type", lambda kind: kind == "build wind non-float"),
+    "soybean": ("class", lambda disease: disease == "brown-spot"),
+    "vowel": ("Class", lambda sound: sound == "hid"),
 }
 
 

@@ -15,7 +15,6 @@ from contrastmine.core.running import in_threads, watching
 
 SHUFFLES = 200
 PLANTINGS = 50
-SPLITS = 10
 
 Miner = Callable[[pd.DataFrame], cm.RuleSet]
 MINERS: dict[str, Miner] = {
@@ -119,12 +118,14 @@ def quality(args: argparse.Namespace) -> None:
             five_bins = find(bins=5, keep="all", alpha=None, search="exact")
             return [100 * test["wanted"].mean(), held_out_rate(five_bins, test), held_out_rate(find(), test)]
 
-        base, theirs, ours = np.array(repeated(rates, SPLITS)).T
+        splits = 40 if len(data) < 10_000 else 10  # One split of a small table says little.
+        base, theirs, ours = np.array(repeated(rates, splits)).T
         figures = {"base rate": base.mean(), "five bins": theirs.mean(), "default": ours.mean()}
-        gains = {"gain": (ours - theirs).mean(), "standard error": (ours - theirs).std(ddof=1) / SPLITS**0.5}
-        rows.append({"table": name, "rows": len(data)} | figures | gains)
-    rows.append({"table": "mean", "gain": np.mean([row["gain"] for row in rows])})
-    report(f"Held-out rate of the top treatment, in percent, over {SPLITS} half splits", rows)
+        lead = {"gain": (ours - theirs).mean(), "standard error": (ours - theirs).std(ddof=1) / splits**0.5}
+        rows.append({"table": name, "rows": len(data), "splits": splits} | figures | lead)
+    gains = [row["gain"] for row in rows]
+    rows += [{"table": "mean", "gain": np.mean(gains)}, {"table": "median", "gain": np.median(gains)}]
+    report("Held-out rate of the top treatment, in percent, over half splits", rows)
 
 
 if __name__ == "__main__":

@@ -253,6 +253,15 @@ def treatments(data, worths, counted, measure, keep, alpha=None, min_support=0.1
         shapes = len({shape([each]) for each in space.conditions})
         return alpha if condition and p_value((condition,)) <= alpha / shapes else space.layered(alpha, 1)
 
+    def wording(condition):
+        return condition if is_two_sided(condition) else shape([condition])
+
+    proven = {wording(c) for c in space.conditions if alpha and p_value((c,)) <= space.layered(alpha, 1)}
+
+    def significant(rule):
+        mild = keep == "distinct" and any(wording(each) in proven for each in rule)
+        return p_value(rule) <= (alpha if mild else space.layered(alpha, len(rule)))
+
     def earns(rule):
         return all(
             score(rule) > score(simpler) + 1e-10
@@ -261,6 +270,6 @@ def treatments(data, worths, counted, measure, keep, alpha=None, min_support=0.1
         )
 
     rules = [rule for rule in space.rules if counted[space.mask(rule)].sum() >= least and score(rule) > 1e-10]
-    rules = [rule for rule in rules if not alpha or p_value(rule) <= space.layered(alpha, len(rule))]
+    rules = [rule for rule in rules if not alpha or significant(rule)]
     rules = space.ranked(filter(earns, rules) if keep == "distinct" else rules, score, larger_first=True)
     return [Rule(rule) for rule in (space.folded(rules, shape) if keep == "distinct" else rules)]

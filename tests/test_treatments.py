@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -238,3 +240,18 @@ def test_a_number_shows_how_far_each_condition_moves_its_mean(shop):
         moved < 0
         and f"mean moved by {rule.columns[0]} {moved:#.3g}" in rules.question.asides(rules)[place][0]
     )
+
+
+def test_a_narrow_cut_of_a_proven_column_is_reported_on_a_small_table():
+    rng = np.random.default_rng(0)
+    dose = np.repeat(range(10), 12)
+    cured = np.concatenate([np.arange(12) < count for count in (1, 1, 2, 2, 3, 8, 9, 9, 9, 12)])
+    data = pd.DataFrame({f"noise{i}": rng.integers(0, 10, 120) for i in range(20)}).assign(
+        dose=dose, cured=cured
+    )
+    find = partial(cm.treatments, data, "cured", best=True, max_length=2, cv=None)
+    assert str(find()[0]) == "dose >= 9"
+    assert "dose >= 9" not in map(
+        str, find(keep="all", top=None)
+    )  # It does not pass the corrected test itself.
+    assert len(find(exclude=["dose"])) == 0

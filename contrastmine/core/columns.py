@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['Kind', 'Stored', 'as_frame', 'check_names', 'check_column', 'Reading', 'Column', 'microseconds', 'code_type',
-           'row_pieces', 'read_columns', 'read_column', 'reread_column']
+           'recoded', 'row_pieces', 'read_columns', 'read_column', 'reread_column']
 
 # %% ../../nbs/core/04_columns.ipynb #0fb92e18
 from collections import defaultdict
@@ -81,7 +81,7 @@ def check_column(names: Sequence[Hashable], name: Any, role: str = "column") -> 
         advice = suggestion(name, names)
     raise ValueError(f"The table has no {role} {name!r}. {advice}")
 
-# %% ../../nbs/core/04_columns.ipynb #a2edeee1
+# %% ../../nbs/core/04_columns.ipynb #994cf20e
 Kind = Literal["number", "date", "duration", "category", "ordered"]
 Stored = Literal["native", "float32", "text", "object"]
 
@@ -145,6 +145,16 @@ def code_type(levels: int) -> Any:
     return np.min_scalar_type(-levels - 2)
 
 
+def recoded(codes: NDArray[Any], new_codes: list[int], dtype: Any, missing: int = -1) -> NDArray[Any]:
+    """`new_codes[code]` for each of `codes`, and `missing` for -1."""
+    if missing == -1 and new_codes == list(range(len(new_codes))):
+        return codes.astype(dtype, copy=False)
+    table, out = np.array([*new_codes, missing], dtype), np.empty(len(codes), dtype)
+    for rows in row_pieces(len(codes)):  # NumPy widens the codes to eight bytes first.
+        table.take(codes[rows], out=out[rows], mode="wrap")
+    return out
+
+
 def row_pieces(rows: int) -> list[slice]:
     """Runs of rows short enough for their temporary arrays to stay in the processor's cache."""
     return [slice(start, start + 2**16) for start in range(0, rows, 2**16)]
@@ -186,10 +196,10 @@ def _spread(distinct: Column, codes: NDArray[Any], **reading: Any) -> Column:
         distinct, reading=replace(distinct.reading, **reading), values=values, missing=_if_any(missing)
     )
 
-# %% ../../nbs/core/04_columns.ipynb #4afe470e
+# %% ../../nbs/core/04_columns.ipynb #b78143de
 def _distinct(series: Any) -> tuple[NDArray[Any], Any]:
-    if isinstance(series.dtype, pd.CategoricalDtype):
-        return series.array.codes, series.array.categories
+    if isinstance(cells := series.array, pd.Categorical):
+        return cells.codes, cells.categories
     try:
         codes, distinct = pd.factorize(series)
     except (TypeError, NotImplementedError):
@@ -201,17 +211,18 @@ def _distinct(series: Any) -> tuple[NDArray[Any], Any]:
 
 def _levels(name: Hashable, reading: Reading, codes: NDArray[Any], labels: Sequence[Any]) -> Column:
     """A column of levels, where `labels[code]` is a row's level, or None. Equal labels merge."""
-    known = [label for label in dict.fromkeys(labels) if label is not None]
+    known = dict.fromkeys(labels)
+    known.pop(None, None)
     levels = tuple(known if reading.kind == "ordered" else sorted(known))
     if reading.kind == "ordered" and not reading.order:
         reading = replace(reading, order=levels)
-    position = {level: code for code, level in enumerate(levels)}
-    recoded = [position.get(label, -1) for label in labels]
-    if recoded == list(range(len(labels))):
+    if levels == tuple(labels):
         values = codes.astype(code_type(len(levels)), copy=False)
     else:
-        values = np.array([*recoded, -1], code_type(len(levels))).take(codes)
-    return Column(name, reading, values, _if_any(values < 0), levels)
+        position = {level: code for code, level in enumerate(levels)}
+        values = recoded(codes, [position.get(label, -1) for label in labels], code_type(len(levels)))
+    any_missing = len(values) > 0 and values[values.argmin()] < 0  # The quickest way to ask.
+    return Column(name, reading, values, values < 0 if any_missing else None, levels)
 
 
 def _as_text(distinct: Any) -> tuple[list[str], Reading]:
@@ -275,11 +286,13 @@ def _native(series: Any) -> Column | None:
 
 def _plain_levels(distinct: Any) -> list[Any] | None:
     """The distinct values, if they are truth values or numbers, which serve as levels unchanged."""
+    if distinct.dtype.kind in "biuf":
+        return list(distinct.tolist())
     if types.infer_dtype(distinct) in ("boolean", "integer", "floating", "mixed-integer-float"):
         return [plain(level) for level in distinct.tolist()]
     return None
 
-# %% ../../nbs/core/04_columns.ipynb #c3832141
+# %% ../../nbs/core/04_columns.ipynb #e502c37d
 def read_columns(columns: Sequence[Any], n_jobs: int | None = 1) -> list[Column]:
     """Decide what each pandas Series holds, and read it. Warns where that is in doubt."""
     long = len(columns) > 0 and len(columns[0]) > 200_000
@@ -294,16 +307,19 @@ def read_column(series: Any) -> Column:
     return read_columns([series])[0]
 
 
+_PLAIN = {"category": Reading("category"), "ordered": Reading("ordered")}
+
+
 def _read(series: Any) -> Column:
     if column := _native(series):
         return column
-    name, declared = series.name, isinstance(series.dtype, pd.CategoricalDtype)
-    kind: Kind = "ordered" if declared and series.dtype.ordered else "category"
+    name, declared = series.name, isinstance(dtype := series.dtype, pd.CategoricalDtype)
+    kind: Kind = "ordered" if declared and dtype.ordered else "category"
     codes, distinct = _distinct(series)
     if not declared and (column := _from_objects(name, codes, distinct)):
         return column
     if (levels := _plain_levels(distinct)) is not None:
-        return _levels(name, Reading(kind), codes, levels)
+        return _levels(name, _PLAIN[kind], codes, levels)
     texts, reading = _as_text(distinct)
     doubts, reading = (
         [],

@@ -38,7 +38,7 @@ def thread_count(n_jobs: int | None) -> int:
         raise ValueError(f"n_jobs must be a number of threads, or -1 for all cores, not {n_jobs!r}.")
     return int(n_jobs) if n_jobs > 0 else max(1, _cores() + 1 + int(n_jobs))
 
-# %% ../../nbs/core/01_running.ipynb #48e036a3
+# %% ../../nbs/core/01_running.ipynb #a23b0bad
 @cache
 def _pool(process_id: int) -> ThreadPoolExecutor:
     """One pool for each process, since a forked child does not inherit its parent's threads."""
@@ -48,6 +48,8 @@ def _pool(process_id: int) -> ThreadPoolExecutor:
 def in_threads(function: Callable[[Item], Result], items: Iterable[Item], n_jobs: int | None) -> list[Result]:
     """`function` of each item, in the items' order."""
     jobs = list(items)
+    if len(jobs) < 2 or n_jobs == 1:
+        return [function(job) for job in jobs]
     results: list[Any] = [None] * len(jobs)
     tickets = count()
 

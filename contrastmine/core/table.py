@@ -5,9 +5,10 @@
 # %% auto #0
 __all__ = ['Selector', 'MOST_LEVELS', 'Sheet', 'Table', 'sheet_of', 'as_list', 'usable_columns', 'read_table']
 
-# %% ../../nbs/core/14_table.ipynb #ff134bd5
+# %% ../../nbs/core/14_table.ipynb #5f0f996d
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -23,12 +24,13 @@ from contrastmine.core.columns import (
     code_type,
     read_column,
     read_columns,
+    recoded,
     reread_column,
 )
 from .conditions import Cells, Mask
 from .parts import Parts, is_partitioned, parts_of
 
-# %% ../../nbs/core/14_table.ipynb #7e2e7925
+# %% ../../nbs/core/14_table.ipynb #f52ff2a7
 Selector = Callable[[Any], Mask]
 
 
@@ -44,6 +46,15 @@ class Sheet:
     @property
     def cells(self) -> Cells:
         return Cells.of(self.columns, len(self.labels))
+
+    @cached_property
+    def all_labelled(self) -> bool:
+        return bool(self.labels.min(initial=0) >= 0)
+
+    def threads(self, n_jobs: int) -> int:
+        """`n_jobs`, if a pass over a column is worth handing to a thread. Levels take far less time than numbers."""
+        all_levels = all(column.levels for column in self.columns)
+        return n_jobs if len(self.labels) > (200_000 if all_levels else 20_000) else 1
 
 
 @dataclass(frozen=True)
@@ -62,7 +73,7 @@ def sheet_of(columns: list[Column], frame: Any, given: Selector | None) -> Sheet
     labels = np.zeros(len(frame), np.int32) if given is None else given(frame).astype(np.int32) - 1
     return Sheet(columns[:-1], columns[-1], labels)
 
-# %% ../../nbs/core/14_table.ipynb #7e846a0c
+# %% ../../nbs/core/14_table.ipynb #f4f51797
 def as_list(names: Any, known: Any = ()) -> list[Any]:
     """A single name or value as a list of one; several as a list."""
     single = not types.is_list_like(names) or (isinstance(names, tuple) and names in known)
@@ -71,18 +82,18 @@ def as_list(names: Any, known: Any = ()) -> list[Any]:
 
 def usable_columns(names: Any, target: Hashable, columns: Any, exclude: Any) -> list[Hashable]:
     """The `names` that rules may use."""
-    wanted = list(names) if columns is None else as_list(columns, names)
+    wanted = [] if columns is None else as_list(columns, names)
     unwanted = [] if exclude is None else as_list(exclude, names)
     for name in (*wanted, *unwanted):
         check_column(names, name)
-    allowed = set(wanted) - set(unwanted) - {target}
+    allowed = set(names if columns is None else wanted) - set(unwanted) - {target}
     if not allowed:
         raise ValueError(
             f"No column is left to make rules from, apart from {target!r}. Check columns and exclude."
         )
     return [name for name in names if name in allowed]
 
-# %% ../../nbs/core/14_table.ipynb #36d44e5f
+# %% ../../nbs/core/14_table.ipynb #da887bb8
 MOST_LEVELS = 100_000
 
 
@@ -115,14 +126,12 @@ def _read_like(frame: Any, agreed: Iterable[Column], given: Selector | None) -> 
         column = reread_column(frame[model.name], model.reading)
         if model.reading.has_levels:
             codes = pd.Index(model.levels, dtype=object).get_indexer(pd.Index(column.levels, dtype=object))
-            recoded = np.append(np.where(codes < 0, len(model.levels), codes), -1).astype(
-                code_type(len(model.levels))
-            )
-            column = replace(column, values=recoded[column.values])
+            new_codes = np.where(codes < 0, len(model.levels), codes).tolist()
+            column = replace(column, values=recoded(column.values, new_codes, code_type(len(model.levels))))
         columns.append(replace(model, values=column.values, missing=column.missing))
     return sheet_of(columns, frame, given)
 
-# %% ../../nbs/core/14_table.ipynb #fdde8abc
+# %% ../../nbs/core/14_table.ipynb #85c20b08
 def read_table(
     data: Any,
     target: Hashable,
@@ -136,14 +145,16 @@ def read_table(
     data = as_frame(data) if local else data
     check_names(data.columns)
     check_column(data.columns, target)
-    names = [*usable_columns(data.columns, target, columns, exclude), target]
+    all_names = data.columns.tolist()
+    names = [*usable_columns(all_names, target, columns, exclude), target]
     if local:
         if len(data) == 0:
             raise ValueError("The table has no rows.")
-        read = read_columns([data[name] for name in names], n_jobs)
+        by_name = dict(data.items())  # Quicker than looking up each one.
+        read = read_columns([by_name[name] for name in names], n_jobs)
         sheets: Parts[Sheet] = Parts([sheet_of(read, data, given)])
     else:
         frames = parts_of(data[names] if given is None else data)
         read = _agreed_columns(data, frames, names)
         sheets = frames.map(_read_like, read, given)
-    return Table(read[:-1], read[-1], sheets, columns is not None, list(data.columns))
+    return Table(read[:-1], read[-1], sheets, columns is not None, all_names)

@@ -6,7 +6,7 @@
 __all__ = ['MOST_CLASSES', 'Classes', 'labelled', 'relabelled', 'class_sizes', 'find_level', 'find_levels', 'deal', 'dealt',
            'sheets_for']
 
-# %% ../../nbs/mining/00_classes.ipynb #768640e1
+# %% ../../nbs/mining/00_classes.ipynb #268e0976
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -17,13 +17,14 @@ from numpy.typing import NDArray
 
 from ..core.bitsets import Ints, Longs
 from ..core.checks import plain, suggestion
-from ..core.columns import Column, Reading, microseconds
+from ..core.codes import count_codes
+from ..core.columns import Column, Reading, microseconds, recoded
 from ..core.conditions import Cells, Condition, value_text
 from ..core.parts import Parts, parts_of
 from ..core.ruleset import saved_as
 from ..core.table import Selector, Sheet, sheet_of
 
-# %% ../../nbs/mining/00_classes.ipynb #ce04b74b
+# %% ../../nbs/mining/00_classes.ipynb #6bf475bd
 MOST_CLASSES = 1000
 
 
@@ -46,9 +47,7 @@ class Classes:
         """Each row's class, or -1."""
         if self.reading.has_levels:
             position = {level: label for label, level in enumerate(self.levels)}
-            return np.array([*(position.get(level, -1) for level in column.levels), -1], np.int32).take(
-                column.values
-            )
+            return recoded(column.values, [position.get(level, -1) for level in column.levels], np.int32)
         levels = (
             self.levels if self.reading.kind == "number" else [microseconds(level) for level in self.levels]
         )
@@ -62,15 +61,16 @@ class Classes:
 
 def labelled(sheet: Sheet, classes: Classes) -> Sheet:
     """The sheet with each row that is in play labelled by its class."""
-    return replace(sheet, labels=classes.labels(sheet.target) | (sheet.labels >> 31))  # The shift is 0 or -1.
+    labels = classes.labels(sheet.target)
+    return replace(sheet, labels=labels if sheet.all_labelled else np.where(sheet.labels < 0, -1, labels))
 
 
 def relabelled(sheet: Sheet, new_labels: Ints) -> Sheet:
-    return replace(sheet, labels=np.append(new_labels, -1).astype(np.int32).take(sheet.labels))
+    return replace(sheet, labels=recoded(sheet.labels, new_labels.tolist(), np.int32))
 
 
 def class_sizes(sheet: Sheet, classes: int) -> Longs:
-    return np.bincount(sheet.labels + 1, minlength=classes + 1)[1:]
+    return count_codes(sheet.labels, classes - 1)[1:]
 
 # %% ../../nbs/mining/00_classes.ipynb #3c55d399
 def find_level(wanted: Any, levels: Sequence[Any]) -> int | None:

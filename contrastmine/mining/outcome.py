@@ -5,10 +5,10 @@
 # %% auto #0
 __all__ = ['selector', 'Outcome']
 
-# %% ../../nbs/mining/13_outcome.ipynb #e7734baa
+# %% ../../nbs/mining/13_outcome.ipynb #146554c8
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -51,7 +51,7 @@ def _lifts(heading: str, lifts: Floats) -> display.Figure:
 def selector(given: Rule | str | None) -> Selector | None:
     return None if given is None else partial(given_rows, given)
 
-# %% ../../nbs/mining/13_outcome.ipynb #2ebc3e82
+# %% ../../nbs/mining/13_outcome.ipynb #9687c093
 @dataclass(frozen=True)
 class Outcome(Question):
     """Which conditions give the wanted outcome?"""
@@ -83,18 +83,19 @@ class Outcome(Question):
             return np.asarray(weights / self.worth.weight_unit * self.worth.most)
         return np.asarray(counts @ np.array(self.worth.highest))
 
+    @cached_property
     def grouping(self) -> tuple[Ints, Scoring]:
         """The search's group for each class, worst first, and their scoring. Classes of equal worth share a group."""
         sizes, highest = np.array(self.classes.sizes), np.array(self.worth.highest) / self.worth.most
-        worths, groups = np.unique(highest[sizes > 0], return_inverse=True)
+        present, rows = sizes > 0, float(sum(self.classes.sizes))
+        worths = np.array(sorted(set(highest[present].tolist())), float)
+        groups = worths.searchsorted(highest[present])
         group_of_class, lowest = np.full(len(sizes), -1, np.int32), np.empty(len(worths))
-        group_of_class[sizes > 0], lowest[groups] = (
-            groups,
-            np.array(self.worth.lowest)[sizes > 0] / self.worth.most,
-        )
-        by_group, rows = np.bincount(groups, sizes[sizes > 0]).astype(float), float(sizes.sum())
+        group_of_class[present] = groups
+        lowest[groups] = np.array(self.worth.lowest)[present] / self.worth.most
+        by_group = np.bincount(groups, sizes[present]).astype(float)
         ranks = (np.cumsum(by_group) - by_group / 2) / rows if self.classes.banded else worths
-        supports = np.where(self.classes.banded, 1.0, worths == worths.max(initial=0))
+        supports = ((worths == worths[-1:]) | self.classes.banded).astype(float)
         measure, mean = LIFT if self.measure == "lift" else WRACC, self.total / self.worth.most / max(rows, 1)
         return group_of_class, Scoring(measure, by_group, lowest, worths, ranks, supports, 1.0, mean, rows)
 
@@ -113,14 +114,16 @@ class Outcome(Question):
     def lifts(self, tallies: Floats) -> Floats:
         return share(tallies[:, -1] * sum(self.classes.sizes), row_sums(tallies[:, :-1]) * self.total)
 
-    def lifts_without(self, counter: Counter, members: Ints, group_of_class: Ints | None = None) -> Floats:
-        """For each rule and each of its conditions, the lift of the rule without that condition."""
+    def tallies_and_extras(
+        self, counter: Counter, members: Ints, group_of_class: Ints | None = None
+    ) -> tuple[Floats, dict[str, Floats]]:
+        """The rules' tallies; and for each of their conditions, the lift of the rule without it."""
         slots = members.shape[1]
-        shorter, index = distinct_rows(
-            np.where(np.eye(slots, dtype=bool), np.int32(-1), members[:, None]).reshape(-1, slots)
-        )
-        lifts = self.lifts(self.tallies(counter, shorter, group_of_class))[index].reshape(-1, slots)
-        return np.where(members >= 0, lifts, np.nan)
+        dropped = np.arange(slots + 1)[:, None] == np.arange(slots)  # The last row drops nothing.
+        forms, index = distinct_rows(np.where(dropped, np.int32(-1), members[:, None]).reshape(-1, slots))
+        tallies, index = self.tallies(counter, forms, group_of_class), index.reshape(-1, slots + 1)
+        without = np.where(members >= 0, self.lifts(tallies)[index[:, :-1]], np.nan)
+        return tallies.take(index[:, -1], axis=0), {"lift_without": without}
 
     def baseline(self) -> NDArray[Any]:
         return np.array([*self.classes.sizes, self.total])
@@ -131,7 +134,7 @@ class Outcome(Question):
 
     def figures(self, rules: RuleSet) -> dict[str, Any]:
         counts, worths, unknown = rules.tallies[:, :-1], rules.tallies[:, -1], np.full(len(rules), np.nan)
-        group_of_class, scoring = self.grouping()
+        group_of_class, scoring = self.grouping
         by_group = (counts @ (group_of_class[:, None] == np.arange(len(scoring.sizes)))).astype(np.int32)
         rows, lifts = row_sums(counts), self.lifts(rules.tallies)
         gains = (
@@ -207,7 +210,5 @@ class Outcome(Question):
         classes, worth = self.aim.again(self.classes, self.worth, sheets)
         outcome, sheets = replace(self, classes=classes, worth=worth).prepare(sheets)
         counter = outcome.counter_for(sheets, rules.conditions)
-        extras = {"lift_without": outcome.lifts_without(counter, rules.members)}
-        return replace(
-            rules, question=outcome, tallies=outcome.tallies(counter, rules.members), extras=extras
-        )
+        tallies, extras = outcome.tallies_and_extras(counter, rules.members)
+        return replace(rules, question=outcome, tallies=tallies, extras=extras)

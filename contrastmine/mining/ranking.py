@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_RULES', 'MOST_RULE_BYTES', 'Hits', 'Found', 'Pool']
 
-# %% ../../nbs/mining/03_ranking.ipynb #2d91a588
+# %% ../../nbs/mining/03_ranking.ipynb #320e8246
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -14,11 +14,30 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.bitsets import Ints, Longs
-from ..core.counting import order_by
+from ..core.counting import changes, order_by
+from ..core.jit import bare
 from .scores import UNIT
 from .significance import row_sums
 
-# %% ../../nbs/mining/03_ranking.ipynb #9cd10083
+# %% ../../nbs/mining/03_ranking.ipynb #fd969001
+@bare
+def _fill_keys(members: Ints, counts: Ints, scores: Longs, larger_first: bool, keys: Longs) -> None:
+    """What rules are ranked by, lowest first: score, length, rows, and then each condition."""
+    for rule in range(len(scores)):
+        length = rows = 0
+        for slot, member in enumerate(members[rule]):
+            keys[3 + slot, rule], length = member + 1, length + (member >= 0)
+        for count in counts[rule]:
+            rows += count
+        keys[0, rule], keys[1, rule] = int(UNIT) - scores[rule], length
+        keys[2, rule] = rows * (1 - 2 * larger_first)
+    fewest = 0
+    for key in keys[2]:
+        fewest = min(fewest, key)
+    for rule in range(len(scores)):
+        keys[2, rule] -= fewest
+
+
 @dataclass(frozen=True)
 class Hits:
     """Rules that passed."""
@@ -33,14 +52,14 @@ class Hits:
     def __getitem__(self, which: Any) -> "Hits":
         if isinstance(which, slice):
             return Hits(self.members[which], self.counts[which], self.scores[which])
-        if which.dtype == bool and which.all():
+        rows = which.nonzero()[0] if which.dtype.kind == "b" else which
+        if rows is not which and len(rows) == len(self.scores):
             return self
-        rows = np.flatnonzero(which) if which.dtype == bool else which
         return Hits(self.members.take(rows, axis=0), self.counts.take(rows, axis=0), self.scores.take(rows))
 
     @property
     def lengths(self) -> Longs:
-        return np.asarray(sum((column >= 0).view(np.int8) for column in self.members.T), np.int64)
+        return row_sums((self.members >= 0).astype(np.int32)).astype(np.int64)
 
     def padded(self, length: int) -> "Hits":
         """The same rules, with room for `length` conditions."""
@@ -61,14 +80,12 @@ class Hits:
 
     def ranked(self, larger_first: bool) -> "Hits":
         """Best first, each rule once."""
-        rows = row_sums(self.counts).astype(np.int64)
-        size = rows.max(initial=0) - rows if larger_first else rows
-        hits = self[order_by([int(UNIT) - self.scores, self.lengths, size, *(self.members.T + 1)])]
-        new = np.ones(len(hits), bool)
-        new[1:] = np.logical_or.reduce([column[1:] != column[:-1] for column in hits.members.T])
-        return hits[new]
+        keys = np.empty((3 + self.members.shape[1], len(self)), np.int64)
+        _fill_keys(self.members, self.counts, self.scores, larger_first, keys)
+        hits = self[order_by(keys)]
+        return hits[changes(hits.members)]
 
-# %% ../../nbs/mining/03_ranking.ipynb #d9ac0788
+# %% ../../nbs/mining/03_ranking.ipynb #ba3d8bcf
 MOST_RULES = 10_000_000
 MOST_RULE_BYTES = 2**30
 
@@ -124,11 +141,12 @@ class Pool:
             self._raise_floor(self.top)
 
     def _raise_floor(self, position: int) -> None:
-        score, length = int(self.hits.scores[position]), int((self.hits.members[position] >= 0).sum())
+        score, length = int(self.hits.scores[position]), np.count_nonzero(self.hits.members[position] + 1)
         if (score, -length) > (self.floor, -self.floor_length):
             self.floor, self.floor_length = score, length
 
     def result(self, exact: bool) -> Found | None:
         """What was found, or None if the search must run again."""
-        self._settle()
+        if self.waiting:
+            self._settle()
         return Found(self.hits[: self.top], self.top is not None and len(self.hits) > self.top, exact)

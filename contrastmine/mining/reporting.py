@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['LEAK_SHARE', 'rule_set', 'target_notes', 'rows_text', 'explained_shares', 'leak_notes']
 
-# %% ../../nbs/mining/06_reporting.ipynb #8f530e9f
+# %% ../../nbs/mining/06_reporting.ipynb #5a99e87b
 from collections.abc import Callable
 from typing import Any
 
@@ -16,6 +16,7 @@ from ..core.bitsets import Longs
 from ..core.checks import listing
 from ..core.coding import Coding
 from ..core.counting import Counter
+from ..core.jit import bare, bare_inlined
 from ..core.ruleset import Question, RuleSet
 from ..core.statistics import Floats
 from ..core.summaries import Summary
@@ -55,39 +56,69 @@ def target_notes(table: Table, summary: Summary) -> list[str]:
 def rows_text(rows: int) -> str:
     return "1 row was" if rows == 1 else f"{rows:,} rows were"
 
-# %% ../../nbs/mining/06_reporting.ipynb #3d11ca61
+# %% ../../nbs/mining/06_reporting.ipynb #8507bc85
 LEAK_SHARE = 0.8
 
 
-def explained_shares(cells: Floats, starts: Longs, sizes: Floats, values: Floats) -> Floats:
+@bare_inlined
+def _explained(counts: Floats, values: Floats) -> float:
+    """The sum of squares that the mean of these rows accounts for. Without `values`, each class is an indicator."""
+    rows = squares = total = 0.0
+    for group, count in enumerate(counts):
+        rows, squares = rows + count, squares + count * count
+        total += count * values[group] if len(values) else 0
+    return (total * total if len(values) else squares) / max(rows, 1.0)
+
+
+@bare
+def _explained_shares(
+    cells: Floats, ends: Longs, sizes: Floats, values: Floats, rest: Floats, out: Floats
+) -> None:
+    rows = squares = 0.0
+    for group, size in enumerate(sizes):
+        rows, squares = rows + size, squares + size * (values[group] ** 2 if len(values) else 1)
+    for column in range(len(out)):
+        within, filled, others = squares, 0, rows
+        for group, size in enumerate(sizes):
+            rest[group] = size
+        for cell in cells[ends[column] : ends[column + 1]]:
+            before = others
+            for group, count in enumerate(cell):
+                rest[group], others = rest[group] - count, others - count
+            within, filled = within - _explained(cell, values), filled + (others < before)
+        within, filled = within - _explained(rest, values), filled + (others > 0)
+        unexplained = within / (squares - _explained(sizes, values)) * (rows - 1) / max(rows - filled, 1.0)
+        out[column] = 1 - unexplained if rows >= 5 * filled else 0
+
+
+def explained_shares(cells: Floats, ends: Longs, sizes: Floats, values: Floats | None = None) -> Floats:
     """How much of the target's variance each column explains.
 
-    `cells` has a row of class counts for each cell, and a column's cells begin at its entry in `starts`. The rows in
-    none of them make one more cell. `values` has a row for each class.
+    `cells` has a row of class counts for each cell, and column `i` has the cells `ends[i]:ends[i + 1]`. The rows in
+    none of them make one more cell. `values` gives each class a number, if the target has them.
     """
+    out = np.empty(len(ends) - 1)
+    _explained_shares(
+        cells, ends, sizes, np.empty(0) if values is None else values, np.empty(len(sizes)), out
+    )
+    return out
 
-    def explained(counts: Floats) -> Floats:
-        return np.asarray(((counts @ values) ** 2).sum(axis=-1) / np.maximum(counts.sum(axis=-1), 1))
-
-    rest, squares, rows = sizes - np.add.reduceat(cells, starts), sizes @ (values**2).sum(axis=1), sizes.sum()
-    within = squares - np.add.reduceat(explained(cells), starts) - explained(rest)
-    filled = np.add.reduceat(cells.any(axis=1) * 1, starts) + rest.any(axis=1)
-    unexplained = within / (squares - explained(sizes)) * (rows - 1) / np.maximum(rows - filled, 1)
-    return np.where(rows >= 5 * filled, 1 - unexplained, 0)
-
-
+# %% ../../nbs/mining/06_reporting.ipynb #bb8b0e25
 def leak_notes(table: Table, coding: Coding, counter: Counter, values: Floats | None = None) -> list[str]:
     """A note on columns that nearly determine the target. `values` are those of a numeric target's bands."""
-    packings = [each for each in coding.packings if each.atoms]
-    if not packings:
-        return []
-    atoms = np.arange(coding.atoms, dtype=np.int32)
+    packings, atoms = coding.packings, np.arange(coding.atoms, dtype=np.int32)
     cells = counter.extensions(np.empty((1, 0), np.int32), np.array([0, len(atoms)]), atoms).astype(float)
-    accumulated = np.array([atom for each in packings for atom in each.accumulate[1:]], int)
-    cells[accumulated] -= cells[accumulated - 1]
-    starts = np.array([each.atoms.start for each in packings])
-    by_class = np.eye(len(counter.sizes)) if values is None else values[:, None]
-    shares = explained_shares(cells, starts, counter.sizes.astype(float), by_class)
-    leaks = [table.columns[packings[place].index].name for place in np.flatnonzero(shares >= LEAK_SHARE)]
-    note = f"Possible leak: {table.target.name!r} nearly follows from {listing(leaks)}. Exclude what comes later."
-    return [note] if leaks else []
+    for run in (each.accumulate for each in packings if each.accumulate):
+        cells[run.start + 1 : run.stop] = np.diff(cells[run.start : run.stop], axis=0)
+    ends = np.array([*(each.atoms.start for each in packings), coding.atoms])
+    shares = explained_shares(cells, ends, counter.sizes.astype(float), values).tolist()
+    leaks = [
+        table.columns[each.index].name
+        for each, share in zip(packings, shares, strict=True)
+        if share >= LEAK_SHARE
+    ]
+    if not leaks:
+        return []
+    return [
+        f"Possible leak: {table.target.name!r} nearly follows from {listing(leaks)}. Exclude what comes later."
+    ]

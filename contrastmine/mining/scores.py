@@ -204,7 +204,7 @@ def _can_reach(scoring: Scoring, counts: Ints, rule: Row, cutoff: float) -> bool
             return True
     return cutoff <= 0
 
-# %% ../../nbs/mining/01_scores.ipynb #5f0dd0b9
+# %% ../../nbs/mining/01_scores.ipynb #51dc4784
 class Nodes(NamedTuple):
     """Rules of one length that are worth extending. Siblings are adjacent."""
 
@@ -213,6 +213,11 @@ class Nodes(NamedTuple):
     bounds: Longs
     starts: Longs  # the siblings to extend each by are `starts[i]:stops[i]`
     stops: Longs
+
+    def take(self, rows: slice | Longs) -> "Nodes":
+        if isinstance(rows, slice):
+            return Nodes._make([values[rows] for values in self])
+        return Nodes._make([values.take(rows, axis=0) for values in self])
 
 
 class Vocabulary(NamedTuple):
@@ -223,6 +228,8 @@ class Vocabulary(NamedTuple):
     halves: Ints
     needs: Ints  # the first atom to count, and how many
     vouched: NDArray[np.bool_]  # it is significant alone
+    atoms: int  # in all
+    most_needs: int
 
 
 class Demands(NamedTuple):
@@ -252,12 +259,12 @@ def _is_open(
 
 @bare
 def list_atoms(
-    parents: Nodes, siblings: Nodes, words: Vocabulary, demands: Demands, ends: Longs, picks: Ints
-) -> None:
-    """List the atoms that must be counted beside each parent. A column of thresholds is counted whole."""
+    parents: Nodes, siblings: Nodes, words: Vocabulary, demands: Demands, widths: Longs, picks: Ints
+) -> int:
+    """List the atoms to count beside each parent, and say how many. A column of thresholds is counted whole."""
     end, last = 0, siblings.members.shape[1] - 1
     for parent in range(len(parents.bounds)):
-        sibling = parents.starts[parent]
+        sibling, start = parents.starts[parent], end
         while sibling < parents.stops[parent]:
             needed = 0
             if _is_open(parents, parent, siblings, sibling, words.columns, demands):
@@ -266,9 +273,10 @@ def list_atoms(
                     picks[end + atom] = first + atom
                 end += needed
             sibling = siblings.starts[sibling] if needed > 1 else sibling + 1
-        ends[parent] = end
+        widths[parent] = end - start
+    return end
 
-# %% ../../nbs/mining/01_scores.ipynb #9a56b3a5
+# %% ../../nbs/mining/01_scores.ipynb #55ae3c46
 class Scratch(NamedTuple):
     """One thread's working space."""
 
@@ -277,6 +285,14 @@ class Scratch(NamedTuple):
     surplus: Floats  # what a row of each group adds to that
     shortlist: Longs
     wholes: Ints  # row 0 is the size of each group
+
+    @classmethod
+    def blank(cls, scoring: Scoring, words: Vocabulary) -> "Scratch":
+        groups = len(scoring.sizes)
+        wholes = np.empty((2, groups), np.int32)
+        wholes[0] = scoring.sizes
+        by_atom, sums = np.zeros((words.atoms, groups), np.int32), np.zeros((words.atoms, 2))
+        return cls(by_atom, sums, np.empty(groups), np.empty(len(words.columns) + 1, np.int64), wholes)
 
 
 @bare_inlined

@@ -5,42 +5,38 @@
 # %% auto #0
 __all__ = ['NEVER', 'BEAM_FROM', 'MOST_HOURS', 'Goal', 'Search', 'batches', 'walk', 'beam', 'run']
 
-# %% ../../nbs/mining/05_search.ipynb #9036c231
+# %% ../../nbs/mining/05_search.ipynb #84be7844
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ..core.bitsets import Ints, Longs, even_slices
-from ..core.coding import Coding
+from ..core.bitsets import Ints, Longs
+from ..core.coding import Coding, pair_array
+from ..core.conditions import Mask
 from ..core.counting import Counter, distinct_rows, order_by
 from ..core.running import in_threads, progress
 from ..core.statistics import Floats
+from .children import Step, children
 from .folding import FoldingPool, Shapes, places_in_kind
 from .ranking import Found, Hits, Pool
 from contrastmine.mining.scores import (
     DEVIATION,
-    EXTEND,
     LIFT,
-    REPORT,
     UNIT,
     WRACC,
     Demands,
     Nodes,
     Scoring,
-    Scratch,
     Vocabulary,
-    judge,
-    list_atoms,
     scores,
     scores_to_beat,
 )
 from .significance import Test, possible_rules
 
-# %% ../../nbs/mining/05_search.ipynb #463d0a81
+# %% ../../nbs/mining/05_search.ipynb #c4268e3c
 @dataclass(frozen=True)
 class Goal:
     """What a rule must meet to be reported."""
@@ -54,27 +50,25 @@ class Goal:
     distinct: bool = False  # each condition must earn its place, and wordings are folded
     earning_test: Test | None = None
     earning_alphas: Floats | None = None
-    vouched_alpha: float | None = None  # a milder level for conditions that are significant alone
+    mild_alpha: float | None = None  # the level for what the evidence on single conditions already backs
     min_length: int = 1
     weight_unit: float | None = None  # for a numeric target: the weight of a row that is worth 1
-    veto: Callable[[Counter, Hits], NDArray[np.bool_]] | None = None  # a last test: which rules to keep
+    veto: Callable[[Counter, Hits], Mask] | None = None  # a last test: which rules to keep
 
-    def cutoffs(self, length: int) -> tuple[float, ...]:
+    def cutoffs(self, length: int, any_proven: bool) -> tuple[float, ...]:
         """The least statistic for a rule, for a condition in it, and for a vouched condition in it."""
         if self.alphas is None:
             return 0.0, 0.0, 0.0
         earning = float((self.alphas if self.earning_alphas is None else self.earning_alphas)[length])
-        levels = float(self.alphas[length]), earning, self.vouched_alpha or earning
+        levels = (
+            (any_proven and self.mild_alpha) or float(self.alphas[length]),
+            earning,
+            self.mild_alpha or earning,
+        )
         # A shade lower, so that rounding never makes the sieve stricter than the test.
         return tuple(self.test.cutoff(level) * (1 - 1e-9) for level in levels)
 
-
-def _take(nodes: Nodes, rows: Any) -> Nodes:
-    return Nodes._make(
-        values[rows] if isinstance(rows, slice) else values.take(rows, axis=0) for values in nodes
-    )
-
-# %% ../../nbs/mining/05_search.ipynb #7fe4d8e0
+# %% ../../nbs/mining/05_search.ipynb #519aa07b
 NEVER = 2 * int(UNIT)
 
 
@@ -89,24 +83,29 @@ class Search:
     pool: Pool = field(init=False)
 
     def __post_init__(self) -> None:
-        coding = self.coding
-        halves, needs = (np.array(pairs, np.int32).reshape(-1, 2) for pairs in (coding.halves, coding.needs))
-        self.most_needs, self.sizes = (
-            int(needs[:, 1].max(initial=1)),
-            self.counter.sizes.astype(np.int32)[None],
+        coding, self.sizes = self.coding, self.counter.sizes.astype(np.int32)[None]
+        vouched, self.proven = self._evidence_alone()
+        self.any_proven = bool(self.proven.any())
+        columns, halves, needs = (
+            np.array(coding.columns, np.int32),
+            pair_array(coding.halves),
+            pair_array(coding.needs),
         )
-        self.words = Vocabulary(
-            self.counter.spans, np.array(coding.columns, np.int32), halves, needs, self._vouched()
-        )
+        most_needs = int(needs[:, 1].max(initial=1))
+        self.words = Vocabulary(self.counter.spans, columns, halves, needs, vouched, coding.atoms, most_needs)
         self.restart(spare=3 + (self.top or 0) // 4)
 
-    def _vouched(self) -> NDArray[np.bool_]:
-        """Which conditions are significant alone, allowing for the number of their shapes."""
-        goal, singles = self.goal, np.arange(len(self.coding.conditions), dtype=np.int32)[:, None]
-        if not (goal.distinct and goal.vouched_alpha and len(singles)):
-            return np.zeros(len(singles), bool)
-        level = goal.vouched_alpha / (self.shapes.ids.max() + 1)
-        return self._passes(goal.test, self.counter.count(singles), self.sizes, level)
+    def _evidence_alone(self) -> tuple[Mask, Mask]:
+        """Which conditions are vouched for, and which are proven."""
+        goal, count = self.goal, len(self.coding.conditions)
+        if not (goal.distinct and goal.mild_alpha and goal.alphas is not None and count):
+            return np.zeros(count, bool), np.zeros(count, bool)
+        singles = self.counter.count(np.arange(count, dtype=np.int32)[:, None])
+        p_values, shapes = goal.test.p_values(singles, self.sizes), self.shapes.ids[:-1]
+        passes = p_values <= goal.alphas[1]
+        # Two ranges of one column may have no row in common, so neither speaks for the other.
+        proven = np.where(self.shapes.two_sided[:-1], passes, np.isin(shapes, shapes[passes]))
+        return p_values <= goal.mild_alpha / (shapes.max() + 1), proven
 
     @cached_property
     def shapes(self) -> Shapes:
@@ -126,7 +125,8 @@ class Search:
     def singles(self, deeper: bool) -> Nodes:
         """Consider every single condition, and return those worth extending."""
         count = len(self.coding.conditions)
-        everything, next_column = np.arange(count, dtype=np.int32)[:, None], _run_ends(self.words.columns)
+        everything = np.arange(count, dtype=np.int32)[:, None]
+        next_column = self.words.columns.searchsorted(self.words.columns, side="right")
         conditions = Nodes(everything, self.sizes, np.full(count, NEVER), next_column, next_column)
         root = Nodes(
             np.empty((1, 0), np.int32), self.sizes, np.array([NEVER]), np.array([0]), np.array([count])
@@ -134,69 +134,17 @@ class Search:
         return self.extend(root, conditions, deeper, true_siblings=False)
 
     def extend(self, parents: Nodes, siblings: Nodes, deeper: bool, true_siblings: bool = True) -> Nodes:
-        goal, length, groups = self.goal, parents.members.shape[1] + 1, self.sizes.shape[1]
+        """Consider the children of `parents`, and return those worth extending if the search goes `deeper`."""
+        goal, length = self.goal, parents.members.shape[1] + 1
         floors = self.pool.floor_for(length), self.pool.floor_for(length + 1) if deeper else NEVER
-        demands = Demands._make([*floors, *goal.cutoffs(length), goal.distinct, true_siblings])
-        tries = np.append(0, np.cumsum(parents.stops - parents.starts))
-        slices = even_slices(tries[1:], 2**16, 2**18)
-
-        def atoms_of(rows: slice) -> tuple[Longs, Ints]:
-            ends = np.empty(rows.stop - rows.start, np.int64)
-            room = min(
-                len(ends) * self.coding.atoms, (tries[rows.stop] - tries[rows.start]) * self.most_needs
-            )
-            picks = np.empty(room, np.int32)
-            list_atoms(_take(parents, rows), siblings, self.words, demands, ends, picks)
-            return np.diff(ends, prepend=0), picks[: ends[-1]]
-
-        widths, picks = map(
-            np.concatenate, zip(*in_threads(atoms_of, slices, self.counter.n_jobs), strict=True)
+        cutoffs = goal.cutoffs(length, self.any_proven)
+        demands = Demands._make([*floors, *cutoffs, goal.distinct, true_siblings])
+        nodes, members, counts = children(
+            Step(goal.scoring, parents, siblings, self.words, demands), self.counter
         )
-        offsets = np.append(0, np.cumsum(widths))
-        atom_counts = self.counter.extensions(parents.members, offsets, picks)
-        self.counter.work += (
-            float(tries[-1]) * (2 + groups * (goal.scoring.measure == DEVIATION)) + len(picks) * groups
-        )
-
-        def children_of(rows: slice) -> tuple[Longs, Ints]:
-            room = tries[rows.stop] - tries[rows.start] + 1
-            found, counts = np.empty((room, 4), np.int64), np.empty((room, groups), np.int32)
-            scratch = Scratch(
-                np.zeros((self.coding.atoms, groups), np.int32),
-                np.zeros((self.coding.atoms, 2)),
-                np.empty(groups),
-                np.empty(len(self.words.columns) + 1, np.int64),
-                np.repeat(self.sizes, 2, axis=0),
-            )
-            batch = _take(parents, rows), siblings, self.words, demands
-            kept = judge(
-                goal.scoring, *batch, offsets[rows.start :], picks, atom_counts, scratch, found, counts
-            )
-            found[:kept, 0] += rows.start
-            return found[:kept].copy(), counts[:kept].copy()
-
-        found, counts = map(
-            np.concatenate, zip(*in_threads(children_of, slices, self.counter.n_jobs), strict=True)
-        )
-        self.counter.work += 100 * len(found)
-        members = np.empty((len(found), length), np.int32)
-        for slot in range(length):  # NumPy copies whole columns much faster than short rows.
-            members[:, slot] = (
-                parents.members[:, slot].take(found[:, 0]) if slot < length - 1 else found[:, 1]
-            )
-        extended = np.flatnonzero(found[:, 2] & EXTEND)
-        reported = Hits(members, counts, found[:, 3])[found[:, 2] & REPORT > 0]
-        if len(reported) and length >= goal.min_length:
-            self.consider(
-                reported.members if true_siblings else np.sort(reported.members, axis=1), reported.counts
-            )
-        parent, members, counts = (
-            found[extended, 0],
-            members.take(extended, axis=0),
-            counts.take(extended, axis=0),
-        )
-        family = parent * len(self.coding.packings) + self.words.columns[members[:, -1]]
-        return Nodes(members, counts, found[extended, 3], _run_ends(family), _run_ends(parent))
+        if len(members) and length >= goal.min_length:
+            self.consider(members if true_siblings else np.sort(members, axis=1), counts)
+        return nodes
 
     def consider(self, members: Ints, counts: Ints) -> None:
         """Add to the pool those of these rules, all of one length, that pass every test."""
@@ -218,7 +166,8 @@ class Search:
         if goal.distinct:
             hits = self._earning(hits)
         if goal.alphas is not None:
-            hits = hits[self._passes(goal.test, hits.counts, self.sizes, float(goal.alphas[length]))]
+            proven = np.logical_or.reduce(self.proven[hits.members.T]) if self.any_proven else None
+            hits = hits[self._passes(goal.test, hits.counts, self.sizes, float(goal.alphas[length]), proven)]
         if goal.weight_unit:
             hits = Hits(hits.members, hits.counts, self.true_scores(hits.members, hits.counts))
             hits = hits[hits.scores >= self.pool.floor_for(length)]
@@ -226,9 +175,14 @@ class Search:
                 hits = self._earning(hits, exactly=True)
         return hits if goal.veto is None or not len(hits) else hits[goal.veto(self.counter, hits)]
 
-    def _passes(self, test: Test, counts: Ints, wholes: Ints, alpha: float) -> NDArray[np.bool_]:
-        def passes(rows: slice) -> NDArray[np.bool_]:
-            return test.passes(counts[rows], wholes if len(wholes) == 1 else wholes[rows], alpha)
+    def _passes(self, test: Test, counts: Ints, wholes: Ints, alpha: float, mild: Mask | None = None) -> Mask:
+        """Which rules pass within their `wholes`: at `alpha`, or at the goal's mild level where `mild` says so."""
+
+        def passes(rows: slice) -> Mask:
+            tables = counts[rows], wholes if len(wholes) == 1 else wholes[rows]
+            if mild is None:
+                return test.passes(*tables, alpha)
+            return test.p_values(*tables) <= np.where(mild[rows], self.goal.mild_alpha or alpha, alpha)
 
         slices = [slice(start, start + 2**13) for start in range(0, len(counts), 2**13)]
         return np.concatenate([np.empty(0, bool), *in_threads(passes, slices, self.counter.n_jobs)])
@@ -241,81 +195,72 @@ class Search:
 
     def _earning(self, hits: Hits, exactly: bool = False) -> Hits:
         """The rules whose conditions all earn their place. For bands, `exactly` compares true scores, not bounds."""
-        goal, length = self.goal, hits.members.shape[1]
-        for slot, side in [(slot, side) for slot in range(length) for side in (0, 1, None)]:
-            wider = np.full(len(hits), -1) if side is None else self.words.halves[hits.members[:, slot], side]
-            rows = np.arange(len(hits)) if side is None else np.flatnonzero(wider >= 0)
-            if len(rows) == 0:
-                continue
-            tested = hits[rows]
-            simpler = tested.members.copy()
-            simpler[:, slot] = wider[rows]
-            simpler, index = distinct_rows(
-                simpler if side is not None or length == 1 else np.delete(simpler, slot, 1)
-            )
-            wholes = self.counter.count(simpler)
-            if exactly:
-                to_beat = self.true_scores(simpler, wholes)[index]
-            else:
-                to_beat = scores_to_beat(goal.scoring, tested.counts, wholes.take(index, axis=0))
-            earns = tested.scores > to_beat + 1  # One unit is rounding.
-            if goal.earning_test and goal.earning_alphas is not None and not exactly:
-                vouched = self.words.vouched[tested.members[:, slot]] & (side is None)
-                strict = float(goal.earning_alphas[length])
-                for chosen, alpha in [
-                    (earns & ~vouched, strict),
-                    (earns & vouched, goal.vouched_alpha or strict),
-                ]:
-                    within = wholes.take(index[chosen], axis=0)
-                    earns[chosen] = self._passes(goal.earning_test, tested.counts[chosen], within, alpha)
-            self.counter.work += 150 * len(rows)
-            kept = np.ones(len(hits), bool)
-            kept[rows] = earns
-            hits = hits[kept]
+        length = hits.members.shape[1]
+        for slot in range(length):
+            for side in (0, 1):
+                wider = hits.members.copy()
+                wider[:, slot] = self.words.halves[hits.members[:, slot], side]
+                earns = wider[:, slot] < 0  # Only a two-sided range has a bound to drop.
+                (ranges,) = (~earns).nonzero()
+                earns[ranges] = self._beats(hits[ranges], wider[ranges], None, exactly)
+                hits = hits[earns]
+            shorter = np.delete(hits.members, slot, 1) if length > 1 else np.full_like(hits.members, -1)
+            vouched = self.words.vouched[hits.members[:, slot]] if self.goal.mild_alpha else None
+            hits = hits[self._beats(hits, shorter, vouched, exactly)]
         return hits
 
+    def _beats(self, hits: Hits, simpler: Ints, vouched: Mask | None, exactly: bool) -> Mask:
+        """Which rules outscore their `simpler` forms, and differ significantly from the rows that those add."""
+        if len(hits) == 0:
+            return np.zeros(0, bool)
+        self.counter.work += 150 * len(hits)
+        goal, (simpler, index) = self.goal, distinct_rows(simpler)
+        wholes = self.counter.count(simpler)
+        if exactly:
+            return hits.scores > self.true_scores(simpler, wholes)[index] + 1  # One unit is rounding.
+        wholes = wholes.take(index, axis=0)
+        beats = hits.scores > scores_to_beat(goal.scoring, hits.counts, wholes) + 1
+        if goal.earning_test and goal.earning_alphas is not None:
+            (rows,), level = beats.nonzero(), float(goal.earning_alphas[hits.members.shape[1]])
+            mild = None if vouched is None else vouched[rows]
+            beats[rows] = self._passes(goal.earning_test, hits.counts[rows], wholes[rows], level, mild)
+        return beats
 
-def _run_ends(values: NDArray[Any]) -> Longs:
-    """For each position in sorted `values`, where its run of equal values ends."""
-    ends = np.append(np.flatnonzero(values[1:] != values[:-1]) + 1, len(values))
-    repeated: Longs = np.repeat(ends, np.diff(ends, prepend=0))
-    return repeated
-
-# %% ../../nbs/mining/05_search.ipynb #1612f602
+# %% ../../nbs/mining/05_search.ipynb #834d40a7
 def batches(search: Search, nodes: Nodes, levels: int) -> Iterator[tuple[Nodes, float]]:
     """The `nodes` still worth extending by up to `levels` conditions, in batches, each with its share of the work."""
     length, groups = nodes.members.shape[1], nodes.counts.shape[1]
-    rows = np.flatnonzero(nodes.stops > nodes.starts)
+    tries = nodes.stops - nodes.starts
+    (rows,) = tries.nonzero()
     share_corners = search.counter.has_corners and length > 1
     if share_corners:  # Parents on the same columns go together.
         rows = rows[order_by(list(search.words.columns[nodes.members[rows]].T))]
-    tries = (nodes.stops - nodes.starts)[rows]
-    ends, below = np.cumsum(tries), tries.astype(float) ** min(levels, 8)
-    start, total = 0, below.sum()
+    tries = tries[rows]
+    start, ends, below = 0, tries.cumsum(), (tries ** float(min(levels, 8))).cumsum()
     most = (2**19 if levels > 1 else 2**23) * 2 // max(groups, 4)
     while start < len(rows):
         size = most if search.top is None else min(most, 2**14 + search.counter.work / 40)
-        stop = max(start + 1, int(np.searchsorted(ends, ends[start] + size)))
+        stop = max(start + 1, int(ends.searchsorted(ends[start] + int(size))))
         batch = rows[start:stop]
         batch = batch[nodes.bounds[batch] >= search.pool.floor_for(length + 1)]
-        yield _take(nodes, batch), below[start:stop].sum() / total
+        yield nodes.take(batch), float((below[stop - 1] - (below[start - 1] if start else 0)) / below[-1])
         start = stop
 
 
 def walk(search: Search, nodes: Nodes, levels: int, share: float = 1.0) -> Iterator[float]:
     """Consider the descendants of `nodes` down to `levels`. Yield the share of them that each step finishes."""
     for parents, part in batches(search, nodes, levels):
-        children = search.extend(parents, nodes, levels > 1) if len(parents.bounds) else parents
-        if (children.stops > children.starts).any():
+        longer = search.extend(parents, nodes, levels > 1) if len(parents.bounds) else parents
+        if np.count_nonzero(longer.stops - longer.starts):
             yield 0.0
-            yield from walk(search, children, levels - 1, share * part)
+            yield from walk(search, longer, levels - 1, share * part)
         else:
             yield share * part
 
-# %% ../../nbs/mining/05_search.ipynb #77db45f6
-def beam(search: Search, singles: Nodes, width: int) -> Iterator[float]:
-    """Consider the rules that a beam of `width` finds, and yield after each batch."""
-    scoring, nodes = search.goal.scoring, singles
+# %% ../../nbs/mining/05_search.ipynb #e3bf7042
+def beam(search: Search, singles: Nodes) -> Iterator[float]:
+    """Consider the rules that a beam finds, and yield after each batch."""
+    scoring, nodes, width = search.goal.scoring, singles, _beam_width(search, singles)
     scorings = (
         [scoring] if scoring.measure in (DEVIATION, WRACC) else [scoring, scoring._replace(measure=WRACC)]
     )
@@ -325,7 +270,7 @@ def beam(search: Search, singles: Nodes, width: int) -> Iterator[float]:
         chosen = np.concatenate(
             [_most_promising(search, nodes, each, width // len(scorings)) for each in scorings]
         )
-        parents = _take(nodes, np.unique(chosen))
+        parents = nodes.take(np.unique(chosen))
         parents = parents._replace(
             starts=0 * parents.starts, stops=np.full(len(parents.stops), len(singles.bounds))
         )
@@ -341,7 +286,7 @@ def _most_promising(search: Search, nodes: Nodes, scoring: Scoring, count: int) 
         best = best[places_in_kind(search.shapes.of(nodes.members[best], nodes.counts[best]))[0] < 2]
     return np.asarray(best[:count])
 
-# %% ../../nbs/mining/05_search.ipynb #24a63eca
+# %% ../../nbs/mining/05_search.ipynb #434bcc35
 BEAM_FROM = 20_000  # possible rules
 MOST_HOURS = 24
 
@@ -372,7 +317,7 @@ def _explore(search: Search, limit: _Limit, report: Callable[[float], None]) -> 
     length, counter = search.goal.max_length, search.counter
     if not search.coding.conditions or not len((singles := search.singles(length > 1)).bounds):
         return True
-    head_start = beam(search, singles, _beam_width(search, singles))
+    head_start = beam(search, singles)
     # Otherwise the single conditions already set a good floor, and the beam is only a fallback.
     if search.goal.scoring.measure == LIFT or search.words.halves.max() >= 0:
         for _ in head_start:

@@ -21,13 +21,14 @@ from ..core.jit import bare
 from ..core.statistics import Floats, fisher
 from .scores import Scoring, statistics
 
-# %% ../../nbs/mining/02_significance.ipynb #d74b2064
+# %% ../../nbs/mining/02_significance.ipynb #ec6eb598
 def possible_rules(conditions_per_column: Sequence[int], max_length: int) -> Floats:
     """How many rules there are of each length from 0 to `max_length`, with at most one condition from a column."""
-    rules = np.append(1.0, np.zeros(max_length))
+    rules = [1.0] + [0.0] * max_length
     for conditions in conditions_per_column:
-        rules[1:] += conditions * rules[:-1]
-    return rules
+        for length in range(max_length, 0, -1):
+            rules[length] += conditions * rules[length - 1]
+    return np.array(rules)
 
 
 def layered_factors(conditions_per_column: Sequence[int], max_length: int) -> Floats:
@@ -35,7 +36,7 @@ def layered_factors(conditions_per_column: Sequence[int], max_length: int) -> Fl
     factors = np.maximum.accumulate(possible_rules(conditions_per_column, max_length) * max_length)
     return np.asarray(factors.clip(1, 1e290))
 
-# %% ../../nbs/mining/02_significance.ipynb #1d575ae5
+# %% ../../nbs/mining/02_significance.ipynb #752ee084
 @dataclass(frozen=True)
 class Test(ABC):
     """A test of a rule's rows against the other rows of some whole."""

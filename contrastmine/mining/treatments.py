@@ -34,7 +34,7 @@ from .tar3 import sample
 from .validation import cross_validated
 from .worth import choose_aim
 
-# %% ../../nbs/mining/16_treatments.ipynb #0235d71b
+# %% ../../nbs/mining/16_treatments.ipynb #b06e59e2
 BUDGET = 1.5
 
 
@@ -54,7 +54,7 @@ class _Plan:
 
 
 def _search_for(table: Table, outcome: Outcome, plan: _Plan) -> Search:
-    group_of_class, scoring = outcome.grouping()
+    group_of_class, scoring = outcome.grouping
     scoring = scoring._replace(
         least=float(least_count(plan.min_support, int(scoring.sizes @ scoring.supports)))
     )
@@ -74,7 +74,7 @@ def _search_for(table: Table, outcome: Outcome, plan: _Plan) -> Search:
         distinct=plan.distinct,
         earning_test=Trend(scoring),
         earning_alphas=None if alphas is None else np.full(length + 1, alphas[1]),
-        vouched_alpha=plan.alpha,
+        mild_alpha=plan.alpha,
         weight_unit=outcome.worth.weight_unit if (scoring.lowest != scoring.highest).any() else None,
     )
     return Search(goal, coding, counter, plan.top)
@@ -90,20 +90,15 @@ def _find(table: Table, outcome: Outcome, plan: _Plan) -> tuple[RuleSet, Search]
 
 def _with_figures(rules: RuleSet, outcome: Outcome, sheets: Parts[Sheet], search: Search) -> RuleSet:
     """The treatments with their tallies by class, and the gain from each condition."""
-    group_of_class, scoring = outcome.grouping()
+    group_of_class, scoring = outcome.grouping
     wordings = rules.wordings and _with_figures(rules.wordings, outcome, sheets, search)
     if np.count_nonzero(group_of_class >= 0) == len(scoring.sizes):
         counter, groups = search.counter, group_of_class
     else:  # The search merged classes of equal worth.
         rules = rules.pruned()
         counter, groups = outcome.counter_for(sheets, rules.conditions), None
-    extras = rules.extras | {"lift_without": outcome.lifts_without(counter, rules.members, groups)}
-    return replace(
-        rules,
-        tallies=outcome.tallies(counter, rules.members, groups),
-        extras=extras,
-        wordings=wordings or None,
-    )
+    tallies, extras = outcome.tallies_and_extras(counter, rules.members, groups)
+    return replace(rules, tallies=tallies, extras=rules.extras | extras, wordings=wordings or None)
 
 # %% ../../nbs/mining/16_treatments.ipynb #a30c38e6
 def _notes(rules: RuleSet, outcome: Outcome, search: Search, plan: _Plan) -> list[str]:
@@ -135,7 +130,7 @@ def _validated(rules: RuleSet, table: Table, outcome: Outcome, plan: _Plan, cv: 
 
     return cross_validated(rules, outcome, table.sheets, find, cv, plan.seed, plan.threads)
 
-# %% ../../nbs/mining/16_treatments.ipynb #6ded4871
+# %% ../../nbs/mining/16_treatments.ipynb #ed176811
 def treatments(
     data: Any,
     target: Hashable,
@@ -237,7 +232,7 @@ def treatments(
     outcome, sheets = Outcome(
         *choose_aim(table.target, summary, best, order, scores), measure, given
     ).prepare(table.sheets)
-    table, scoring = replace(table, sheets=sheets), outcome.grouping()[1]
+    table, scoring = replace(table, sheets=sheets), outcome.grouping[1]
     if len(scoring.sizes) < 2:
         raise ValueError(f"Every row has the same score for {target!r}, so there is nothing to improve.")
     if cv and cv > scoring.rows:
