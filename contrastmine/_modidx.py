@@ -1252,6 +1252,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '', 'doc_host': '', 'git_url
                                                                                                            'contrastmine/mining/significance.py'),
                                                   'contrastmine.mining.significance.chi_square_tail': ( 'mining/significance.html#chi_square_tail',
                                                                                                         'contrastmine/mining/significance.py'),
+                                                  'contrastmine.mining.significance.discovery_level': ( 'mining/significance.html#discovery_level',
+                                                                                                        'contrastmine/mining/significance.py'),
                                                   'contrastmine.mining.significance.layered_factors': ( 'mining/significance.html#layered_factors',
                                                                                                         'contrastmine/mining/significance.py'),
                                                   'contrastmine.mining.significance.possible_rules': ( 'mining/significance.html#possible_rules',

@@ -249,9 +249,13 @@ def treatments(data, worths, counted, measure, keep, alpha=None, min_support=0.1
         inside, whole = space.mask(rule), space.mask(within)
         return stats.hypergeom.sf(counted[inside].sum() - 1, whole.sum(), counted[whole].sum(), inside.sum())
 
+    alone = pd.Series([p_value((each,)) for each in space.conditions])
+    best = alone.groupby([str(shape([each])) for each in space.conditions]).min()
+    discoveries = (stats.false_discovery_control(best.clip(upper=1)) <= (alpha or 0)).sum()
+
     def level_for(condition):
-        shapes = len({shape([each]) for each in space.conditions})
-        return alpha if condition and p_value((condition,)) <= alpha / shapes else space.layered(alpha, 1)
+        vouched = condition and p_value((condition,)) <= alpha * max(discoveries, 1) / len(best)
+        return alpha if vouched else space.layered(alpha, 1)
 
     def wording(condition):
         return condition if is_two_sided(condition) else shape([condition])

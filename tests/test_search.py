@@ -178,3 +178,12 @@ def test_a_search_that_could_never_finish_is_refused(settings):
     data = pd.DataFrame(np.random.default_rng(0).random((500, 200))).assign(g=np.arange(500) % 2)
     with pytest.raises(ValueError, match=r"more than 24 hours.*max_length"):
         cm.contrast_sets(data, "g", **settings)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_treatments_equal_brute_force_where_the_evidence_is_thin(seed):
+    data = oracle.random_table(seed, 70)
+    wanted = data["label"].to_numpy() == 1
+    settings = {"measure": "lift", "keep": "distinct", "alpha": 0.05, "min_support": 0.1, "max_length": 2}
+    found = cm.treatments(data, "label", best=1, top=None, cv=None, **settings)
+    assert list(found) == oracle.treatments(data, wanted * 1.0, wanted, **settings)

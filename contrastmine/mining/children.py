@@ -30,7 +30,7 @@ from contrastmine.mining.scores import (
     list_atoms,
 )
 
-# %% ../../nbs/mining/05_children.ipynb #4099ad3b
+# %% ../../nbs/mining/05_children.ipynb #2e9e9859
 @dataclass
 class Step:
     """A batch of parents, with what their children are made from and must meet."""
@@ -43,14 +43,18 @@ class Step:
 
     def __post_init__(self) -> None:
         self.tries = running_total(self.parents.stops - self.parents.starts)
-        self.slices = even_slices(self.tries[1:], 2**16, 2**18)
+        self.slices = even_slices(self.tries[1:], 2**16, 2**17)
 
     def _in_slices(self, part: Callable[[slice, int], tuple[NDArray[Any], ...]], n_jobs: int) -> Any:
         """The arrays that `part` makes from each slice of the parents and its number of children, joined."""
-        pieces = in_threads(
-            lambda rows: part(rows, int(self.tries[rows.stop] - self.tries[rows.start])), self.slices, n_jobs
-        )
-        return pieces[0] if len(pieces) == 1 else map(np.concatenate, zip(*pieces, strict=True))
+        if len(self.slices) == 1:
+            return part(self.slices[0], int(self.tries[-1]))
+
+        def piece(rows: slice) -> list[NDArray[Any]]:
+            arrays = part(rows, int(self.tries[rows.stop] - self.tries[rows.start]))
+            return [each.copy() for each in arrays]  # A view would hold on to all the unused room.
+
+        return map(np.concatenate, zip(*in_threads(piece, self.slices, n_jobs), strict=True))
 
     def atoms(self, n_jobs: int) -> tuple[Longs, Ints]:
         """The atoms to count: `picks[offsets[i]:offsets[i + 1]]` for parent `i`."""
@@ -75,10 +79,9 @@ class Step:
             batch = self.scoring, self.parents.take(rows), self.siblings, self.words, self.demands
             scratch = Scratch.blank(self.scoring, self.words)
             kept = judge(*batch, offsets[rows.start :], picks, atom_counts, scratch, found, counts)
-            if len(self.slices) == 1:
-                return found[:kept], counts[:kept]
-            found[:kept, 0] += rows.start
-            return found[:kept].copy(), counts[:kept].copy()  # Copies let the unused room go.
+            if rows.start:
+                found[:kept, 0] += rows.start
+            return found[:kept], counts[:kept]
 
         found, counts = self._in_slices(judged, n_jobs)
         return found, counts

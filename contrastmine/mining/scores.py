@@ -204,7 +204,7 @@ def _can_reach(scoring: Scoring, counts: Ints, rule: Row, cutoff: float) -> bool
             return True
     return cutoff <= 0
 
-# %% ../../nbs/mining/01_scores.ipynb #51dc4784
+# %% ../../nbs/mining/01_scores.ipynb #56170b3e
 class Nodes(NamedTuple):
     """Rules of one length that are worth extending. Siblings are adjacent."""
 
@@ -216,7 +216,7 @@ class Nodes(NamedTuple):
 
     def take(self, rows: slice | Longs) -> "Nodes":
         if isinstance(rows, slice):
-            return Nodes._make([values[rows] for values in self])
+            return self if rows == slice(0, len(self.bounds)) else Nodes._make([each[rows] for each in self])
         return Nodes._make([values.take(rows, axis=0) for values in self])
 
 

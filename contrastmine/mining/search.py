@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['NEVER', 'BEAM_FROM', 'MOST_HOURS', 'Goal', 'Search', 'batches', 'walk', 'beam', 'run']
 
-# %% ../../nbs/mining/05_search.ipynb #84be7844
+# %% ../../nbs/mining/05_search.ipynb #a752ebc4
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -34,7 +34,7 @@ from contrastmine.mining.scores import (
     scores,
     scores_to_beat,
 )
-from .significance import Test, possible_rules
+from .significance import Test, discovery_level, possible_rules
 
 # %% ../../nbs/mining/05_search.ipynb #c4268e3c
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ class Goal:
         # A shade lower, so that rounding never makes the sieve stricter than the test.
         return tuple(self.test.cutoff(level) * (1 - 1e-9) for level in levels)
 
-# %% ../../nbs/mining/05_search.ipynb #519aa07b
+# %% ../../nbs/mining/05_search.ipynb #5c31a430
 NEVER = 2 * int(UNIT)
 
 
@@ -105,7 +105,9 @@ class Search:
         passes = p_values <= goal.alphas[1]
         # Two ranges of one column may have no row in common, so neither speaks for the other.
         proven = np.where(self.shapes.two_sided[:-1], passes, np.isin(shapes, shapes[passes]))
-        return p_values <= goal.mild_alpha / (shapes.max() + 1), proven
+        best_of_shape = np.ones(shapes.max() + 1)
+        np.minimum.at(best_of_shape, shapes, p_values)
+        return p_values <= discovery_level(best_of_shape, goal.mild_alpha), proven
 
     @cached_property
     def shapes(self) -> Shapes:
