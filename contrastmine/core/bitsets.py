@@ -163,13 +163,13 @@ def _add_weights(covers: Words, weights: Longs, out: Longs) -> None:
                     total += weights[start + bit] & -(word >> np.int64(bit) & 1)
             out[rule] += total
 
-# %% ../../nbs/core/17_bitsets.ipynb #3dd2fbca
+# %% ../../nbs/core/17_bitsets.ipynb #d7580a06
 SLICE_WORDS = 2**25
 
 
-def running_total(values: Longs) -> Longs:
+def running_total(values: NDArray[Any]) -> NDArray[Any]:
     """The sum of the values before each one, and of all."""
-    totals = np.zeros(len(values) + 1, np.int64)
+    totals = np.zeros(len(values) + 1, values.dtype)
     np.add.accumulate(values, out=totals[1:])
     return totals
 

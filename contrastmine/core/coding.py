@@ -5,10 +5,10 @@
 # %% auto #0
 __all__ = ['MOST_CUTS', 'Pairs', 'Packing', 'pack', 'pair_array', 'Coding', 'code_table']
 
-# %% ../../nbs/core/18_coding.ipynb #059dd553
+# %% ../../nbs/core/18_coding.ipynb #a9bcbe8a
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import chain, combinations, pairwise
+from itertools import chain, combinations, pairwise, repeat
 from numbers import Integral
 from typing import Any
 
@@ -63,7 +63,7 @@ def pack(sheet: Sheet, packings: Sequence[Packing], atoms: int, groups: int, n_j
     in_threads(pack_column, packings, sheet.threads(n_jobs))
     return layout.block
 
-# %% ../../nbs/core/18_coding.ipynb #84feed05
+# %% ../../nbs/core/18_coding.ipynb #0c738abf
 Pairs = list[tuple[int, int]]
 
 
@@ -113,7 +113,7 @@ class Coding:
         """Add conditions that each have an atom of their own, and return those."""
         atoms = self._new_atoms(len(conditions))
         self.conditions += conditions
-        self.spans += [(atom, NONE) for atom in atoms]
+        self.spans += zip(atoms, repeat(NONE))
         self.halves += [(-1, -1)] * len(atoms)
         return atoms
 

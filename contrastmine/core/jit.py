@@ -20,17 +20,18 @@ import numba
 from numba.core import event
 from numba.extending import intrinsic
 
-# %% ../../nbs/core/00_jit.ipynb #9acc4f9e
+# %% ../../nbs/core/00_jit.ipynb #bf31d86e
 @cache
 def _stamp(module: str) -> str:
-    """A hash of a module's source and of its relative imports, which is how nbdev exports all within a package."""
+    """A hash of a module's source, and of all that it imports from its own package."""
     spec: Any = importlib.util.find_spec(module)
     source = spec.loader.get_source(module) or ""
-    imported = re.findall(r"^from (\.[\w.]*\w) import", source, re.MULTILINE)
+    # nbdev makes an import relative only if it fits on one line.
+    imported = re.findall(rf"^from ((?:{module.partition('.')[0]})?\.[\w.]*\w) import", source, re.MULTILINE)
     stamps = [_stamp(importlib.util.resolve_name(name, spec.parent)) for name in imported]
     return hashlib.sha256("".join([source, *stamps]).encode()).hexdigest()
 
-# %% ../../nbs/core/00_jit.ipynb #630b1273
+# %% ../../nbs/core/00_jit.ipynb #cca21b99
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
@@ -41,7 +42,8 @@ def _compiled(function: Function, **options: Any) -> Function:
         # With no writable folder for a cache, each process compiles for itself.
         with contextlib.suppress(RuntimeError):
             dispatcher.enable_caching()
-            dispatcher._cache._cache_file._source_stamp = _stamp(function.__module__)
+            # Numba checks this field before it unpickles the rest, which may name classes that have since moved.
+            dispatcher._cache._cache_file._version += _stamp(function.__module__)
     return cast(Function, dispatcher)
 
 

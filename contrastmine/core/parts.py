@@ -12,7 +12,7 @@ from functools import reduce
 from typing import Any, Generic, TypeVar
 from uuid import uuid4
 
-# %% ../../nbs/core/08_parts.ipynb #2d555b53
+# %% ../../nbs/core/08_parts.ipynb #087d0656
 Part = TypeVar("Part")
 Result = TypeVar("Result")
 
@@ -27,8 +27,9 @@ class Parts(Generic[Part]):
 
     def map(self, function: Callable[..., Result], *args: Any, each: Sequence[Any] = ()) -> "Parts[Result]":
         """`function(part, *args)` of each part, left where the part is. `each` adds a last argument per part."""
-        own = [(value,) for value in each] or [()] * len(self.parts)
-        return Parts([function(part, *args, *last) for part, last in zip(self.parts, own, strict=True)])
+        if len(each) == 0:
+            return Parts(self.gather(function, *args))
+        return Parts([function(part, *args, last) for part, last in zip(self.parts, each, strict=True)])
 
     def kept(self) -> "Parts[Part]":
         """The same parts, held in memory rather than computed again for each use."""
@@ -36,7 +37,7 @@ class Parts(Generic[Part]):
 
     def gather(self, function: Callable[..., Result], *args: Any) -> list[Result]:
         """`function(part, *args)` of each part, brought here."""
-        return self.map(function, *args).parts
+        return [function(part, *args) for part in self.parts]
 
     def merge(
         self, function: Callable[..., Result], combine: Callable[[Result, Result], Result], *args: Any

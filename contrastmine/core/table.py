@@ -131,7 +131,7 @@ def _read_like(frame: Any, agreed: Iterable[Column], given: Selector | None) -> 
         columns.append(replace(model, values=column.values, missing=column.missing))
     return sheet_of(columns, frame, given)
 
-# %% ../../nbs/core/14_table.ipynb #85c20b08
+# %% ../../nbs/core/14_table.ipynb #c3f89e93
 def read_table(
     data: Any,
     target: Hashable,
@@ -145,12 +145,14 @@ def read_table(
     data = as_frame(data) if local else data
     check_names(data.columns)
     check_column(data.columns, target)
-    all_names = data.columns.tolist()
+    by_name = (
+        dict(data.items()) if local else dict.fromkeys(data.columns)
+    )  # Quicker than looking up each one.
+    all_names = list(by_name)
     names = [*usable_columns(all_names, target, columns, exclude), target]
     if local:
         if len(data) == 0:
             raise ValueError("The table has no rows.")
-        by_name = dict(data.items())  # Quicker than looking up each one.
         read = read_columns([by_name[name] for name in names], n_jobs)
         sheets: Parts[Sheet] = Parts([sheet_of(read, data, given)])
     else:

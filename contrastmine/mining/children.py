@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Step', 'children']
 
-# %% ../../nbs/mining/05_children.ipynb #490f8c33
+# %% ../../nbs/mining/05_children.ipynb #5c7054b9
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -17,13 +17,12 @@ from ..core.bitsets import Ints, Longs, even_slices, running_total
 from ..core.counting import Counter
 from ..core.jit import bare
 from ..core.running import in_threads
-from contrastmine.mining.scores import (
-    DEVIATION,
+from .scores import DEVIATION, Scoring
+from contrastmine.mining.sieve import (
     EXTEND,
     REPORT,
     Demands,
     Nodes,
-    Scoring,
     Scratch,
     Vocabulary,
     judge,

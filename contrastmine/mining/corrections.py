@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['stucco_factors', 'shuffle_count', 'shuffled_minima']
 
-# %% ../../nbs/mining/08_corrections.ipynb #30ddeee7
+# %% ../../nbs/mining/08_corrections.ipynb #ad0ac31e
 import math
 from dataclasses import replace
 
@@ -19,8 +19,8 @@ from ..core.running import progress, stage
 from ..core.statistics import Floats
 from ..core.table import Sheet
 from .classes import deal, dealt
-from .scores import Nodes
 from .search import Goal, Search, run
+from .sieve import Nodes
 
 # %% ../../nbs/mining/08_corrections.ipynb #5e697551
 class _Census(Search):

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['NEVER', 'BEAM_FROM', 'MOST_HOURS', 'Goal', 'Search', 'batches', 'walk', 'beam', 'run']
 
-# %% ../../nbs/mining/05_search.ipynb #a752ebc4
+# %% ../../nbs/mining/05_search.ipynb #913b5fb2
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.bitsets import Ints, Longs
+from ..core.bitsets import Ints, Longs, running_total
 from ..core.coding import Coding, pair_array
 from ..core.conditions import Mask
 from ..core.counting import Counter, distinct_rows, order_by
@@ -27,13 +27,11 @@ from contrastmine.mining.scores import (
     LIFT,
     UNIT,
     WRACC,
-    Demands,
-    Nodes,
     Scoring,
-    Vocabulary,
     scores,
     scores_to_beat,
 )
+from .sieve import Demands, Nodes, Vocabulary
 from .significance import Test, discovery_level, possible_rules
 
 # %% ../../nbs/mining/05_search.ipynb #c4268e3c
@@ -228,7 +226,7 @@ class Search:
             beats[rows] = self._passes(goal.earning_test, hits.counts[rows], wholes[rows], level, mild)
         return beats
 
-# %% ../../nbs/mining/05_search.ipynb #834d40a7
+# %% ../../nbs/mining/05_search.ipynb #53202903
 def batches(search: Search, nodes: Nodes, levels: int) -> Iterator[tuple[Nodes, float]]:
     """The `nodes` still worth extending by up to `levels` conditions, in batches, each with its share of the work."""
     length, groups = nodes.members.shape[1], nodes.counts.shape[1]
@@ -238,14 +236,15 @@ def batches(search: Search, nodes: Nodes, levels: int) -> Iterator[tuple[Nodes, 
     if share_corners:  # Parents on the same columns go together.
         rows = rows[order_by(list(search.words.columns[nodes.members[rows]].T))]
     tries = tries[rows]
-    start, ends, below = 0, tries.cumsum(), (tries ** float(min(levels, 8))).cumsum()
+    start, ends = 0, np.add.accumulate(tries)
+    below = running_total(tries.astype(float) ** min(levels, 8))  # Each level multiplies the work.
     most = (2**19 if levels > 1 else 2**23) * 2 // max(groups, 4)
     while start < len(rows):
         size = most if search.top is None else min(most, 2**14 + search.counter.work / 40)
         stop = max(start + 1, int(ends.searchsorted(ends[start] + int(size))))
         batch = rows[start:stop]
         batch = batch[nodes.bounds[batch] >= search.pool.floor_for(length + 1)]
-        yield nodes.take(batch), float((below[stop - 1] - (below[start - 1] if start else 0)) / below[-1])
+        yield nodes.take(batch), float((below[stop] - below[start]) / below[-1])
         start = stop
 
 

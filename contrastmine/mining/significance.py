@@ -6,7 +6,7 @@
 __all__ = ['PAPER_LEAST_EXPECTED', 'SMALL_EXPECTED', 'possible_rules', 'layered_factors', 'discovery_level', 'Test',
            'chi_square_tail', 'row_sums', 'Pearson', 'GuardedPearson', 'Trend']
 
-# %% ../../nbs/mining/02_significance.ipynb #dfffd340
+# %% ../../nbs/mining/02_significance.ipynb #3e682a83
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,9 +17,9 @@ from numpy.typing import NDArray
 from scipy import special
 
 from ..core.bitsets import Ints
-from ..core.jit import bare
+from ..core.jit import bare, bare_inlined
 from ..core.statistics import Floats, fisher
-from .scores import Scoring, statistics
+from .scores import Scoring, statistic_of, statistics
 
 # %% ../../nbs/mining/02_significance.ipynb #ec6eb598
 def possible_rules(conditions_per_column: Sequence[int], max_length: int) -> Floats:
@@ -71,8 +71,27 @@ def row_sums(counts: NDArray[Any]) -> Floats:
     """`counts.sum(axis=1)`, which NumPy is slow at when the rows are short."""
     return np.asarray(np.einsum("ij->i", counts), np.float64)
 
-# %% ../../nbs/mining/02_significance.ipynb #ae21284e
+# %% ../../nbs/mining/02_significance.ipynb #9320a3dc
 PAPER_LEAST_EXPECTED = 3
+
+
+@bare_inlined
+def _least_expected(counts: Ints, rule: int, wholes: Ints, whole: int) -> float:
+    rows, all_rows, smallest = 0, 0, 2**31
+    for group in range(counts.shape[1]):
+        size = wholes[whole, group]
+        rows, all_rows, smallest = (
+            rows + counts[rule, group],
+            all_rows + size,
+            min(smallest, size or smallest),
+        )
+    return float(min(rows, all_rows - rows) * smallest / max(all_rows, 1))
+
+
+@bare
+def _expects_enough(counts: Ints, wholes: Ints, least: float, out: NDArray[np.bool_]) -> None:
+    for rule in range(len(counts)):
+        out[rule] = _least_expected(counts, rule, wholes, min(rule, len(wholes) - 1)) >= least
 
 
 @dataclass(frozen=True)
@@ -86,40 +105,45 @@ class Pearson(Test):
         return chi_square_tail(statistics(self.scoring, counts, wholes), counts.shape[1] - 1)
 
     def passes(self, counts: Ints, wholes: Ints, alpha: float) -> NDArray[np.bool_]:
-        valid = _least_expected(counts, wholes) >= PAPER_LEAST_EXPECTED
+        _expects_enough(counts, wholes, PAPER_LEAST_EXPECTED, valid := np.empty(len(counts), bool))
         return valid & (statistics(self.scoring, counts, wholes) >= self.cutoff(alpha))
 
-
-def _least_expected(counts: Ints, wholes: Ints) -> Floats:
-    rows, all_rows = row_sums(counts), row_sums(wholes)
-    smallest = np.where(wholes > 0, wholes, np.inf).min(axis=1)
-    return np.asarray(
-        np.minimum(rows, all_rows - rows) * np.minimum(smallest, all_rows) / np.maximum(all_rows, 1)
-    )
-
-# %% ../../nbs/mining/02_significance.ipynb #eef39465
+# %% ../../nbs/mining/02_significance.ipynb #c1f4da83
 SMALL_EXPECTED = 5
 
 
+@bare_inlined
+def _likelihood_ratio(counts: Ints, rule: int, wholes: Ints, whole: int, enough: float) -> float:
+    """The rule's G; or a lower bound that needs no logarithms, where that already reaches `enough`."""
+    total, bound, rows, all_rows = 0.0, 0.0, 0, 0
+    for group in range(counts.shape[1]):
+        rows, all_rows = rows + counts[rule, group], all_rows + wholes[whole, group]
+    expected = rows / max(all_rows, 1)
+    for group in range(counts.shape[1]):
+        seen = counts[rule, group] / max(wholes[whole, group], 1)
+        spread = min(max(seen, expected), 1 - min(seen, expected))
+        bound += wholes[whole, group] * (seen - expected) ** 2 / max(spread, 1e-300)
+    if bound >= enough:
+        return bound
+    for group in range(counts.shape[1]):
+        inside, size = counts[rule, group], wholes[whole, group]
+        if inside > 0:
+            total += inside * np.log(inside / (size * expected))
+        if inside < size:
+            total += (size - inside) * np.log((size - inside) / (size * (1 - expected)))
+    return max(2 * total, 0.0)
+
+
 @bare
-def _likelihood_ratios(counts: Ints, wholes: Ints, enough: float, out: Floats) -> None:
-    """Each rule's G; or a lower bound that needs no logarithms, where that already reaches `enough`."""
+def _guarded_statistics(
+    scoring: Scoring, counts: Ints, wholes: Ints, enough: float, out: Floats, small: NDArray[np.bool_]
+) -> None:
     for rule in range(len(counts)):
-        whole, total, bound, rows, all_rows = min(rule, len(wholes) - 1), 0.0, 0.0, 0, 0
-        for group in range(counts.shape[1]):
-            rows, all_rows = rows + counts[rule, group], all_rows + wholes[whole, group]
-        expected = rows / max(all_rows, 1)
-        for group in range(counts.shape[1]):
-            seen = counts[rule, group] / max(wholes[whole, group], 1)
-            spread = min(max(seen, expected), 1 - min(seen, expected))
-            bound += wholes[whole, group] * (seen - expected) ** 2 / max(spread, 1e-300)
-        for group in range(counts.shape[1] if bound < enough else 0):
-            inside, size = counts[rule, group], wholes[whole, group]
-            if inside > 0:
-                total += inside * np.log(inside / (size * expected))
-            if inside < size:
-                total += (size - inside) * np.log((size - inside) / (size * (1 - expected)))
-        out[rule] = max(2 * total, 0.0) if bound < enough else bound
+        whole = min(rule, len(wholes) - 1)
+        out[rule] = statistic_of(scoring, counts, rule, wholes, whole)
+        small[rule] = _least_expected(counts, rule, wholes, whole) < SMALL_EXPECTED
+        if not small[rule]:
+            out[rule] = min(out[rule], _likelihood_ratio(counts, rule, wholes, whole, enough))
 
 
 def _each_against_the_rest(counts: Ints, wholes: Ints) -> Floats:
@@ -135,18 +159,11 @@ class GuardedPearson(Pearson):
 
     def _parts(self, counts: Ints, wholes: Ints, enough: float) -> tuple[Floats, Floats]:
         """The statistic to look up, and the exact p-value where one is needed (0 elsewhere)."""
-        statistic, guard, exact = (
-            statistics(self.scoring, counts, wholes),
-            np.empty(len(counts)),
-            np.zeros(len(counts)),
-        )
-        _likelihood_ratios(counts, wholes, enough, guard)
-        if len(small := np.flatnonzero(_least_expected(counts, wholes) < SMALL_EXPECTED)):
-            guard[small] = np.inf
-            exact[small] = _each_against_the_rest(
-                counts[small], wholes if len(wholes) == 1 else wholes[small]
-            )
-        return np.minimum(statistic, guard), exact
+        statistic, small, exact = np.empty(len(counts)), np.empty(len(counts), bool), np.zeros(len(counts))
+        _guarded_statistics(self.scoring, counts, wholes, enough, statistic, small)
+        if len(rows := np.flatnonzero(small)):
+            exact[rows] = _each_against_the_rest(counts[rows], wholes if len(wholes) == 1 else wholes[rows])
+        return statistic, exact
 
     def p_values(self, counts: Ints, wholes: Ints) -> Floats:
         statistic, exact = self._parts(counts, wholes, np.inf)
