@@ -16,8 +16,8 @@ website:
           - auto: tutorials/*.ipynb
       - section: Algorithms
         contents:
-          - mining/10_stucco.ipynb
-          - mining/16_treatments.ipynb
+          - mining/12_stucco.ipynb
+          - mining/18_treatments.ipynb
           - mining/24_itemsets.ipynb
           - mining/23_weights.ipynb
           - mining/26_association.ipynb
