@@ -3,6 +3,7 @@
 import argparse
 import gc
 import time
+import timeit
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from statistics import geometric_mean
@@ -51,6 +52,17 @@ def best_time(call: Callable[[], T], repeats: int = 5, patience: float = 3.0) ->
         result = call()
         times.append(time.perf_counter() - start)
     return min(times), result
+
+
+def back_to_back(call: Callable[[], Any], seconds: float = 1.0) -> float:
+    """The least time of calls made one after another, as `%timeit` makes them.
+
+    The collection before each run of `best_time` empties the processor's caches, which costs a millisecond or two.
+    """
+    once = timeit.timeit(call, number=1)
+    return min(
+        [once, *timeit.repeat(call, "gc.enable()", repeat=int(seconds / once), number=1, globals={"gc": gc})]
+    )
 
 
 def report(title: str, rows: list[dict[str, Any]]) -> None:

@@ -8,12 +8,13 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from common import best_time, options, report, table
+from common import back_to_back, best_time, options, report, table
 from questions import as_categories, binary_tables, binned, pysubgroup_task
 
 import contrastmine as cm
@@ -72,15 +73,21 @@ def against_pyfim(args: argparse.Namespace) -> None:
     report('All contrast sets to length 3 (keep="all", top=None)', rows)
 
 
-def pysubgroup_time(codes: pd.DataFrame, searches: list[Any], *task: Any) -> tuple[float, list[float]]:
-    """The time of the fastest of `searches`, and its scores."""
-    with contextlib.redirect_stdout(io.StringIO()):  # Its Apriori prints as it goes.
-        runs = [
-            best_time(lambda each=each: each().execute(pysubgroup_task(codes, *task)), 3, 1.0)
-            for each in searches
-        ]
-    seconds, result = min(runs, key=lambda run: run[0])
-    return seconds, [quality for quality, *_ in result.results]
+def pysubgroup_time(
+    codes: pd.DataFrame, searches: list[Any], *task: Any
+) -> tuple[float, list[float], Callable[[], Any]]:
+    """The time of the fastest of `searches`, its scores, and a call that repeats it."""
+
+    def search(kind: Any) -> Any:
+        with (
+            contextlib.redirect_stdout(io.StringIO()),
+            np.errstate(invalid="ignore"),
+        ):  # It prints, and warns.
+            return kind().execute(pysubgroup_task(codes, *task))
+
+    calls = [partial(search, kind) for kind in searches]
+    seconds, result, call = min(((*best_time(call, 5, 1.0), call) for call in calls), key=lambda run: run[0])
+    return seconds, [quality for quality, *_ in result.results], call
 
 
 def chi_square(args: argparse.Namespace) -> None:
@@ -90,7 +97,7 @@ def chi_square(args: argparse.Namespace) -> None:
     for name, data in binary_tables(args, TABLES):
         codes = binned(data)
         # It has no bound for chi-square, so it tries every rule; length 3 would take hours on the wide tables.
-        seconds, best = pysubgroup_time(codes, [ps.SimpleDFS], ps.ChiSquaredQF(), 2, 10)
+        seconds, best, _ = pysubgroup_time(codes, [ps.SimpleDFS], ps.ChiSquaredQF(), 2, 10)
         find = partial(cm.contrast_sets, as_categories(codes), "wanted", keep="all", top=None, max_length=2)
         ours, rules = best_time(find, 15)
         assert np.allclose(rules.to_frame()["chi2"].nlargest(10), best)
@@ -107,17 +114,21 @@ def wracc(args: argparse.Namespace) -> None:
     for name, data in binary_tables(args, TABLES):
         codes = binned(data)
         settings = {"measure": "wracc", "keep": "all", "alpha": None, "cv": None, "min_support": 1}
-        ours, rules = best_time(
-            partial(cm.treatments, as_categories(codes), "wanted", best=True, **settings), 30
+        find = partial(cm.treatments, as_categories(codes), "wanted", best=True, **settings)
+        forms = codes, as_categories(codes).astype({"wanted": bool})
+        runs = (pysubgroup_time(form, [ps.Apriori, ps.DFS], ps.WRAccQF(), 4, 10) for form in forms)
+        (theirs_cold, best, peer), (cold, rules) = min(runs, key=lambda run: run[0]), best_time(find, 30)
+        assert rules.exact and np.allclose(rules.to_frame()["score"], best)
+        ours, theirs = back_to_back(find), min(back_to_back(peer), theirs_cold)
+        rows.append(
+            {
+                "table": name,
+                "contrastmine, ms": 1000 * ours,
+                "pysubgroup, ms": 1000 * theirs,
+                "ratio": theirs / ours,
+            }
+            | {"contrastmine from cold caches, ms": 1000 * cold, "cold ratio": theirs_cold / cold}
         )
-        rows.append({"table": name, "contrastmine, s": ours})
-        for form, frame in {
-            "integer codes": codes,
-            "same frame": as_categories(codes).astype({"wanted": bool}),
-        }.items():
-            seconds, best = pysubgroup_time(frame, [ps.Apriori, ps.DFS], ps.WRAccQF(), 4, 10)
-            assert rules.exact and np.allclose(rules.to_frame()["score"], best)
-            rows[-1] |= {f"pysubgroup on {form}, s": seconds, f"{form} ratio": seconds / ours}
     report("Top 10 treatments by WRAcc to length 4", rows)
 
 

@@ -107,24 +107,29 @@ def held_out_rate(rules: cm.RuleSet, test: pd.DataFrame) -> float:
     return 100 * float(test["wanted"][matches].mean() if matches.any() else test["wanted"].mean())
 
 
+def one_split(data: pd.DataFrame, rng: np.random.Generator) -> dict[str, float]:
+    shuffled = data.drop(columns="B", errors="ignore").sample(frac=1, random_state=rng)
+    train, test = shuffled[::2], shuffled[1::2]
+    find = partial(cm.treatments, train, "wanted", best=True, cv=None, top=1, n_jobs=1)
+    five_bins, default = find(bins=5, keep="all", alpha=None, search="exact"), find()
+    return {
+        "base rate": 100 * test["wanted"].mean(),
+        "five bins": held_out_rate(five_bins, test),
+        "default": held_out_rate(default, test),
+        "empty": 100.0 * (len(default) == 0),
+    }
+
+
 def quality(args: argparse.Namespace) -> None:
     rows = []
     for name, data in binary_tables(args, [name for name in WANTED if name != "flights"]):
-
-        def rates(rng: np.random.Generator, data: pd.DataFrame = data) -> list[float]:
-            shuffled = data.drop(columns="B", errors="ignore").sample(frac=1, random_state=rng)
-            train, test = shuffled[::2], shuffled[1::2]
-            find = partial(cm.treatments, train, "wanted", best=True, cv=None, top=1, n_jobs=1)
-            five_bins = find(bins=5, keep="all", alpha=None, search="exact")
-            return [100 * test["wanted"].mean(), held_out_rate(five_bins, test), held_out_rate(find(), test)]
-
-        splits = 40 if len(data) < 10_000 else 10  # One split of a small table says little.
-        base, theirs, ours = np.array(repeated(rates, splits)).T
-        figures = {"base rate": base.mean(), "five bins": theirs.mean(), "default": ours.mean()}
-        lead = {"gain": (ours - theirs).mean(), "standard error": (ours - theirs).std(ddof=1) / splits**0.5}
-        rows.append({"table": name, "rows": len(data), "splits": splits} | figures | lead)
-    gains = [row["gain"] for row in rows]
-    rows += [{"table": "mean", "gain": np.mean(gains)}, {"table": "median", "gain": np.median(gains)}]
+        # One split of a small table says little.
+        splits = pd.DataFrame(repeated(partial(one_split, data), 40 if len(data) < 10_000 else 10))
+        gains = splits["default"] - splits["five bins"]
+        rows.append({"table": name, "rows": len(data), "splits": len(splits)} | splits.mean().to_dict())
+        rows[-1] |= {"gain": gains.mean(), "standard error": gains.sem()}
+    gains = pd.Series([row["gain"] for row in rows])
+    rows += [{"table": "mean", "gain": gains.mean()}, {"table": "median", "gain": gains.median()}]
     report("Held-out rate of the top treatment, in percent, over half splits", rows)
 
 

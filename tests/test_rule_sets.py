@@ -133,6 +133,7 @@ def places_in(value):
             yield from places_in(inner)
 
 
+@pytest.mark.filterwarnings("error::RuntimeWarning")
 def test_a_forged_file_opens_as_data_or_is_refused(adult):
     """Even with a right checksum, nothing but a ValueError comes of a wrong value anywhere."""
     text = cm.treatments(adult[:2000], "income", best=">50K", columns=["age", "sex"], top=2, cv=2).to_json()

@@ -6,7 +6,7 @@
 __all__ = ['MOST_BASKETS', 'Baskets', 'trimmed', 'column_holders', 'as_table_or_baskets', 'read_baskets', 'read_items',
            'lookalikes']
 
-# %% ../../nbs/core/20_baskets.ipynb #22396178
+# %% ../../nbs/core/20_baskets.ipynb #2da5a453
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -21,7 +21,7 @@ from numpy.typing import NDArray
 from pandas.api import types
 
 from .checks import listing, plain
-from .columns import as_frame, check_column
+from .columns import as_frame, check_column, check_pyarrow
 from .lists import Lists
 from .parts import is_partitioned
 from .running import in_threads
@@ -232,7 +232,7 @@ def _from_sparse(matrix: Any) -> Baskets:
     holders = lists if matrix.format == "csc" else lists.turned(width)
     return Baskets(list(range(width)), holders, size, columns=True)
 
-# %% ../../nbs/core/20_baskets.ipynb #5d6fb574
+# %% ../../nbs/core/20_baskets.ipynb #6073d302
 def as_table_or_baskets(data: Any) -> Any:
     """A table as a pandas DataFrame, and a column of baskets as a pandas Series. Anything else as it is."""
     is_familiar = isinstance(data, list | tuple | pd.DataFrame | pd.Series | np.ndarray)
@@ -245,6 +245,7 @@ def as_table_or_baskets(data: Any) -> Any:
         if isinstance(found, narwhals.DataFrame) and found.schema.dtypes() == [narwhals.List]:
             found = found.get_column(found.columns[0])
         if isinstance(found, narwhals.Series):
+            check_pyarrow()
             return pd.Series(pd.arrays.ArrowExtensionArray(found.to_arrow()))
         if found is not data or is_partitioned(data):
             data = as_frame(data)

@@ -93,7 +93,7 @@ def _frame(columns: dict[str, Any], stored: list[NDArray[Any]]) -> pd.DataFrame:
         own[name] = values
     return pd.DataFrame(own, copy=False)
 
-# %% ../../nbs/core/12_ruleset.ipynb #c1310656
+# %% ../../nbs/core/12_ruleset.ipynb #531390ed
 SHOWN_RULES = 30
 MOST_TRANSFORM_CELLS = 4_000_000_000
 
@@ -296,7 +296,8 @@ class RuleSet(Sequence[Rule]):
             raise ValueError("its conditions are not valid")
         for condition in self.pruned().conditions:
             Rule((condition,)).to_sql()
-        self.listing().html()
+        with np.errstate(invalid="raise"):  # Such as a count that is not a number.
+            self.listing().html()
         if self.wordings is not None:
             self.wordings._check()
 

@@ -5,72 +5,86 @@
 # %% auto #0
 __all__ = ['Floats', 'fisher', 'wilson', 'share']
 
-# %% ../../nbs/core/09_statistics.ipynb #e8a891f4
+# %% ../../nbs/core/09_statistics.ipynb #b7150e73
 import math
+from functools import cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy import special
 
-from .jit import bare
+from .jit import bare, bare_inlined
 
-# %% ../../nbs/core/09_statistics.ipynb #79c4fc45
+# %% ../../nbs/core/09_statistics.ipynb #475d199c
 Floats = NDArray[np.float64]
 
 
-@bare
-def _log_choose(n: int, k: int) -> float:
-    return math.lgamma(n + 1.0) - math.lgamma(k + 1.0) - math.lgamma(n - k + 1.0)
+@cache
+def _log_factorials() -> Floats:
+    """Enough of them for most tables, where looking one up is ten times as fast as working it out."""
+    return np.asarray(special.gammaln(np.arange(2**16) + 1.0))
+
+
+@bare_inlined
+def _log_factorial(n: int, logs: Floats) -> float:
+    return float(logs[n]) if 0 <= n < len(logs) else math.lgamma(n + 1.0)
 
 
 @bare
-def _log_ways(hits: int, rows: int, all_hits: int, all_rows: int) -> float:
-    return _log_choose(all_hits, hits) + _log_choose(all_rows - all_hits, rows - hits)
+def _log_choose(n: int, k: int, logs: Floats) -> float:
+    return _log_factorial(n, logs) - _log_factorial(k, logs) - _log_factorial(n - k, logs)
 
 
 @bare
-def _falling_tail(hits: int, rows: int, all_hits: int, all_rows: int) -> float:
+def _log_ways(hits: int, rows: int, all_hits: int, all_rows: int, logs: Floats) -> float:
+    return _log_choose(all_hits, hits, logs) + _log_choose(all_rows - all_hits, rows - hits, logs)
+
+
+@bare
+def _falling_tail(hits: int, rows: int, all_hits: int, all_rows: int, logs: Floats) -> float:
     """The chance of `hits` or more, for `hits` at or past the peak of the distribution."""
     most = min(rows, all_hits)
     if hits > most:
         return 0.0
     term = total = 1.0
     for k in range(hits, most):
-        term *= (all_hits - k) / (k + 1.0) * (rows - k) / (all_rows - all_hits - rows + k + 1.0)
+        term *= float(all_hits - k) * (rows - k) / ((k + 1.0) * (all_rows - all_hits - rows + k + 1.0))
         total += term
         if term < 1e-14 * total:
             break
-    return math.exp(_log_ways(hits, rows, all_hits, all_rows) - _log_choose(all_rows, rows) + math.log(total))
+    first = _log_ways(hits, rows, all_hits, all_rows, logs) - _log_choose(all_rows, rows, logs)
+    return math.exp(first + math.log(total))
 
 
 @bare
-def _fisher_p(hits: int, rows: int, all_hits: int, all_rows: int, two_sided: bool) -> float:
+def _fisher_p(hits: int, rows: int, all_hits: int, all_rows: int, two_sided: bool, logs: Floats) -> float:
     misses, all_misses = rows - hits, all_rows - all_hits
     if float(hits) * all_rows <= float(rows) * all_hits:  # No more hits than expected.
         if not two_sided:
-            return 1.0 - _falling_tail(misses + 1, rows, all_misses, all_rows)
+            return 1.0 - _falling_tail(misses + 1, rows, all_misses, all_rows, logs)
         hits, all_hits, all_misses = misses, all_misses, all_hits
-    p = _falling_tail(hits, rows, all_hits, all_rows)
+    p = _falling_tail(hits, rows, all_hits, all_rows, logs)
     if two_sided:
         # Bisect for the fewest misses, on the other side, that are as unlikely as what was seen.
-        seen = _log_ways(hits, rows, all_hits, all_rows) + 1e-7
+        seen = _log_ways(hits, rows, all_hits, all_rows, logs) + 1e-7
         low, high = int(float(rows) * all_misses / all_rows) + 1, min(rows, all_misses) + 1
         while low < high:
             middle = (low + high) // 2
-            if _log_ways(middle, rows, all_misses, all_rows) <= seen:
+            if _log_ways(middle, rows, all_misses, all_rows, logs) <= seen:
                 high = middle
             else:
                 low = middle + 1
-        p += _falling_tail(low, rows, all_misses, all_rows)
+        p += _falling_tail(low, rows, all_misses, all_rows, logs)
     return min(p, 1.0)
 
 
 @bare
-def _fisher_ps(tables: NDArray[np.int64], two_sided: bool, out: Floats) -> None:
+def _fisher_ps(tables: NDArray[np.int64], two_sided: bool, logs: Floats, out: Floats) -> None:
     for i in range(len(out)):
         hits, rows, all_hits, all_rows = tables[0, i], tables[1, i], tables[2, i], tables[3, i]
         settled = rows == 0 or rows == all_rows or all_hits == 0 or all_hits == all_rows
-        out[i] = 1.0 if settled else _fisher_p(hits, rows, all_hits, all_rows, two_sided)
+        out[i] = 1.0 if settled else _fisher_p(hits, rows, all_hits, all_rows, two_sided, logs)
 
 
 def fisher(
@@ -79,7 +93,7 @@ def fisher(
     """Fisher's exact p-value for so many `hits` or more (if `two_sided`, for any count as unlikely). Broadcasts."""
     tables = np.array(np.broadcast_arrays(hits, rows, all_hits, all_rows), np.int64)
     out = np.empty(tables[0].size)
-    _fisher_ps(tables.reshape(4, -1), two_sided, out)
+    _fisher_ps(tables.reshape(4, -1), two_sided, _log_factorials(), out)
     return out.reshape(tables.shape[1:])
 
 # %% ../../nbs/core/09_statistics.ipynb #8b4c5436

@@ -62,7 +62,7 @@ def choose_groups(column: Column, summary: Summary, groups: Any) -> Classes:
 def _listed(groups: Any) -> list[Any]:
     return sorted(groups, key=str) if isinstance(groups, set | frozenset) else as_list(groups)
 
-# %% ../../nbs/mining/11_contrast.ipynb #f51451f4
+# %% ../../nbs/mining/11_contrast.ipynb #8782d873
 @dataclass(frozen=True)
 class Contrast(Question):
     """How do these groups differ?"""
@@ -77,7 +77,7 @@ class Contrast(Question):
 
     def title(self) -> str:
         sizes = [
-            f"{name} ({size:,} row{'s' * (size != 1)})"
+            f"{name} ({display.some(size, 'row')})"
             for name, size in zip(self.classes.names, self.classes.sizes, strict=True)
         ]
         groups = (
