@@ -24,7 +24,7 @@ from .nodes import Floats, Indices
 from .purity import cut_purity, purity_of
 from .workspace import ALL, SQUARES, Records, as_int, clear
 
-# %% ../../nbs/trees/08_branches.ipynb #7d785c12
+# %% ../../nbs/trees/08_branches.ipynb #cfe5b8f4
 MOST_ENUMERATED = 10  # levels whose subsets are all tried
 MOST_ORDERS = 8  # in which more levels than that are tried
 
@@ -33,7 +33,8 @@ MOST_ORDERS = 8  # in which more levels than that are tried
 def _try_all_subsets(state: Any, grouped: Grouped, totals: Floats) -> float:
     groups, left = grouped.groups, grouped.sides[: state.k]
     clear(left)
-    n, w, n_left, w_left, subset, bar, best = 0, state.weight, 0, 0.0, 0, -np.inf, 0
+    n, w, n_left, w_left = 0, state.weight, 0, 0.0
+    subset, bar, best = 0, -np.inf, 0
     for group in groups:
         n += group.rows
     for step in range(1, 1 << (len(groups) - 1)):

@@ -131,8 +131,8 @@ def _divide(entries: NDArray[Any], sides: NDArray[np.uint16], spare: Entries, ch
     for index in range(len(entries)):
         entries[index] = spare[index]
 
-# %% ../../nbs/trees/10_dividing.ipynb #46c0b751
-@bare_inlined
+# %% ../../nbs/trees/10_dividing.ipynb #284a091c
+@pasted
 def _mark_sides(state: Any, table: CodedTable, space: Space) -> None:
     column, plan, sides = table.columns[state.column], space.plan[: state.n_planned], space.sides
     place, high = np.uint32(column.place), state.high

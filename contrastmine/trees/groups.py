@@ -106,14 +106,15 @@ def add_sums(target: Floats, sums: Floats, index: int, sign: float) -> None:
 def big_enough(state: Any, rows: int, weight: float) -> bool:
     return bool((rows >= state.min_leaf) & (weight >= state.min_weight - 1e-11 * state.weight))
 
-# %% ../../nbs/trees/07_groups.ipynb #ece41268
+# %% ../../nbs/trees/07_groups.ipynb #3d1bd18c
 @bare
 def best_prefix(state: Any, grouped: Grouped, start: int, stop: int) -> tuple[float, int]:
     """The greatest gain from cutting `order[start:stop]` in two, and where the second part starts."""
     groups, sums, order, sides, logs = grouped
     left, totals = sides[: state.k], sides[state.k : 2 * state.k]
     clear(sides[: 2 * state.k])
-    w, n, w_left, n_left, bar, best = 0.0, 0, 0.0, 0, -np.inf, start
+    w, n, w_left, n_left = 0.0, 0, 0.0, 0
+    bar, best = -np.inf, start
     for index in order[start:stop]:
         add_sums(totals, sums, as_int(index), 1.0)
         w, n = w + groups[index].weight, n + groups[index].rows
@@ -148,8 +149,8 @@ def split_ordered(state: Any, grouped: Grouped, has_missing: bool) -> float:
         gain = try_order(state, grouped, gain)
     return gain
 
-# %% ../../nbs/trees/07_groups.ipynb #2e236bf3
-@bare_inlined
+# %% ../../nbs/trees/07_groups.ipynb #7253471a
+@pasted
 def _allow_at_mean(known: Records, lows: Floats, highs: Floats) -> None:
     weight = total = 0.0
     for group in known:
@@ -159,8 +160,8 @@ def _allow_at_mean(known: Records, lows: Floats, highs: Floats) -> None:
     for index in range(len(known) - 1):
         known[index].may_cut = known[index].key < total / weight <= known[index + 1].key
 
-# %% ../../nbs/trees/07_groups.ipynb #108cc75f
-@bare_inlined
+# %% ../../nbs/trees/07_groups.ipynb #3625dc7b
+@pasted
 def _allow_at_quantiles(known: Records, parts: int) -> None:
     weight = below = 0.0
     for group in known:
@@ -172,8 +173,8 @@ def _allow_at_quantiles(known: Records, parts: int) -> None:
         known[index].may_cut = min(reached, parts - 1) > passed
         below += known[index].weight
 
-# %% ../../nbs/trees/07_groups.ipynb #2570d280
-@bare_inlined
+# %% ../../nbs/trees/07_groups.ipynb #024971bf
+@pasted
 def _allow_at_boundaries(known: Records, sums: Floats, k: int) -> None:
     for index in range(len(known) - 1):
         for slot in range(k):

@@ -5,14 +5,14 @@
 # %% auto #0
 __all__ = ['MOST_BRANCHES', 'CELLS_AT_A_TIME', 'Report', 'Grower']
 
-# %% ../../nbs/trees/11_growing.ipynb #e73ff72e
+# %% ../../nbs/trees/11_growing.ipynb #d4d3ccbc
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.jit import bare, bare_inlined, pasted
+from ..core.jit import bare, pasted
 from .choosing import begin_search, is_searching, search
 from .coding import CodedTable
 from .dividing import add_leaf, divide_lists, split_node
@@ -31,7 +31,7 @@ from contrastmine.trees.workspace import (
     rows_by_class,
 )
 
-# %% ../../nbs/trees/11_growing.ipynb #099a616a
+# %% ../../nbs/trees/11_growing.ipynb #8b290d2f
 @pasted
 def _take_next(state: Any, space: Space) -> None:
     state.n_waiting -= 1
@@ -42,7 +42,7 @@ def _take_next(state: Any, space: Space) -> None:
         begin_search(state, len(space.drawn))
 
 
-@bare_inlined
+@pasted
 def _rows_waiting(state: Any, space: Space) -> int:
     rows = state.stop - state.start if is_searching(state) else 0
     for node in space.waiting[: state.n_waiting]:
@@ -78,8 +78,8 @@ def _copy_lists(wide: Entries, samples: Records, lists: Entries) -> None:
             lists[place, kept] = entry
             kept = np.uint32(kept + (samples[np.uint32(entry)].weight > 0))
 
-# %% ../../nbs/trees/11_growing.ipynb #b3cd497a
-@bare_inlined
+# %% ../../nbs/trees/11_growing.ipynb #d252795d
+@pasted
 def _sum_leaf(rows: Indices, samples: Records, sums: Floats) -> float:
     """Write each class's weight, and return that of all."""
     label, total, whole = -1.0, 0.0, 0.0  # Sums in registers do not wait for memory.
@@ -127,9 +127,9 @@ def _describe_means(
             impurity[parent] += impurity[index]
         impurity[index] /= weight[index]
 
-# %% ../../nbs/trees/11_growing.ipynb #b4ec5221
+# %% ../../nbs/trees/11_growing.ipynb #9dd517ee
 MOST_BRANCHES = 1 << 16
-CELLS_AT_A_TIME = 10_000_000
+CELLS_AT_A_TIME = 5_000_000
 Report = Callable[[float], None]
 
 

@@ -6,7 +6,7 @@
 __all__ = ['Codes', 'AHEAD', 'prefetch', 'CACHED_ROWS', 'take_marks', 'Cut', 'tally', 'codes_seen', 'scan_tallied_pair',
            'scan_tallied', 'code_of', 'scan_listed_pair', 'scan_listed']
 
-# %% ../../nbs/trees/06_scans.ipynb #0dbf68db
+# %% ../../nbs/trees/06_scans.ipynb #1da6b41d
 from collections.abc import Callable
 from typing import Any, cast
 
@@ -16,12 +16,12 @@ from llvmlite import ir
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from ..core.jit import bare_inlined, lowest_bit
+from ..core.jit import bare_inlined, lowest_bit, pasted
 from .nodes import Floats, Indices
 from .purity import cut_purity, pair_gain
 from .workspace import BATCH, LANE, PLANE, SQUARES, Entries, Records, Space, as_int, clear
 
-# %% ../../nbs/trees/06_scans.ipynb #06b293d6
+# %% ../../nbs/trees/06_scans.ipynb #165e7b99
 Codes = NDArray[np.uint8]
 AHEAD = 24  # turns
 
@@ -31,11 +31,8 @@ def _prefetch(typing_context: Any, array: Any, index: Any) -> Any:
     """Start to bring the beginning of `array[index]` into the cache, and do not wait for it."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        cells, byte, number = (
-            context.make_array(array)(context, builder, args[0]),
-            ir.IntType(8),
-            ir.IntType(32),
-        )
+        cells = context.make_array(array)(context, builder, args[0])
+        byte, number = ir.IntType(8), ir.IntType(32)
         offset = builder.mul(args[1], builder.extract_value(cells.strides, 0))
         address = builder.gep(builder.bitcast(cells.data, byte.as_pointer()), [offset])
         takes = ir.FunctionType(ir.VoidType(), [address.type, number, number, number])
@@ -91,11 +88,11 @@ def _tally_targets(
             tallies[PLANE + cell] += amount
             seen[cell] = 1
 
-# %% ../../nbs/trees/06_scans.ipynb #d4b85647
+# %% ../../nbs/trees/06_scans.ipynb #d9119631
 CACHED_ROWS = 150_000
 
 
-@bare_inlined
+@pasted
 def tally(state: Any, rows: Indices, narrow: Codes, places: Indices, space: Space) -> None:
     """Add the `rows` to the tallies, with a lane for each of the `places` in `narrow`."""
     far = len(narrow) > CACHED_ROWS
