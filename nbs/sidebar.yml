@@ -16,11 +16,11 @@ website:
           - auto: tutorials/*.ipynb
       - section: Algorithms
         contents:
-          - mining/12_stucco.ipynb
-          - mining/18_treatments.ipynb
-          - mining/24_itemsets.ipynb
-          - mining/23_weights.ipynb
-          - mining/26_association.ipynb
+          - mining/14_stucco.ipynb
+          - mining/20_treatments.ipynb
+          - mining/34_itemsets.ipynb
+          - mining/33_weights.ipynb
+          - mining/36_association.ipynb
           - trees/00_impurity.ipynb
           - trees/17_tree.ipynb
           - trees/12_pruning.ipynb

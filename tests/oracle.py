@@ -76,12 +76,13 @@ class Space:
     def layered(self, alpha, length):
         return alpha / len(self.by_length) / max(len(self.by_length[each]) for each in range(1, length + 1))
 
-    def ranked(self, rules, score, larger_first):
+    def ranked(self, rules, score, larger_first, strength=lambda rule: 0):
         def key(rule):
             rows = self.mask(rule).sum()
             return (
                 -round(score(rule), 11),
                 len(rule),
+                -round(strength(rule), 6),
                 -rows if larger_first else rows,
                 [*map(self.conditions.index, rule)],
             )
@@ -221,7 +222,10 @@ def contrast_sets(data, keep, alpha=0.05, min_deviation=0.05, max_length=3, corr
     if keep == "distinct":
         rules = filter(earns, rules)
     rules = space.ranked(
-        [rule for rule in rules if not alpha or significant(rule)], deviation, larger_first=False
+        [rule for rule in rules if not alpha or significant(rule)],
+        deviation,
+        larger_first=False,
+        strength=lambda rule: chi_square(counts(rule), sizes)[0] * (len(sizes) > 2),
     )
     if keep == "distinct":
         rules = space.folded(

@@ -127,3 +127,11 @@ def test_many_groups_show_their_extremes():
 def test_bad_arguments(adult, settings, message):
     with pytest.raises(ValueError, match=message):
         cm.contrast_sets(adult, **{"group": "education"} | settings)
+
+
+def test_a_group_of_one_row_does_not_lead_the_list():
+    data = pd.DataFrame({"town": ["a"] * 200 + ["b"] * 200 + ["c"] * 200 + ["lone"]})
+    data["old"] = data["town"] == "a"
+    data["fence"] = (data["town"] == "lone") | ((data["town"] == "b") & (data.index % 3 == 0))
+    frame = cm.contrast_sets(data, "town", max_length=1).to_frame()
+    assert frame["rule"].tolist() == ["old == True", "fence == True"] and (frame["deviation"] == 1).all()

@@ -205,7 +205,7 @@ def test_evaluate_meets_new_classes(shop):
         ({"scores": {"none": 1, "coupon": 1, "gift": 1}}, "same score"),
         ({"scores": {"none": 1, "coupon": "2", "gift": 3}}, "finite number"),
         ({"best": "gift", "given": "age > 100"}, "given matches no rows"),
-        ({"best": "gift", "given": "offer == 'none'"}, "no row that is in play"),
+        ({"best": "gift", "given": "offer == 'none'"}, "none that given allows"),
         ({"best": "gift", "given": "agee > 1"}, "agee"),
         ({"best": "gift", "given": "age + 1"}, "true or false"),
         ({"best": "gift", "given": "age > @nothing"}, "no such variable"),
@@ -255,3 +255,67 @@ def test_a_narrow_cut_of_a_proven_column_is_reported_on_a_small_table():
         str, find(keep="all", top=None)
     )  # It does not pass the corrected test itself.
     assert len(find(exclude=["dose"])) == 0
+
+
+@pytest.mark.parametrize(
+    ("given", "clean"),
+    [
+        ("plan == 'gold'", "plan == 'gold'"),
+        ("plan.isna() or fee.isna()", "plan.isna() or fee.isna()"),
+        ("fee > 100 & plan == 'gold'", "fee > 100 and plan == 'gold'"),
+        ("abs(`fee`) < 95", "fee < 95"),
+        ("fee == '95' or fee.isin(['120'])", "fee in [95, 120]"),
+        ("fee.str.startswith('1')", "fee >= 100"),
+        ("day >= '2021-02-01'", "day >= '2021-02-01'"),
+        ("day.dt.year == 2020 and index > 3", "day < '2021-01-01' and index > 3"),
+        ("size >= 'medium'", "size >= 'medium'"),
+    ],
+)
+def test_given_reads_cells_as_the_rules_do(given, clean):
+    rng = np.random.default_rng(0)
+    sizes = ["small", "medium", "large"]
+    tidy = pd.DataFrame(
+        {
+            "plan": rng.choice(["gold", "basic", None], 300),
+            "fee": rng.choice([9, 95, 120, np.nan], 300),
+            "day": pd.Timestamp("2020-11-13") + pd.to_timedelta(rng.integers(0, 150, 300), "D"),
+            "size": pd.Categorical(rng.choice(sizes, 300), sizes, ordered=True),
+            "won": rng.random(300) < 0.5,
+        }
+    )
+    typed = tidy.assign(
+        plan=tidy["plan"].fillna("") + rng.choice(["", " "], 300),
+        fee=[" " if np.isnan(fee) else f"{fee:.0f} " for fee in tidy["fee"]],
+        day=tidy["day"].dt.strftime("%Y-%m-%d"),
+        size=tidy["size"].cat.rename_categories(lambda size: size + " "),
+    )
+    found = cm.treatments(typed, "won", best=True, given=given, cv=None, max_length=1)
+    assert 0 < sum(found.question.classes.sizes) == len(tidy.query(clean)) < 300
+
+
+@pytest.mark.parametrize(
+    ("given", "message"), [("tenur > 10", "Did you mean 'tenure'"), ("Monthly Fee > 7", "backticks")]
+)
+def test_a_mistyped_given_gets_a_hint(given, message):
+    data = pd.DataFrame({"tenure": range(20), "Monthly Fee": 9, "won": [True, False] * 10})
+    with pytest.raises(ValueError, match=message):
+        cm.treatments(data, "won", best=True, given=given)
+
+
+def test_a_rare_class_in_the_far_tail_is_cut_off():
+    rng = np.random.default_rng(0)
+    reading = np.append(rng.normal(size=50_000) * 30, rng.uniform(-3000, -1000, 13))
+    data = pd.DataFrame({"reading": reading, "fault": np.arange(len(reading)) >= 50_000})
+    for rules in (cm.treatments(data, "fault", best=True, cv=None), cm.contrast_sets(data, "fault")):
+        matches = rules[0].mask(data)
+        assert max(data["fault"][matches].mean(), data["fault"][~matches].mean()) > 0.3
+
+
+def test_a_number_far_from_zero_is_shown_with_enough_digits_and_has_no_false_leak():
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame({"on": np.arange(600) % 2 == 0, "noise": rng.integers(0, 3, 600)})
+    rules = cm.treatments(data.assign(y=100.2 + 0.25 * data["on"]), "y", best="high", columns=["on"])
+    assert "100.45" in str(rules) and np.isclose(rules.to_frame()["cv_mean"][0], 100.45)
+    assert "leak" not in str(cm.treatments(data.assign(y=1.7e9 + rng.random(600)), "y", best="high", cv=None))
+    with pytest.raises(ValueError, match="past 1e290"):
+        cm.treatments(data.assign(y=rng.random(600) * 1e306), "y", best="high")

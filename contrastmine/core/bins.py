@@ -86,12 +86,20 @@ def round_cut(above: Any, up_to: Any, ideal: Any = None) -> Any:
             return min(inside, key=lambda cut: abs(cut - ideal))
     return ideal
 
-# %% ../../nbs/core/13_bins.ipynb #0001f17b
+# %% ../../nbs/core/13_bins.ipynb #67884c47
 FEW_VALUES = 16
 MOST_STEPS, FEWEST_STEPS, STEP_ROWS = 12, 5, 20
 
 
-def _gap_windows(counts: NDArray[np.int64]) -> list[tuple[int, int, int]]:
+def _tail_edges(step: float, rarest: float) -> list[float]:
+    """The edges of the windows at one end of a column, in steps, from the outermost in."""
+    edges = [0.1]
+    while edges[0] * step > max(rarest, 10):
+        edges.insert(0, edges[0] / 8)
+    return edges
+
+
+def _gap_windows(counts: NDArray[np.int64], rarest: float) -> list[tuple[int, int, int]]:
     """For each cut, the first, last and ideal gap that it may take. Gap `i` lies below value `i`."""
     if len(counts) <= FEW_VALUES:
         return [(gap, gap, gap) for gap in range(1, len(counts))]
@@ -102,7 +110,8 @@ def _gap_windows(counts: NDArray[np.int64]) -> list[tuple[int, int, int]]:
     steps_below = np.cumsum(np.minimum(counts, step))[:-1] / step
     edges = [0.5 + i for i in range(steps)]
     if counts.sum() >= 500:
-        edges = [0.1, *edges, steps - 0.1]
+        tail = _tail_edges(step, rarest)
+        edges = [*tail, *edges, *(steps - edge for edge in reversed(tail))]
     common = counts >= step
     common[[0, -1]] |= counts[[0, -1]] >= max(step / 10, 10 * counts.mean())
     exact = {gap for value in np.flatnonzero(common).tolist() for gap in (value, value + 1)}
@@ -114,10 +123,12 @@ def _gap_windows(counts: NDArray[np.int64]) -> list[tuple[int, int, int]]:
     return sorted(windows)
 
 
-def auto_cuts(column: Column, values: NDArray[Any], counts: NDArray[np.int64]) -> list[Any]:
+def auto_cuts(
+    column: Column, values: NDArray[Any], counts: NDArray[np.int64], rarest: float = math.inf
+) -> list[Any]:
     """A fine grid of round cuts for `column`, whose distinct `values` occur `counts` times."""
     cuts = []
-    for first, last, ideal in _gap_windows(counts):
+    for first, last, ideal in _gap_windows(counts, rarest):
         above, up_to, near = (column.value_of(values[i]) for i in (first - 1, last, ideal))
         if column.reading.has_levels:
             cuts.append(near)

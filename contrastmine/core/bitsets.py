@@ -80,7 +80,7 @@ class Layout:
         """Make the atom `atom_of_code[code + 1]` of the rows that have each code."""
         mark_codes(codes, self.places, atom_of_code, self.block.bits)
 
-# %% ../../nbs/core/17_bitsets.ipynb #da46f7fe
+# %% ../../nbs/core/17_bitsets.ipynb #ef0cb5f9
 @intrinsic
 def _shared_bits_intrinsic(typing_context: Any, left: Any, right: Any, vectors: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -152,9 +152,8 @@ def _covers(bits: Words, spans: Ints, out: Words) -> None:
 
 @bare
 def _add_weights(covers: Words, weights: Longs, out: Longs) -> None:
-    for first in range(
-        0, covers.shape[1], VECTOR_WORDS
-    ):  # These weights stay in the cache for all the rules.
+    # One vector's weights stay in the cache for all the rules.
+    for first in range(0, covers.shape[1], VECTOR_WORDS):
         for rule in range(len(covers)):
             total = 0
             for index in range(np.uint64(first), np.uint64(first + VECTOR_WORDS)):

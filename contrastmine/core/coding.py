@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['MOST_CUTS', 'Pairs', 'Packing', 'pack', 'pair_array', 'Coding', 'code_table']
 
-# %% ../../nbs/core/18_coding.ipynb #a9bcbe8a
+# %% ../../nbs/core/18_coding.ipynb #a2dd77ad
+import math
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, combinations, pairwise, repeat
@@ -22,7 +23,8 @@ from .checks import check_whole, listing
 from .columns import Column, check_column, code_type, row_pieces
 from .conditions import Condition, Levels, Missing, Range, reaches
 from .running import in_threads
-from .summaries import Summary, reason_to_set_aside, sharpened, summarise
+from .screening import reason_to_set_aside
+from .summaries import Summary, sharpened, summarise
 from .table import Sheet, Table
 
 # %% ../../nbs/core/18_coding.ipynb #6df72dc0
@@ -180,7 +182,7 @@ class Coding:
 def _as_values(column: Column, cuts: list[Any]) -> list[Any]:
     return [column.levels.index(cut) for cut in cuts] if column.reading.has_levels else cuts
 
-# %% ../../nbs/core/18_coding.ipynb #7d7bfbd1
+# %% ../../nbs/core/18_coding.ipynb #d19e3812
 def _bins_by_column(bins: Any, table: Table) -> Iterator[Any]:
     """For each column: "auto", a number of bins, or a list of cuts."""
     if isinstance(bins, Mapping):
@@ -209,8 +211,11 @@ def _bins_by_column(bins: Any, table: Table) -> Iterator[Any]:
         yield choice
 
 
-def code_table(table: Table, bins: Any, least: int, n_jobs: int = 1) -> Coding:
-    """The conditions for the labelled rows of `table`, leaving out levels of fewer than `least` rows."""
+def code_table(table: Table, bins: Any, least: int, n_jobs: int = 1, rarest: float = math.inf) -> Coding:
+    """The conditions for the labelled rows of `table`, whose `rarest` class of interest has so many rows.
+
+    Levels of fewer than `least` rows are left out.
+    """
     choices = list(_bins_by_column(bins, table))
     summaries = summarise(table.sheets, range(len(table.columns)), n_jobs)
     rough = {
@@ -230,7 +235,8 @@ def code_table(table: Table, bins: Any, least: int, n_jobs: int = 1) -> Coding:
         elif few or column.reading.kind == "category":
             coding.add_levels(index, column, summary)
         elif choice == "auto":
-            thresholds.append((index, column, summary, auto_cuts(column, summary.values, summary.counts)))
+            cuts = auto_cuts(column, summary.values, summary.counts, rarest)
+            thresholds.append((index, column, summary, cuts))
         else:
             exact = sharp.get(index, summary)
             places = equal_frequency_places(exact.counts, choice)

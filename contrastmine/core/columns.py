@@ -299,7 +299,7 @@ def _plain_levels(distinct: Any) -> list[Any] | None:
         return [plain(level) for level in distinct.tolist()]
     return None
 
-# %% ../../nbs/core/04_columns.ipynb #e502c37d
+# %% ../../nbs/core/04_columns.ipynb #800a7d07
 def read_columns(columns: Sequence[Any], n_jobs: int | None = 1) -> list[Column]:
     """Decide what each pandas Series holds, and read it. Warns where that is in doubt."""
     long = len(columns) > 0 and len(columns[0]) > 200_000
@@ -328,10 +328,8 @@ def _read(series: Any) -> Column:
     if (levels := _plain_levels(distinct)) is not None:
         return _levels(name, _PLAIN[kind], codes, levels)
     texts, reading = _as_text(distinct)
-    doubts, reading = (
-        [],
-        replace(reading, zeros=any(text.isdigit() and text[0] == "0" != text for text in texts)),
-    )
+    reading = replace(reading, zeros=any(text.isdigit() and text[0] == "0" != text for text in texts))
+    doubts = []
     if not declared and not all(map(is_placeholder, texts)) and not any(map(is_code, texts)):
         if column := _parsed(name, codes, texts, reading):
             blanks = f", with {listing(column.reading.blanks)} as missing" * bool(column.reading.blanks)

@@ -131,7 +131,7 @@ def _read_like(frame: Any, agreed: Iterable[Column], given: Selector | None) -> 
         columns.append(replace(model, values=column.values, missing=column.missing))
     return sheet_of(columns, frame, given)
 
-# %% ../../nbs/core/14_table.ipynb #c3f89e93
+# %% ../../nbs/core/14_table.ipynb #854c82b6
 def read_table(
     data: Any,
     target: Hashable,
@@ -145,9 +145,8 @@ def read_table(
     data = as_frame(data) if local else data
     check_names(data.columns)
     check_column(data.columns, target)
-    by_name = (
-        dict(data.items()) if local else dict.fromkeys(data.columns)
-    )  # Quicker than looking up each one.
+    # Taking all the columns at once is quicker than looking up each one.
+    by_name = dict(data.items()) if local else dict.fromkeys(data.columns)
     all_names = list(by_name)
     names = [*usable_columns(all_names, target, columns, exclude), target]
     if local:

@@ -6,7 +6,7 @@
 __all__ = ['FOLDING_PHI', 'BATCH', 'MOST_FINDINGS', 'CUT_VARIANTS', 'MOST_WORDINGS', 'Shapes', 'places_in_kind', 'phi',
            'correlated', 'FoldingPool']
 
-# %% ../../nbs/mining/06_folding.ipynb #c8e6819d
+# %% ../../nbs/mining/06_folding.ipynb #be098f12
 from collections.abc import Hashable, Sequence
 from typing import Any
 
@@ -15,7 +15,8 @@ from numpy.typing import NDArray
 
 from ..core.bitsets import Ints, Longs
 from ..core.conditions import Condition, Range
-from ..core.counting import Counter, distinct_rows, order_by
+from ..core.counting import Counter
+from ..core.sorting import distinct_rows, order_by
 from ..core.statistics import Floats
 from .ranking import MOST_RULES, Found, Hits, Pool
 from .significance import row_sums
@@ -106,7 +107,7 @@ def _find_leaders(counter: Counter, hits: Hits, enough: int) -> tuple[list[int],
             loose = loose[findings[loose] < 0]
     return leaders, findings
 
-# %% ../../nbs/mining/06_folding.ipynb #4d45d507
+# %% ../../nbs/mining/06_folding.ipynb #214e5a99
 CUT_VARIANTS = 10
 MOST_WORDINGS = 100
 
@@ -134,10 +135,7 @@ class FoldingPool(Pool):
                 self._raise_floor(int(above[leaders[-1]]))
 
     def result(self, exact: bool) -> Found | None:
-        least, self.spare = (
-            self.least_score,
-            MOST_RULES,
-        )  # The floor has done its work, and must not move now.
+        self.spare = MOST_RULES  # The floor has done its work, and must not move now.
         self._settle()
         # Below the floor the search skipped rules, so what is there cannot be trusted to lead.
         hits = self.hits[self.hits.scores >= self.floor_for(self.hits.lengths)] if exact else self.hits
@@ -150,7 +148,7 @@ class FoldingPool(Pool):
             raise ValueError(
                 f"There are more than {MOST_FINDINGS:,} distinct findings, which is the limit. {self.advice}"
             )
-        if exact and not more and self.floor_for(hits.members.shape[1]) > least:
+        if exact and not more and self.floor_for(hits.members.shape[1]) > self.least_score:
             return None
         leaders, under = best_of_shape[found[: enough - 1]], np.full(len(hits), -1)
         under[best_of_shape] = found_under

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_RULES', 'MOST_RULE_BYTES', 'Hits', 'Found', 'Pool']
 
-# %% ../../nbs/mining/05_ranking.ipynb #320e8246
+# %% ../../nbs/mining/05_ranking.ipynb #d066bb82
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -14,12 +14,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.bitsets import Ints, Longs
-from ..core.counting import changes, order_by
 from ..core.jit import bare
-from .scores import UNIT
+from ..core.sorting import changes, order_by
+from .scores import DEVIATION, UNIT, Scoring, statistics
 from .significance import row_sums
 
-# %% ../../nbs/mining/05_ranking.ipynb #fd969001
+# %% ../../nbs/mining/05_ranking.ipynb #0f9a00b9
 @bare
 def _fill_keys(members: Ints, counts: Ints, scores: Longs, larger_first: bool, keys: Longs) -> None:
     """What rules are ranked by, lowest first: score, length, rows, and then each condition."""
@@ -78,14 +78,17 @@ class Hits:
             )
         )
 
-    def ranked(self, larger_first: bool) -> "Hits":
+    def ranked(self, scoring: Scoring) -> "Hits":
         """Best first, each rule once."""
         keys = np.empty((3 + self.members.shape[1], len(self)), np.int64)
-        _fill_keys(self.members, self.counts, self.scores, larger_first, keys)
+        _fill_keys(self.members, self.counts, self.scores, scoring.measure != DEVIATION, keys)
+        if scoring.measure == DEVIATION and len(scoring.sizes) > 2:
+            strength = statistics(scoring, self.counts, scoring.sizes.astype(np.int32)[None]) / scoring.rows
+            keys = np.insert(keys, 2, np.rint((2 - strength) * 2**30), axis=0)
         hits = self[order_by(keys)]
         return hits[changes(hits.members)]
 
-# %% ../../nbs/mining/05_ranking.ipynb #ba3d8bcf
+# %% ../../nbs/mining/05_ranking.ipynb #5b34b5d0
 MOST_RULES = 10_000_000
 MOST_RULE_BYTES = 2**30
 
@@ -104,10 +107,8 @@ class Found(NamedTuple):
 class Pool:
     """The best `top` rules so far."""
 
-    def __init__(
-        self, empty: Hits, top: int | None, least_score: int, larger_first: bool, advice: str
-    ) -> None:
-        self.top, self.least_score, self.larger_first, self.advice = top, least_score, larger_first, advice
+    def __init__(self, empty: Hits, top: int | None, least_score: int, scoring: Scoring, advice: str) -> None:
+        self.top, self.least_score, self.scoring, self.advice = top, least_score, scoring, advice
         self.hits, self.waiting, self.waiting_rules = empty, list[Hits](), 0
         self.best, self.floor, self.floor_length = -1, least_score, empty.members.shape[1]
         self.limit = min(
@@ -131,7 +132,7 @@ class Pool:
         return self.top is not None and self.waiting_rules > len(self.hits) // 4
 
     def _settle(self) -> None:
-        self.hits = Hits.joined([self.hits, *self.waiting]).ranked(self.larger_first)
+        self.hits = Hits.joined([self.hits, *self.waiting]).ranked(self.scoring)
         self.waiting, self.waiting_rules = [], 0
         self._prune()
 

@@ -99,7 +99,7 @@ def list_atoms(
         widths[parent] = end - start
     return end
 
-# %% ../../nbs/mining/03_sieve.ipynb #7f3e48c4
+# %% ../../nbs/mining/03_sieve.ipynb #36fbe274
 class Scratch(NamedTuple):
     """One thread's working space."""
 
@@ -122,9 +122,8 @@ class Scratch(NamedTuple):
 def _set_surplus(scoring: Scoring, score: float, surplus: Floats) -> float:
     """Fill in `surplus`, and return how much of it a rule needs to reach `score`."""
     for group in range(len(surplus)):
-        if (
-            scoring.measure == DEVIATION
-        ):  # With two groups, the difference of the supports; with more, their sum.
+        if scoring.measure == DEVIATION:
+            # With two groups, the difference of the supports; with more, their sum.
             surplus[group] = (-1 if len(surplus) == 2 and group else 1) / scoring.sizes[group]
         elif scoring.measure == LIFT:
             surplus[group] = scoring.highest[group] - score
@@ -133,6 +132,20 @@ def _set_surplus(scoring: Scoring, score: float, surplus: Floats) -> float:
     return -1e-5 if scoring.measure == LIFT else score
 
 
+@bare_inlined
+def _sum_atoms(
+    scoring: Scoring, start: int, stop: int, picks: Ints, atom_counts: Ints, scratch: Scratch
+) -> None:
+    """Put one parent's counts with each atom, and their support and surplus, where a span can find them."""
+    for pair in range(np.uint64(start), np.uint64(stop)):
+        atom, support, surplus = np.uint32(picks[pair]), 0.0, 0.0
+        for group in range(atom_counts.shape[1]):
+            count = scratch.by_atom[atom, group] = atom_counts[pair, group]
+            support += count * scoring.supports[group]
+            surplus += count * scratch.surplus[group]
+        scratch.sums[atom, 0], scratch.sums[atom, 1] = support, surplus
+
+# %% ../../nbs/mining/03_sieve.ipynb #993ce5a4
 @bare_inlined
 def _screen(
     scoring: Scoring, siblings: Nodes, start: int, stop: int, spans: Ints, needed: float, scratch: Scratch
@@ -148,7 +161,10 @@ def _screen(
         listed += np.uint64((support >= scoring.least) & (max(surplus, mirror * surplus) >= needed))
     return int(listed)
 
-# %% ../../nbs/mining/03_sieve.ipynb #d9693142
+# %% ../../nbs/mining/03_sieve.ipynb #ee6e70a9
+_PARENT, _SIBLING, _HALVES = range(3)
+
+
 @bare_inlined
 def _span_counts(spans: Ints, condition: int, by_atom: Ints, out: Ints, row: Row) -> None:
     outer, inner = np.uint32(spans[np.uint32(condition), 0]), np.uint32(spans[np.uint32(condition), 1])
@@ -163,14 +179,16 @@ def _may_earn(
 ) -> bool:  # fmt: skip
     score, last = score_of(scoring, scoring.highest, counts, child), siblings.members.shape[1] - 1
     condition = siblings.members[sibling, last]
-    for rival in range(4):
+    for rival in range(_HALVES + 2):
         vouched, wholes, whole = False, scratch.wholes, 1
-        if rival == 0:
+        if rival == _PARENT:
             vouched, wholes, whole = words.vouched[condition], parents.counts, parent
-        elif rival == 1 and demands.true_siblings:
+        elif rival == _SIBLING and demands.true_siblings:
             vouched, wholes, whole = words.vouched[parents.members[parent, last]], siblings.counts, sibling
-        elif rival > 1 and words.halves[condition, rival - 2] >= 0:
-            _span_counts(words.spans, words.halves[condition, rival - 2], scratch.by_atom, wholes, whole)
+        elif rival >= _HALVES and words.halves[condition, rival - _HALVES] >= 0:
+            _span_counts(
+                words.spans, words.halves[condition, rival - _HALVES], scratch.by_atom, wholes, whole
+            )
         else:
             continue
         cutoff = demands.vouched_cutoff if vouched else demands.earning_cutoff
@@ -190,7 +208,7 @@ def _is_dead_end(scoring: Scoring, counts: Ints, child: Row, bound: int, parents
         removed += parents.counts[parent, group] - counts[child, group]
     return removed == 0 or bound <= score_of(scoring, scoring.lowest, counts, child)
 
-# %% ../../nbs/mining/03_sieve.ipynb #0348b145
+# %% ../../nbs/mining/03_sieve.ipynb #dbf96f55
 REPORT, EXTEND = 1, 2
 
 
@@ -205,19 +223,10 @@ def judge(
         to_beat = score_of(scoring, scoring.lowest, parents.counts, parent) if demands.distinct else -1
         least_score = max(demands.floor, to_beat + 1)
         needed = _set_surplus(scoring, (least_score - 1) / UNIT, scratch.surplus)
-        for pair in range(np.uint64(offsets[parent]), np.uint64(offsets[parent + 1])):
-            atom, support, surplus = np.uint32(picks[pair]), 0.0, 0.0
-            for group in range(counts.shape[1]):
-                count = scratch.by_atom[atom, group] = atom_counts[pair, group]
-                support, surplus = (
-                    support + count * scoring.supports[group],
-                    surplus + count * scratch.surplus[group],
-                )
-            scratch.sums[atom, 0], scratch.sums[atom, 1] = support, surplus
+        _sum_atoms(scoring, offsets[parent], offsets[parent + 1], picks, atom_counts, scratch)
         start, stop = parents.starts[parent], parents.stops[parent]
-        for place in range(
-            _screen(scoring, siblings, start, stop, words.spans, -np.inf if deeper else needed, scratch)
-        ):
+        listed = _screen(scoring, siblings, start, stop, words.spans, -np.inf if deeper else needed, scratch)
+        for place in range(listed):
             sibling = scratch.shortlist[place]
             if not _is_open(parents, parent, siblings, sibling, words.columns, demands):
                 continue

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['growth_of', 'TableEstimator', 'store', 'as_shares', 'kind_of', 'seed_names']
 
-# %% ../../nbs/trees/16_base.ipynb #1d51a976
+# %% ../../nbs/trees/16_base.ipynb #09f49e12
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
@@ -15,7 +15,9 @@ from sklearn.base import BaseEstimator, is_classifier
 from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
+from ..core.bins import FEW_VALUES
 from ..core.checks import check_choice, check_whole, listing
+from ..core.screening import names_rows
 from .features import Features, Floats, read_features
 from .growing import MOST_BRANCHES
 from contrastmine.trees.inputs import (
@@ -61,7 +63,7 @@ def growth_of(parameters: Mapping[str, Any], features: Features, n_rows: int, cr
     given["max_features"] = columns_drawn(given["max_features"], len(features))
     return Growth(**given)
 
-# %% ../../nbs/trees/16_base.ipynb #89915197
+# %% ../../nbs/trees/16_base.ipynb #98a479bb
 class TableEstimator(BaseEstimator):
     """An estimator that takes raw tables.
 
@@ -96,12 +98,12 @@ class TableEstimator(BaseEstimator):
         return self._without_names(matrix) if blank_names else matrix
 
     def _without_names(self, matrix: NDArray[Any]) -> NDArray[Any]:
-        """Blank the columns that name rows: one split on such a column is perfect, and says nothing of new rows."""
+        """Blank the columns that name rows."""
         levels = self.features_.levels
         naming = [
             column
-            for column in np.flatnonzero(levels > 16)
-            if levels[column] > 0.9 * np.count_nonzero(~np.isnan(matrix[:, column]))
+            for column in np.flatnonzero(levels > FEW_VALUES)
+            if names_rows(levels[column], int((~np.isnan(matrix[:, column])).sum()))
         ]
         if naming:
             matrix[:, naming] = np.nan  # A matrix with levels is never the caller's own.
