@@ -261,6 +261,10 @@ def treatments(data, worths, counted, measure, keep, alpha=None, min_support=0.1
         vouched = condition and p_value((condition,)) <= alpha * max(discoveries, 1) / len(best)
         return alpha if vouched else space.layered(alpha, 1)
 
+    def margin(rule, simpler):
+        trims_few = 5 * space.mask(rule).sum() > 4 * space.mask(simpler).sum()
+        return 0.02 * max(score(simpler), 0) if alpha and trims_few else 0
+
     def wording(condition):
         return condition if is_two_sided(condition) else shape([condition])
 
@@ -272,7 +276,7 @@ def treatments(data, worths, counted, measure, keep, alpha=None, min_support=0.1
 
     def earns(rule):
         return all(
-            score(rule) > score(simpler) + 1e-10
+            score(rule) > score(simpler) + margin(rule, simpler) + 1e-10
             and (not alpha or p_value(rule, simpler) <= level_for(dropped))
             for simpler, dropped in simpler_rules(rule)
         )

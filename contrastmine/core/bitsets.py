@@ -39,7 +39,7 @@ def _room_for_bits(rows: int, words: int) -> Words:
     skip = -memory.ctypes.data % 64 // 8
     return memory[skip : skip + rows * words].reshape(rows, words)
 
-# %% ../../nbs/core/17_bitsets.ipynb #30a863c4
+# %% ../../nbs/core/17_bitsets.ipynb #bcffa139
 @bare
 def _place_rows(labels: Ints, next_bits: Longs, spare: int, places: NDArray[np.uint32]) -> None:
     """Even rows fill their group's stretch from its front and odd rows from its back, so that neither waits."""
@@ -50,6 +50,14 @@ def _place_rows(labels: Ints, next_bits: Longs, spare: int, places: NDArray[np.u
             next_bits[np.uint32(group), end] += 1 - 2 * (row & 1)
         else:
             places[row] = spare
+
+
+@bare
+def _clear_gaps(next_bits: Longs, words: Words) -> None:
+    """Clear the bits that are left over in the middle of each stretch."""
+    for front, back in next_bits:
+        for bit in range(front, back + 1):
+            words[bit >> 6] &= ~(np.uint64(1) << np.uint64(bit & 63))
 
 
 class Layout:
@@ -73,8 +81,8 @@ class Layout:
             placed[self.places] = weights
         bits = _room_for_bits(atoms, edges[-1])
         self.block = Block(bits, np.array(segments, np.int64).reshape(-1, 3), groups, placed)
-        bits[NONE] = 0
-        self.add(np.zeros(len(labels), np.int8), [NONE, ALL])
+        bits[NONE], bits[ALL] = 0, 2**64 - 1
+        _clear_gaps(ends, bits[ALL])
 
     def add(self, codes: NDArray[Any], atom_of_code: Sequence[int]) -> None:
         """Make the atom `atom_of_code[code + 1]` of the rows that have each code."""
@@ -162,7 +170,7 @@ def _add_weights(covers: Words, weights: Longs, out: Longs) -> None:
                     total += weights[start + bit] & -(word >> np.int64(bit) & 1)
             out[rule] += total
 
-# %% ../../nbs/core/17_bitsets.ipynb #d7580a06
+# %% ../../nbs/core/17_bitsets.ipynb #b74a3f14
 SLICE_WORDS = 2**25
 
 
@@ -209,7 +217,10 @@ class Block:
 
         # Work is in pairs. Making a rule's cover costs about four for each of its conditions.
         per_slice, per_cover = SLICE_WORDS / (self.bits.shape[1] + 40), 4 * spans.shape[1] + 1
-        work = offsets[1:] + np.arange(per_cover, per_cover * len(spans) + 1, per_cover)
+        if len(picks) + per_cover * len(spans) < per_slice / 16:
+            count_slice(slice(0, len(spans)))
+            return out
+        work = offsets[1:] + per_cover * np.arange(1, len(spans) + 1)
         in_threads(count_slice, even_slices(work, per_slice / 16, per_slice * 32), n_jobs)
         return out
 

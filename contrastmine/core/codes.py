@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from .columns import recoded
 from .jit import bare, popcount
 
-# %% ../../nbs/core/15_codes.ipynb #3cc28291
+# %% ../../nbs/core/15_codes.ipynb #84c00387
 Bytes = NDArray[np.int8]
 BYTE_CODES = 126  # the highest code that is kept in a byte
 CACHED_WORDS = 128  # so many words' worth of codes stay in the fastest cache while each level is tried
@@ -41,8 +41,9 @@ equal_bits = cast(Callable[[Any, int], int], _equal_bits)
 
 def _as_bytes(codes: NDArray[Any]) -> Bytes:
     """Always read-only, as pandas' own codes are, so that each kernel is compiled once."""
-    view = np.ascontiguousarray(codes, np.int8)[:]
-    view.setflags(write=False)
+    view = np.ascontiguousarray(codes, np.int8)
+    if view.flags.writeable:
+        (view := view[:]).setflags(write=False)
     return view
 
 # %% ../../nbs/core/15_codes.ipynb #abe79fb2

@@ -16,7 +16,7 @@ from typing import Any
 
 import numpy as np
 
-# %% ../../nbs/core/11_display.ipynb #ca0b7705
+# %% ../../nbs/core/11_display.ipynb #e841b6df
 MOST_SHARES = 8
 
 
@@ -67,9 +67,10 @@ def numbers(heading: str, values: Iterable[float]) -> Figure:
     return Figure(heading, [number(value) for value in values])
 
 
-def close_numbers(heading: str, values: Any) -> Figure:
-    """`numbers`, with more digits where three would not tell them apart, as in 100.2 and 100.4."""
-    known = values[np.isfinite(values)]
+def close_numbers(heading: str, values: Any, beside: Any = None) -> Figure:
+    """`numbers`, with more digits where three would not tell apart these, or those that they stand `beside`."""
+    known = values if beside is None else beside
+    known = known[np.isfinite(known)]
     size, spread = (abs(known).max(), np.ptp(known)) if len(known) else (0, 0)
     if not 1e-11 * size < spread < min(size / 10, 10):
         return numbers(heading, values)

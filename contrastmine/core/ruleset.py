@@ -93,7 +93,7 @@ def _frame(columns: dict[str, Any], stored: list[NDArray[Any]]) -> pd.DataFrame:
         own[name] = values
     return pd.DataFrame(own, copy=False)
 
-# %% ../../nbs/core/12_ruleset.ipynb #531390ed
+# %% ../../nbs/core/12_ruleset.ipynb #2e6537b2
 SHOWN_RULES = 30
 MOST_TRANSFORM_CELLS = 4_000_000_000
 
@@ -120,7 +120,7 @@ class RuleSet(Sequence[Rule]):
     """
 
     question: Question
-    conditions: tuple[Condition, ...]
+    conditions: Sequence[Condition]
     members: NDArray[np.int32]  # a row for each rule: indices into `conditions`, then -1s
     tallies: NDArray[Any]  # a row for each rule
     consequents: NDArray[np.int32] | None = None  # for association rules: an index into `conditions`

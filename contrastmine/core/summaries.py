@@ -58,7 +58,7 @@ class Summary:
             extent = (min(lowest), max(highest), sum(known))
         return Summary(values, counts, self.missing + other.missing, distinct, extent)
 
-# %% ../../nbs/core/16_summaries.ipynb #25ef9bdf
+# %% ../../nbs/core/16_summaries.ipynb #c85392ed
 def _summary_of_levels(column: Column, labels: NDArray[np.int32] | None) -> Summary:
     codes, left_out = column.values, 0
     if labels is not None:  # Rows without a label are counted as missing, and then taken off.
@@ -67,7 +67,7 @@ def _summary_of_levels(column: Column, labels: NDArray[np.int32] | None) -> Summ
     by_code = count_codes(codes, len(column.levels))  # One more code is for levels past Dask's limit.
     by_level = by_code[1:-1]
     (present,) = by_level.nonzero()
-    return Summary(present, by_level[present], int(by_code[0] - left_out), len(present))
+    return Summary(present, by_level[present], by_code.item(0) - left_out, len(present))
 
 
 def summary_of(column: Column, labels: NDArray[np.int32] | None, windows: Any = None) -> Summary:

@@ -56,7 +56,7 @@ class Goal:
         # A shade lower, so that rounding never makes the sieve stricter than the test.
         return tuple(self.test.cutoff(level) * (1 - 1e-9) for level in levels)
 
-# %% ../../nbs/mining/07_goal.ipynb #284d05b8
+# %% ../../nbs/mining/07_goal.ipynb #d1c3ceab
 class Examiner:
     """Tests rules of one coded table against a goal."""
 
@@ -143,11 +143,12 @@ class Examiner:
         self.counter.work += 150 * len(hits)
         goal, (simpler, index) = self.goal, distinct_rows(simpler)
         wholes = self.counter.count(simpler)
-        if exactly:
-            return hits.scores > self.true_scores(simpler, wholes)[index] + 1  # One unit is rounding.
+        known = self.true_scores(simpler, wholes)[index] if exactly else None
         wholes = wholes.take(index, axis=0)
-        beats = hits.scores > scores_to_beat(goal.scoring, hits.counts, wholes) + 1
-        if goal.earning_test and goal.earning_alphas is not None:
+        beats = (
+            hits.scores > scores_to_beat(goal.scoring, hits.counts, wholes, known) + 1
+        )  # One unit is rounding.
+        if goal.earning_test and goal.earning_alphas is not None and not exactly:
             (rows,), level = beats.nonzero(), float(goal.earning_alphas[hits.members.shape[1]])
             mild = None if vouched is None else vouched[rows]
             beats[rows] = self._passes(goal.earning_test, hits.counts[rows], wholes[rows], level, mild)

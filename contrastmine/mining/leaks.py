@@ -64,7 +64,7 @@ def explained_shares(cells: Floats, ends: Longs, sizes: Floats, values: Floats |
     _explained_shares(cells, ends, sizes, centred, np.empty(len(sizes)), out)
     return out
 
-# %% ../../nbs/mining/10_leaks.ipynb #89e4df18
+# %% ../../nbs/mining/10_leaks.ipynb #c678c1e1
 def leak_notes(table: Table, coding: Coding, counter: Counter, values: Floats | None = None) -> list[str]:
     """A note on columns that nearly determine the target. `values` are those of a numeric target's bands."""
     packings, atoms = coding.packings, np.arange(coding.atoms, dtype=np.int32)
@@ -74,7 +74,7 @@ def leak_notes(table: Table, coding: Coding, counter: Counter, values: Floats | 
     ends = np.array([*(each.atoms.start for each in packings), coding.atoms])
     shares = explained_shares(cells, ends, counter.sizes.astype(float), values).tolist()
     leaks = [
-        table.columns[each.index].name
+        table.columns[each.place].name
         for each, share in zip(packings, shares, strict=True)
         if share >= LEAK_SHARE
     ]

@@ -45,7 +45,7 @@ def _totals(sheet: Sheet, classes: int) -> NDArray[np.int64]:
 def selector(given: Rule | str | None) -> Selector | None:
     return None if given is None else partial(given_rows, given)
 
-# %% ../../nbs/mining/17_outcome.ipynb #f9847238
+# %% ../../nbs/mining/17_outcome.ipynb #d9805111
 @dataclass(frozen=True)
 class Outcome(Question):
     """Which conditions give the wanted outcome?"""
@@ -174,7 +174,7 @@ class Outcome(Question):
         if "cv_lift" in rules.extras:
             figure = "mean" if self.classes.banded else "lift"
             shown += [
-                display.close_numbers(f"held-out {figure}", figures[f"cv_{figure}"]),
+                display.close_numbers(f"held-out {figure}", figures[f"cv_{figure}"], beside=figures[figure]),
                 display.percents("stability", figures["stability"], 0),
             ]
         return shown

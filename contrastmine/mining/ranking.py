@@ -19,7 +19,7 @@ from ..core.sorting import changes, order_by
 from .scores import DEVIATION, UNIT, Scoring, statistics
 from .significance import row_sums
 
-# %% ../../nbs/mining/05_ranking.ipynb #0f9a00b9
+# %% ../../nbs/mining/05_ranking.ipynb #eab56c27
 @bare
 def _fill_keys(members: Ints, counts: Ints, scores: Longs, larger_first: bool, keys: Longs) -> None:
     """What rules are ranked by, lowest first: score, length, rows, and then each condition."""
@@ -38,7 +38,7 @@ def _fill_keys(members: Ints, counts: Ints, scores: Longs, larger_first: bool, k
         keys[2, rule] -= fewest
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Hits:
     """Rules that passed."""
 

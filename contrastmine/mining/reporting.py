@@ -18,7 +18,7 @@ from ..core.summaries import Summary
 from ..core.table import Table
 from .ranking import Found, Hits
 
-# %% ../../nbs/mining/09_reporting.ipynb #3fa76112
+# %% ../../nbs/mining/09_reporting.ipynb #a2fdd6ef
 def rule_set(
     question: Question,
     coding: Coding,
@@ -27,7 +27,7 @@ def rule_set(
     notes: list[str],
 ) -> RuleSet:
     """What was `found`, for the user."""
-    conditions, wordings = tuple(coding.conditions), None
+    conditions, wordings = coding.conditions, None
     if found.wordings is not None and found.under is not None and found.same_rows is not None:
         extras: dict[str, NDArray[Any]] = {"under": found.under, "same_rows": found.same_rows}
         wordings = RuleSet(

@@ -114,29 +114,35 @@ def scores(scoring: Scoring, counts: Ints, totals: Floats | None = None) -> Long
     _scores(scoring, counts, np.empty(0) if totals is None else totals, out)
     return out
 
-# %% ../../nbs/mining/01_scores.ipynb #13fa0e6f
+# %% ../../nbs/mining/01_scores.ipynb #322783e1
 FEW_ROWS = 0.2
 
 
 @bare_inlined
-def score_to_beat(scoring: Scoring, counts: Ints, rule: Row, wholes: Ints, whole: Row) -> int:
+def score_to_beat(scoring: Scoring, counts: Ints, rule: Row, wholes: Ints, whole: Row, score: int) -> int:
     rows = all_rows = 0.0
     for group in range(counts.shape[1]):
         rows += counts[rule, group]
         all_rows += wholes[whole, group]
-    score = score_of(scoring, scoring.lowest, wholes, whole)
-    return int(score * (1 + scoring.margin)) if all_rows - rows < FEW_ROWS * all_rows else score
+    simpler = score if score >= 0 else score_of(scoring, scoring.lowest, wholes, whole)
+    if all_rows - rows >= FEW_ROWS * all_rows:
+        return simpler
+    baseline = scoring.mean * UNIT if scoring.measure == LIFT else 0.0
+    return simpler + int(scoring.margin * max(simpler - baseline, 0.0))
 
 
 @bare
 def _all_to_beat(scoring: Scoring, counts: Ints, wholes: Ints, out: Longs) -> None:
     for rule in range(len(counts)):
-        out[rule] = score_to_beat(scoring, counts, rule, wholes, rule)
+        out[rule] = score_to_beat(scoring, counts, rule, wholes, rule, out[rule])
 
 
-def scores_to_beat(scoring: Scoring, counts: Ints, wholes: Ints) -> Longs:
-    """The score that each rule must exceed to improve on a simpler one, whose counts are in `wholes`."""
-    out = np.empty(len(counts), np.int64)
+def scores_to_beat(scoring: Scoring, counts: Ints, wholes: Ints, known: Longs | None = None) -> Longs:
+    """The score that each rule must exceed to improve on a simpler one, whose counts are in `wholes`.
+
+    For bands it is a lower bound, unless the simpler rules' scores are `known`.
+    """
+    out = np.full(len(counts), -1) if known is None else known.copy()
     _all_to_beat(scoring, counts, wholes, out)
     return out
 

@@ -107,7 +107,7 @@ class Search:
             if len(hits) and self.top is not None and hits.scores[0] < self.pool.floor_for(length):
                 break
 
-# %% ../../nbs/mining/08_search.ipynb #53202903
+# %% ../../nbs/mining/08_search.ipynb #13897575
 def batches(search: Search, nodes: Nodes, levels: int) -> Iterator[tuple[Nodes, float]]:
     """The `nodes` still worth extending by up to `levels` conditions, in batches, each with its share of the work."""
     length, groups = nodes.members.shape[1], nodes.counts.shape[1]
@@ -124,7 +124,7 @@ def batches(search: Search, nodes: Nodes, levels: int) -> Iterator[tuple[Nodes, 
         size = most if search.top is None else min(most, 2**14 + search.counter.work / 40)
         stop = max(start + 1, int(ends.searchsorted(ends[start] + int(size))))
         batch = rows[start:stop]
-        batch = batch[nodes.bounds[batch] >= search.pool.floor_for(length + 1)]
+        batch = batch[nodes.bounds.take(batch) >= search.pool.floor_for(length + 1)]
         yield nodes.take(batch), float((below[stop] - below[start]) / below[-1])
         start = stop
 

@@ -161,7 +161,7 @@ def _screen(
         listed += np.uint64((support >= scoring.least) & (max(surplus, mirror * surplus) >= needed))
     return int(listed)
 
-# %% ../../nbs/mining/03_sieve.ipynb #ee6e70a9
+# %% ../../nbs/mining/03_sieve.ipynb #e7c54301
 _PARENT, _SIBLING, _HALVES = range(3)
 
 
@@ -193,7 +193,7 @@ def _may_earn(
             continue
         cutoff = demands.vouched_cutoff if vouched else demands.earning_cutoff
         if (
-            score <= score_to_beat(scoring, counts, child, wholes, whole)
+            score <= score_to_beat(scoring, counts, child, wholes, whole, -1)
             or statistic_of(scoring, counts, child, wholes, whole) < cutoff
         ):
             return False
