@@ -10,6 +10,7 @@ from statistics import geometric_mean
 from typing import Any, TypeVar
 
 import pandas as pd
+from numba.core import event
 
 T = TypeVar("T")
 
@@ -43,14 +44,21 @@ def table(args: argparse.Namespace, name: str) -> pd.DataFrame | None:
 
 
 def best_time(call: Callable[[], T], repeats: int = 5, patience: float = 3.0) -> tuple[float, T]:
-    """The least time of `repeats` runs, or of as many as start within `patience` seconds, and a result."""
-    times: list[float] = []
+    """The least time of `repeats` runs, or of as many as start within `patience` seconds, and a result.
+
+    A first run that has to compile does not count.
+    """
+    times, first = list[float](), True
     while len(times) < repeats and sum(times) < patience:
         result = None
         gc.collect()
-        start = time.perf_counter()
-        result = call()
-        times.append(time.perf_counter() - start)
+        with event.install_recorder("numba:compile") as compiled:
+            start = time.perf_counter()
+            result = call()
+            times.append(time.perf_counter() - start)
+        if first and compiled.buffer:
+            times.clear()
+        first = False
     return min(times), result
 
 

@@ -64,7 +64,7 @@ def pack(sheet: Sheet, packings: Sequence[Packing], atoms: int, groups: int, n_j
     in_threads(pack_column, packings, sheet.threads(n_jobs))
     return layout.block
 
-# %% ../../nbs/core/18_coding.ipynb #a4fd1bc1
+# %% ../../nbs/core/18_coding.ipynb #7d0b887e
 class Conditions(Sequence[Condition]):
     """A list of conditions in which a level stands for its `==` until then."""
 
@@ -81,6 +81,8 @@ class Conditions(Sequence[Condition]):
         return len(self._entries)
 
     def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return [self[each] for each in range(len(self))[index]]
         if not isinstance(entry := self._entries[index], Condition):
             name, reading = self._owners[index]
             entry = self._entries[index] = Levels(name, (entry,), reading=reading)

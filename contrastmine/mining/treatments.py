@@ -145,7 +145,7 @@ def _validated(rules: RuleSet, table: Table, outcome: Outcome, plan: _Plan, cv: 
 
     return cross_validated(rules, outcome, table.sheets, find, cv, plan.seed, plan.threads)
 
-# %% ../../nbs/mining/20_treatments.ipynb #4d99fc03
+# %% ../../nbs/mining/20_treatments.ipynb #7383a31c
 def treatments(
     data: Any,
     target: Hashable,
@@ -198,7 +198,8 @@ def treatments(
     top : int or None
         How many treatments to return.
     given : Rule or str, optional
-        The facts that cannot change, as a rule or a pandas query. Baseline and search use only those rows.
+        The facts that cannot change, as a rule or a pandas query. Baseline and search use only those rows. A query
+        sees the cells as the rules do: text is trimmed, and numbers and dates in text are read.
     search : {"auto", "exact", "tar3"}
         "exact" is branch and bound, and "tar3" the published sampling. "auto" is exact within a budget of work, and
         otherwise gives the best found; `RuleSet.exact` says which.
