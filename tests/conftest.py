@@ -1,8 +1,15 @@
 import os
 
+import numpy as np
 import pytest
 
 import contrastmine as cm
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    """A model without a `random_state` draws from NumPy's global generator."""
+    np.random.seed(0)
 
 
 @pytest.fixture(scope="session")
