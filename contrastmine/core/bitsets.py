@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['Ints', 'Longs', 'Words', 'NONE', 'ALL', 'VECTOR_WORDS', 'SEGMENT_WORDS', 'shared_bits', 'SLICE_WORDS', 'Layout',
-           'running_total', 'even_slices', 'Block']
+           'even_slices', 'Block']
 
 # %% ../../nbs/core/17_bitsets.ipynb #a8cb9f95
 from collections.abc import Callable, Sequence
@@ -170,15 +170,8 @@ def _add_weights(covers: Words, weights: Longs, out: Longs) -> None:
                     total += weights[start + bit] & -(word >> np.int64(bit) & 1)
             out[rule] += total
 
-# %% ../../nbs/core/17_bitsets.ipynb #b74a3f14
+# %% ../../nbs/core/17_bitsets.ipynb #4106cfc8
 SLICE_WORDS = 2**25
-
-
-def running_total(values: NDArray[Any]) -> NDArray[Any]:
-    """The sum of the values before each one, and of all."""
-    totals = np.zeros(len(values) + 1, values.dtype)
-    np.add.accumulate(values, out=totals[1:])
-    return totals
 
 
 def even_slices(work: NDArray[Any], least: float, most: float) -> list[slice]:

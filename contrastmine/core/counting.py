@@ -5,15 +5,16 @@
 # %% auto #0
 __all__ = ['ATOM_BITS', 'LONG_TABLE', 'MOST_ROWS', 'MOST_BITSET_BYTES', 'Counter']
 
-# %% ../../nbs/core/19_counting.ipynb #7fceff0e
+# %% ../../nbs/core/19_counting.ipynb #ec925e06
 from collections.abc import Sequence
 
 import numpy as np
 
-from .bitsets import ALL, NONE, Block, Ints, Layout, Longs, even_slices, running_total
+from .bitsets import ALL, NONE, Block, Ints, Layout, Longs, even_slices
 from .coding import Coding, Pairs, pack, pair_array
 from .conditions import Condition
 from .jit import bare, popcount
+from .lists import running_total
 from .parts import Parts
 from .running import in_threads
 from .table import Sheet

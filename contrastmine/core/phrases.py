@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['phrases', 'phrase_column']
 
-# %% ../../nbs/core/23_phrases.ipynb #e99b4d37
+# %% ../../nbs/core/23_phrases.ipynb #67d1fa40
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,11 +14,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from .jit import bare
-from .lists import Offsets, offsets
+from .lists import Offsets, running_total
 from .objects import Bytes, Objects, decoded
 from .words import Codes
 
-# %% ../../nbs/core/23_phrases.ipynb #a403cf2f
+# %% ../../nbs/core/23_phrases.ipynb #ef78748d
 _STRIDE = 32
 
 
@@ -46,7 +46,7 @@ def _copy_words(letters: Bytes, starts: Offsets, picks: Codes, out: Bytes) -> No
 def _spelled(words: list[bytes], picks: NDArray[Any]) -> tuple[Offsets, Bytes]:
     """Where each phrase starts and the last one ends, and the bytes of them all."""
     letters = np.frombuffer(b"".join([*words, bytes(_STRIDE)]), np.uint8)
-    starts, picks = offsets([len(word) for word in words]), np.require(picks, np.int32, ["C", "W"])
+    starts, picks = running_total([len(word) for word in words]), np.require(picks, np.int32, ["C", "W"])
     ends = np.zeros(len(picks) + 1, np.int64)
     _measure(starts, picks, ends)
     out = np.empty(ends[-1] + _STRIDE, np.uint8)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Census', 'basket_parts', 'alphabetical', 'holding', 'BasketCounter', 'companions']
 
-# %% ../../nbs/mining/32_basket_counts.ipynb #86911fe5
+# %% ../../nbs/mining/32_basket_counts.ipynb #4496528b
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from ..core.baskets import Baskets, read_baskets
-from ..core.lists import Lists, offsets
+from ..core.lists import Lists, running_total
 from ..core.parts import Parts, parts_of
 from ..core.running import progress, thread_count
 from ..core.sorting import order_by
@@ -143,7 +143,7 @@ def _singles(baskets: Baskets) -> tuple[Counts, int]:
 def _add_singles(one: tuple[Counts, int], other: tuple[Counts, int]) -> tuple[Counts, int]:
     return one[0] + other[0], one[1] + other[1]
 
-# %% ../../nbs/mining/32_basket_counts.ipynb #d8c375d5
+# %% ../../nbs/mining/32_basket_counts.ipynb #cb25ca9e
 def _partners(counter: BasketCounter, least: int) -> tuple[Codes, Counts]:
     """For each item in turn, the items that are in `least` or more of its baskets, itself included, commonest first.
 
@@ -163,7 +163,7 @@ def companions(counter: BasketCounter, sets: Codes, needed: Counts) -> Lists:
     base = sets[0].astype(np.int64) * (counter.size + 1)
     firsts = keys.searchsorted(base - counter.size)
     tries = keys.searchsorted(base - needed, side="right") - firsts
-    starts, found = offsets(tries), []
+    starts, found = running_total(tries), []
     cuts = np.unique([*starts.searchsorted(np.arange(0, starts[-1], counter.batch)), len(needed)])
     with progress("Counting") as report:
         for start, stop in pairwise(cuts):

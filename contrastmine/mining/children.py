@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Step', 'children']
 
-# %% ../../nbs/mining/04_children.ipynb #5c7054b9
+# %% ../../nbs/mining/04_children.ipynb #1f8815a7
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -13,9 +13,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.bitsets import Ints, Longs, even_slices, running_total
+from ..core.bitsets import Ints, Longs, even_slices
 from ..core.counting import Counter
 from ..core.jit import bare
+from ..core.lists import running_total
 from ..core.running import in_threads
 from .scores import DEVIATION, Scoring
 from contrastmine.mining.sieve import (

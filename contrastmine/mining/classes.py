@@ -6,7 +6,7 @@
 __all__ = ['MOST_CLASSES', 'Classes', 'labelled', 'relabelled', 'class_sizes', 'find_level', 'find_levels', 'deal', 'dealt',
            'sheets_for']
 
-# %% ../../nbs/mining/00_classes.ipynb #268e0976
+# %% ../../nbs/mining/00_classes.ipynb #f0919912
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -19,12 +19,12 @@ from ..core.bitsets import Ints, Longs
 from ..core.checks import plain, suggestion
 from ..core.codes import count_codes
 from ..core.columns import Column, Reading, microseconds, recoded
-from ..core.conditions import Cells, Condition, value_text
+from ..core.conditions import Cells, Condition, level_text, value_text
 from ..core.parts import Parts, parts_of
 from ..core.ruleset import saved_as
 from ..core.table import Selector, Sheet, sheet_of
 
-# %% ../../nbs/mining/00_classes.ipynb #6bf475bd
+# %% ../../nbs/mining/00_classes.ipynb #ed8dddff
 MOST_CLASSES = 1000
 
 
@@ -41,7 +41,7 @@ class Classes:
 
     @property
     def names(self) -> list[str]:
-        return [level if isinstance(level, str) else value_text(level) for level in self.levels]
+        return [level_text(level) for level in self.levels]
 
     def labels(self, column: Column) -> Ints:
         """Each row's class, or -1."""

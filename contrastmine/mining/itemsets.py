@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Batch', 'Sieve', 'Level', 'Threshold', 'Itemsets', 'search', 'take_census', 'subsets', 'frequent_itemsets']
 
-# %% ../../nbs/mining/34_itemsets.ipynb #33c4bc10
+# %% ../../nbs/mining/34_itemsets.ipynb #b438a58f
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -20,7 +20,7 @@ from ..core.baskets import Baskets, lookalikes
 from ..core.checks import check_choice, check_whole, least_count, warn
 from ..core.display import some
 from ..core.jit import kernel
-from ..core.lists import Offsets, offsets
+from ..core.lists import Offsets, running_total
 from ..core.objects import Objects, TupleMaker, tuples_of
 from ..core.parts import Parts
 from ..core.running import progress
@@ -37,7 +37,7 @@ from contrastmine.mining.weights import (
     read_weights,
 )
 
-# %% ../../nbs/mining/34_itemsets.ipynb #aa773cff
+# %% ../../nbs/mining/34_itemsets.ipynb #31eb9366
 @dataclass(frozen=True, eq=False)
 class Level:
     """The itemsets of one length."""
@@ -55,7 +55,7 @@ class Level:
     def families(self) -> Offsets:
         """Where the children of each itemset of the level below start."""
         assert self.below is not None
-        return offsets(np.bincount(self.parents, minlength=len(self.below)))
+        return running_total(np.bincount(self.parents, minlength=len(self.below)))
 
     def grown(self, parents: Codes, tails: Codes, items: Codes, counts: Counts) -> "Level":
         """The level above, whose sets add `items` to `parents`."""

@@ -5,14 +5,14 @@
 # %% auto #0
 __all__ = ['NEVER', 'BEAM_FROM', 'MOST_HOURS', 'Search', 'batches', 'walk', 'beam', 'run']
 
-# %% ../../nbs/mining/08_search.ipynb #9a46a1a0
+# %% ../../nbs/mining/08_search.ipynb #68faa55c
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
-from ..core.bitsets import Ints, Longs, running_total
+from ..core.bitsets import Ints, Longs
 from ..core.coding import Coding, pair_array
 from ..core.counting import Counter
 from ..core.running import progress
@@ -107,7 +107,7 @@ class Search:
             if len(hits) and self.top is not None and hits.scores[0] < self.pool.floor_for(length):
                 break
 
-# %% ../../nbs/mining/08_search.ipynb #13897575
+# %% ../../nbs/mining/08_search.ipynb #0aecf8be
 def batches(search: Search, nodes: Nodes, levels: int) -> Iterator[tuple[Nodes, float]]:
     """The `nodes` still worth extending by up to `levels` conditions, in batches, each with its share of the work."""
     length, groups = nodes.members.shape[1], nodes.counts.shape[1]
@@ -118,14 +118,15 @@ def batches(search: Search, nodes: Nodes, levels: int) -> Iterator[tuple[Nodes, 
         rows = rows[order_by(list(search.words.columns[nodes.members[rows]].T))]
     tries = tries[rows]
     start, ends = 0, np.add.accumulate(tries)
-    below = running_total(tries.astype(float) ** min(levels, 8))  # Each level multiplies the work.
+    below = tries.astype(float) ** min(levels, 8)  # Each level multiplies the work.
+    total = below.sum()
     most = (2**19 if levels > 1 else 2**23) * 2 // max(groups, 4)
     while start < len(rows):
         size = most if search.top is None else min(most, 2**14 + search.counter.work / 40)
         stop = max(start + 1, int(ends.searchsorted(ends[start] + int(size))))
         batch = rows[start:stop]
         batch = batch[nodes.bounds.take(batch) >= search.pool.floor_for(length + 1)]
-        yield nodes.take(batch), float((below[stop] - below[start]) / below[-1])
+        yield nodes.take(batch), float(below[start:stop].sum() / total)
         start = stop
 
 

@@ -6,7 +6,7 @@
 __all__ = ['Labels', 'Counts', 'Figures', 'BASELINE', 'MOST_SHOWN', 'MODEL_HEADINGS', 'CLASS_HEADINGS', 'count_outcomes',
            'class_figures', 'overall_figures', 'Answers', 'Evaluation']
 
-# %% ../../nbs/trees/24_scorecard.ipynb #db270d65
+# %% ../../nbs/trees/24_scorecard.ipynb #32aad4eb
 import textwrap
 import warnings
 from collections.abc import Callable, Hashable
@@ -21,6 +21,7 @@ from sklearn.metrics import confusion_matrix, multilabel_confusion_matrix
 
 from ..core.checks import listing, suggestion
 from ..core.display import escape, number, percent
+from ..core.statistics import share
 
 # %% ../../nbs/trees/24_scorecard.ipynb #6674b764
 Labels = NDArray[np.intp]
@@ -48,20 +49,16 @@ def count_outcomes(truths: list[Labels], saids: list[Labels], n_classes: int) ->
     _, alarms, misses, hits = tables.reshape(-1, 4).T.reshape(4, *labels.shape)
     return np.array([hits, misses, alarms, sizes[:, None] - hits - misses - alarms])
 
-# %% ../../nbs/trees/24_scorecard.ipynb #ad36e51d
-def _share(part: Any, whole: Any) -> NDArray[np.float64]:
-    return np.asarray(part / np.where(whole > 0, whole, np.nan))
-
-
+# %% ../../nbs/trees/24_scorecard.ipynb #d1c7516f
 def class_figures(counts: Counts) -> Figures:
     """The figures of each class."""
     hits, misses, alarms, cleared = counts
     return {
-        "sensitivity": _share(hits, hits + misses),
-        "specificity": _share(cleared, cleared + alarms),
-        "precision": _share(hits, hits + alarms),
-        "recall": _share(hits, hits + misses),
-        "f1": _share(2 * hits, 2 * hits + misses + alarms),
+        "sensitivity": share(hits, hits + misses),
+        "specificity": share(cleared, cleared + alarms),
+        "precision": share(hits, hits + alarms),
+        "recall": share(hits, hits + misses),
+        "f1": share(2 * hits, 2 * hits + misses + alarms),
     }
 
 # %% ../../nbs/trees/24_scorecard.ipynb #ed871f2b
@@ -75,12 +72,12 @@ def overall_figures(counts: Counts) -> Figures:
         "f1": np.nanmean(by_class["f1"], axis=-1),
     }
 
-# %% ../../nbs/trees/24_scorecard.ipynb #78438b66
+# %% ../../nbs/trees/24_scorecard.ipynb #6c222b77
 def _spread(by_fold: NDArray[Any]) -> NDArray[np.float64]:
     """The standard deviation along the first axis, of what is known. Unlike NumPy's, it never warns."""
     known = np.count_nonzero(~np.isnan(by_fold), axis=0)
-    mean = _share(np.nansum(by_fold, axis=0), known)
-    return np.sqrt(_share(np.nansum((by_fold - mean) ** 2, axis=0), known - 1))
+    mean = share(np.nansum(by_fold, axis=0), known)
+    return np.sqrt(share(np.nansum((by_fold - mean) ** 2, axis=0), (known - 1).clip(0)))
 
 
 def _over_folds(figures_of: Callable[[Counts], Figures], counts: Counts) -> Figures:

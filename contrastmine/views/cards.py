@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['LEFT_OUT', 'INCLUDED', 'ONLY', 'Card']
 
-# %% ../../nbs/views/10_cards.ipynb #6265fd29
+# %% ../../nbs/views/10_cards.ipynb #147fed4a
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -13,13 +13,12 @@ from typing import Any
 import ipywidgets as widgets
 import numpy as np
 
-from ..core.conditions import Condition, Has, Levels, Missing, Range
+from ..core.conditions import Condition, Has, Levels, Missing, Range, level_text
 from ..core.display import escape, percent, some
 from .controls import Alert, Choice, Picker, row, set_visible, styled
 from .form import MOST_OFFERED
 from .lenses import Lens
 from .markup import histogram, level_bars
-from .spreads import level_text
 
 # %% ../../nbs/views/10_cards.ipynb #4fef4316
 LEFT_OUT, INCLUDED, ONLY = "left out", "included", "only these"

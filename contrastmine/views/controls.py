@@ -6,7 +6,7 @@
 __all__ = ['Action', 'styled', 'row', 'column', 'set_visible', 'set_class', 'close_all', 'Alert', 'Choice', 'Picker',
            'Background']
 
-# %% ../../nbs/views/07_controls.ipynb #de08f229
+# %% ../../nbs/views/07_controls.ipynb #183470c4
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future
@@ -18,9 +18,9 @@ from typing import Any
 import ipywidgets as widgets
 
 from ..core.checks import quietly
+from ..core.conditions import level_text
 from ..core.display import escape
 from ..core.running import watching
-from .spreads import level_text
 
 # %% ../../nbs/views/07_controls.ipynb #eb64e359
 Action = Callable[[], object]

@@ -119,7 +119,7 @@ class Slider(widgets.SelectionSlider):
     def chosen(self, value: Any) -> None:
         self.index: int = self.stops.index(value)
 
-# %% ../../nbs/views/08_form.ipynb #9a417e89
+# %% ../../nbs/views/08_form.ipynb #065d3b10
 MOST_OFFERED = 1000
 
 
@@ -129,7 +129,7 @@ class Target:
     def __init__(self, series: Any) -> None:
         with quietly():
             read = read_column(series)
-        summary = summary_of(read, np.zeros(len(series), np.int32))
+        summary = summary_of(read, None)
         self.name, self.kind = read.name, read.reading.kind
         self.continuous = summary.distinct > 0 and is_continuous(read, summary)
         self.all_levels = list(read.levels) or [read.value_of(value) for value in summary.values]

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_DRAWN_CLASSES', 'BANDS', 'UNTESTED', 'Split', 'target_of', 'Lens', 'without']
 
-# %% ../../nbs/views/05_lenses.ipynb #a6d6ca98
+# %% ../../nbs/views/05_lenses.ipynb #dbd437b5
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 from ..core.baskets import Baskets, read_baskets
 from ..core.bins import auto_cuts
 from ..core.checks import quietly
+from ..core.codes import count_codes
 from ..core.columns import Column, Reading, read_column
 from ..core.conditions import Cells, Condition, Has, Levels, Mask, reaches
 from ..core.rules import Rule
@@ -29,7 +30,7 @@ from .bars import band_names
 from .spreads import Spread
 from .style import BLUE, GREY, colours, ramp
 
-# %% ../../nbs/views/05_lenses.ipynb #700ff4b1
+# %% ../../nbs/views/05_lenses.ipynb #5d69646f
 MOST_DRAWN_CLASSES, BANDS = 20, 5
 
 
@@ -45,7 +46,7 @@ class Split:
         return self.count(slice(None))
 
     def count(self, rows: Any) -> NDArray[np.int64]:
-        return np.bincount(self.labels[rows] + 1, minlength=len(self.names) + 1)[1:]
+        return count_codes(self.labels[rows], len(self.names) - 1)[1:]
 
 
 def _by_class(names: list[str], labels: NDArray[np.int32], wanted: int | None = None) -> Split:

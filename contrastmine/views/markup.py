@@ -6,7 +6,7 @@
 __all__ = ['SHOWN_LEVELS', 'section', 'table', 'cell_text', 'rule_html', 'figure_cell', 'supports_chart', 'before_after_chart',
            'histogram', 'level_bars']
 
-# %% ../../nbs/views/06_markup.ipynb #2eeb56a8
+# %% ../../nbs/views/06_markup.ipynb #c6c5758a
 import math
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any
@@ -15,12 +15,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from ..core.conditions import Mask, value_text
+from ..core.conditions import Mask, level_text, value_text
 from ..core.display import Figure, escape, number, percent, some
 from ..core.rules import ALWAYS
 from ..core.statistics import share, wilson
 from .lenses import Split
-from .spreads import Spread, level_text
+from .spreads import Spread
 from .style import BLUE, GREY
 
 # %% ../../nbs/views/06_markup.ipynb #26d185e5
