@@ -21,7 +21,7 @@ from common import best_time, options, report, wanted
 from scipy import sparse
 
 import contrastmine as cm
-from contrastmine.core.checks import least_count
+from contrastmine.core.runtime.checks import least_count
 
 Baskets = list[list[Any]]
 FILES = {

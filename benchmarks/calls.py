@@ -12,7 +12,7 @@ import pandas as pd
 from common import best_time, options, report, wanted
 
 import contrastmine as cm
-from contrastmine.core.running import watching
+from contrastmine.core.runtime.threads import watching
 
 Calls = Iterator[tuple[str, Callable[[], Any]]]
 # Rows, columns, the levels of one column, and groups.

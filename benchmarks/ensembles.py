@@ -13,7 +13,7 @@ from sklearn.ensemble import AdaBoostClassifier
 from sklearn.model_selection import StratifiedKFold, cross_val_score, cross_validate, train_test_split
 
 import contrastmine as cm
-from contrastmine.core.running import watching
+from contrastmine.core.runtime.threads import watching
 
 TIMED = ["segment", "adult", "letter", "spambase", "floats_100000"]
 SCORED = [

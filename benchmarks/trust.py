@@ -11,7 +11,7 @@ from common import options, report, wanted
 from questions import WANTED, binary_tables
 
 import contrastmine as cm
-from contrastmine.core.running import in_threads, watching
+from contrastmine.core.runtime.threads import in_threads, watching
 
 SHUFFLES = 200
 PLANTINGS = 50

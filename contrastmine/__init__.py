@@ -15,39 +15,39 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from . import datasets
-from .core.checks import DataWarning
-from .core.rules import Rule
-from .core.ruleset import RuleSet
-from .mining.association import association_rules
-from .mining.itemsets import frequent_itemsets
-from .mining.stucco import contrast_sets
-from .mining.treatments import treatments
-from .trees.leaves import LeafQuestion  # so that a tree's saved rules can be opened
+from .core.rules.rules import Rule
+from .core.rules.ruleset import RuleSet
+from .core.runtime.checks import DataWarning
+from .mining.baskets.association import association_rules
+from .mining.baskets.itemsets import frequent_itemsets
+from .mining.stucco.stucco import contrast_sets
+from .mining.tar3.treatments import treatments
+from .trees.single.question import LeafQuestion  # so that a tree's saved rules can be opened
 
 # %% ../nbs/00_package.ipynb #e123eb64
 if TYPE_CHECKING:
-    from contrastmine.trees.adaboost import AdaBoostClassifier
-    from contrastmine.trees.evaluation import evaluate
-    from contrastmine.trees.forest import RandomForestClassifier, RandomForestRegressor
-    from contrastmine.trees.rotation import RotationForestClassifier
-    from contrastmine.trees.tree import DecisionTreeClassifier, DecisionTreeRegressor
-    from contrastmine.views.boosting_board import explore_boosting
-    from contrastmine.views.explorer import explore
-    from contrastmine.views.plots import plot
-    from contrastmine.views.tree_board import explore_tree
+    from contrastmine.trees.ensembles.adaboost import AdaBoostClassifier
+    from contrastmine.trees.ensembles.forest import RandomForestClassifier, RandomForestRegressor
+    from contrastmine.trees.ensembles.rotation import RotationForestClassifier
+    from contrastmine.trees.evaluation.evaluation import evaluate
+    from contrastmine.trees.single.tree import DecisionTreeClassifier, DecisionTreeRegressor
+    from contrastmine.views.explorer.explorer import explore
+    from contrastmine.views.plots.plots import plot
+    from contrastmine.views.widgets.boosting_board import explore_boosting
+    from contrastmine.views.widgets.tree_board import explore_tree
 
 _HOMES: dict[str, str] = {
-    "AdaBoostClassifier": "trees.adaboost",
-    "explore": "views.explorer",
-    "explore_boosting": "views.boosting_board",
-    "explore_tree": "views.tree_board",
-    "plot": "views.plots",
-    "DecisionTreeClassifier": "trees.tree",
-    "DecisionTreeRegressor": "trees.tree",
-    "RandomForestClassifier": "trees.forest",
-    "RandomForestRegressor": "trees.forest",
-    "RotationForestClassifier": "trees.rotation",
-    "evaluate": "trees.evaluation",
+    "AdaBoostClassifier": "trees.ensembles.adaboost",
+    "explore": "views.explorer.explorer",
+    "explore_boosting": "views.widgets.boosting_board",
+    "explore_tree": "views.widgets.tree_board",
+    "plot": "views.plots.plots",
+    "DecisionTreeClassifier": "trees.single.tree",
+    "DecisionTreeRegressor": "trees.single.tree",
+    "RandomForestClassifier": "trees.ensembles.forest",
+    "RandomForestRegressor": "trees.ensembles.forest",
+    "RotationForestClassifier": "trees.ensembles.rotation",
+    "evaluate": "trees.evaluation.evaluation",
 }
 
 _all_ = [

@@ -16,19 +16,19 @@ website:
           - auto: tutorials/*.ipynb
       - section: Algorithms
         contents:
-          - mining/14_stucco.ipynb
-          - mining/20_treatments.ipynb
-          - mining/34_itemsets.ipynb
-          - mining/33_weights.ipynb
-          - mining/36_association.ipynb
-          - trees/00_impurity.ipynb
-          - trees/17_tree.ipynb
-          - trees/12_pruning.ipynb
-          - trees/20_boosting.ipynb
-          - trees/21_adaboost.ipynb
-          - trees/19_forest.ipynb
-          - trees/23_rotation.ipynb
-          - trees/25_evaluation.ipynb
+          - mining/stucco/00_stucco.ipynb
+          - mining/tar3/00_treatments.ipynb
+          - mining/baskets/00_itemsets.ipynb
+          - mining/baskets/02_minwal.ipynb
+          - mining/baskets/01_association.ipynb
+          - trees/single/00_impurity.ipynb
+          - trees/single/01_tree.ipynb
+          - trees/single/02_pruning.ipynb
+          - trees/ensembles/00_boosting.ipynb
+          - trees/ensembles/01_adaboost.ipynb
+          - trees/ensembles/03_forest.ipynb
+          - trees/ensembles/04_rotation.ipynb
+          - trees/evaluation/00_evaluation.ipynb
       - section: Internals
         contents:
           - guide/contributing.md
@@ -36,13 +36,60 @@ website:
           - 01_datasets.ipynb
           - section: Core
             contents:
-              - auto: core/*.ipynb
+              - section: Runtime
+                contents:
+                  - auto: core/runtime/*.ipynb
+              - section: Reading
+                contents:
+                  - auto: core/reading/*.ipynb
+              - section: Rules
+                contents:
+                  - auto: core/rules/*.ipynb
+              - section: Survey
+                contents:
+                  - auto: core/survey/*.ipynb
           - section: Mining
             contents:
-              - auto: mining/*.ipynb
+              - section: Table
+                contents:
+                  - auto: mining/table/*.ipynb
+              - section: Search
+                contents:
+                  - auto: mining/search/*.ipynb
+              - section: STUCCO
+                contents:
+                  - auto: mining/stucco/*.ipynb
+              - section: TAR3
+                contents:
+                  - auto: mining/tar3/*.ipynb
+              - section: Baskets
+                contents:
+                  - auto: mining/baskets/*.ipynb
           - section: Trees
             contents:
-              - auto: trees/*.ipynb
+              - section: Grower
+                contents:
+                  - auto: trees/grower/*.ipynb
+              - section: Estimator
+                contents:
+                  - auto: trees/estimator/*.ipynb
+              - section: Single
+                contents:
+                  - auto: trees/single/*.ipynb
+              - section: Ensembles
+                contents:
+                  - auto: trees/ensembles/*.ipynb
+              - section: Evaluation
+                contents:
+                  - auto: trees/evaluation/*.ipynb
           - section: Views
             contents:
-              - auto: views/*.ipynb
+              - section: Plots
+                contents:
+                  - auto: views/plots/*.ipynb
+              - section: Widgets
+                contents:
+                  - auto: views/widgets/*.ipynb
+              - section: Explorer
+                contents:
+                  - auto: views/explorer/*.ipynb

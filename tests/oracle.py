@@ -8,8 +8,8 @@ import pandas as pd
 from scipy import stats
 
 from contrastmine import Rule
-from contrastmine.core.columns import read_column
-from contrastmine.core.conditions import Levels, Missing, Range
+from contrastmine.core.reading.columns import read_column
+from contrastmine.core.rules.conditions import Levels, Missing, Range
 
 
 def random_table(seed, rows=240, groups=2):

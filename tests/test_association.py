@@ -8,8 +8,8 @@ import pytest
 from scipy import stats
 
 import contrastmine as cm
-from contrastmine.core.conditions import Has
-from contrastmine.mining import association
+from contrastmine.core.rules.conditions import Has
+from contrastmine.mining.baskets import association
 
 
 def pairs(rules):

@@ -12,7 +12,7 @@ from basket_oracle import random_baskets
 from scipy import sparse
 
 import contrastmine as cm
-from contrastmine.core import words
+from contrastmine.core.runtime import item_codes as words
 
 BASKETS = [*random_baskets(3, 120), [], []]
 ITEMS = sorted({item for basket in BASKETS for item in basket})

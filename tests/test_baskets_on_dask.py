@@ -10,9 +10,9 @@ import pytest
 from basket_oracle import random_baskets
 
 import contrastmine as cm
-from contrastmine.core.baskets import Baskets
-from contrastmine.core.parts import DaskParts
-from contrastmine.core.running import watching
+from contrastmine.core.reading.baskets import Baskets
+from contrastmine.core.runtime.partitions import DaskParts
+from contrastmine.core.runtime.threads import watching
 
 # Uneven partitions, two of them empty. Caviar and toast are only in the last, and one basket is very long.
 CUTS = [0, 0, 1, 40, 40, 420, 500]
@@ -79,7 +79,7 @@ def test_the_client_gets_nothing_that_grows_with_the_baskets(cluster, monkeypatc
 
     monkeypatch.setattr(DaskParts, "merge", measured)
     monkeypatch.delattr(DaskParts, "gather")
-    monkeypatch.setattr("contrastmine.core.parts.Parts.gather", None)
+    monkeypatch.setattr("contrastmine.core.runtime.partitions.Parts.gather", None)
     table = pd.concat([TABLE[1:].loc[:, TABLE[1:].any()]] * 400, ignore_index=True)
     assert len(cm.association_rules(dd.from_pandas(table, npartitions=3)))
     assert sum(sizes) < len(table) / 8 and len(sizes) < 15

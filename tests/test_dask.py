@@ -11,8 +11,8 @@ import pandas as pd
 import pytest
 
 import contrastmine as cm
-from contrastmine.core.parts import DaskParts
-from contrastmine.core.running import watching
+from contrastmine.core.runtime.partitions import DaskParts
+from contrastmine.core.runtime.threads import watching
 
 
 @pytest.fixture(scope="module")

@@ -12,8 +12,8 @@ from sklearn.decomposition import PCA
 from sklearn.utils.estimator_checks import check_estimator
 
 import contrastmine as cm
-from contrastmine.core.running import watching
-from contrastmine.trees import rotation
+from contrastmine.core.runtime.threads import watching
+from contrastmine.trees.ensembles import rotation
 
 Rotated = cm.RotationForestClassifier
 MODELS = [

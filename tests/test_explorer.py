@@ -15,9 +15,9 @@ import pytest
 from scipy import sparse
 
 import contrastmine as cm
-from contrastmine.core.running import progress
-from contrastmine.views import form
-from contrastmine.views.cards import INCLUDED, ONLY
+from contrastmine.core.runtime.threads import progress
+from contrastmine.views.explorer import form
+from contrastmine.views.explorer.cards import INCLUDED, ONLY
 
 
 @pytest.fixture(scope="module")

@@ -11,11 +11,11 @@ from sklearn.utils.estimator_checks import check_estimator
 from test_tree_estimators import grades, raw_table
 
 import contrastmine as cm
-from contrastmine.core.running import watching
-from contrastmine.trees.coding import code_table
-from contrastmine.trees.growing import Grower
-from contrastmine.trees.inputs import draw_seeds
-from contrastmine.trees.workspace import Growth
+from contrastmine.core.runtime.threads import watching
+from contrastmine.trees.estimator.targets import draw_seeds
+from contrastmine.trees.grower.binning import code_table
+from contrastmine.trees.grower.growing import Grower
+from contrastmine.trees.grower.workspace import Growth
 
 Classifier, Regressor = cm.RandomForestClassifier, cm.RandomForestRegressor
 

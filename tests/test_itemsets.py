@@ -8,9 +8,11 @@ import pytest
 from scipy import sparse
 
 import contrastmine as cm
-from contrastmine.core.parts import Parts
-from contrastmine.core.running import watching
-from contrastmine.mining import basket_counts, itemsets, pairs, tiles
+from contrastmine.core.runtime.partitions import Parts
+from contrastmine.core.runtime.threads import watching
+from contrastmine.mining.baskets import bit_counts as tiles
+from contrastmine.mining.baskets import counting as basket_counts
+from contrastmine.mining.baskets import itemsets, pairs
 
 
 def counts(baskets, **options):

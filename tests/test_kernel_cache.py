@@ -4,7 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from contrastmine.core import jit
+from contrastmine.core.runtime import jit
 
 MODULES = {
     "__init__": "",

@@ -13,7 +13,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
 import contrastmine as cm
-from contrastmine.views import models, style
+from contrastmine.views.plots import models, style
 
 Tree = cm.DecisionTreeClassifier
 
@@ -24,7 +24,7 @@ def no_pyplot(monkeypatch):
         return style.loose_axes(*size) if ax is None else style.axes_for(ax)
 
     monkeypatch.setattr(models, "axes_for", axes_for)
-    monkeypatch.setattr("contrastmine.views.dendrogram.axes_for", axes_for)
+    monkeypatch.setattr("contrastmine.views.plots.tree_diagram.axes_for", axes_for)
 
 
 @pytest.fixture(scope="module")

@@ -12,7 +12,7 @@ import pytest
 from matplotlib.text import Text
 
 import contrastmine as cm
-from contrastmine.views.style import font_families, loose_axes
+from contrastmine.views.plots.style import font_families, loose_axes
 
 
 @pytest.fixture(autouse=True)

@@ -12,9 +12,9 @@ import pandas as pd
 import pytest
 
 import contrastmine as cm
-from contrastmine.core import ruleset
-from contrastmine.core.conditions import Has
-from contrastmine.core.phrases import phrase_column, phrases
+from contrastmine.core.rules import ruleset
+from contrastmine.core.rules.conditions import Has
+from contrastmine.core.rules.rule_text import phrase_column, phrases
 
 
 @pytest.fixture(scope="module")

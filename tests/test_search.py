@@ -7,10 +7,10 @@ import pytest
 from scipy import stats
 
 import contrastmine as cm
-from contrastmine.core import counting
-from contrastmine.core.running import watching
-from contrastmine.core.statistics import fisher
-from contrastmine.mining import ranking, search
+from contrastmine.core.runtime.statistics import fisher
+from contrastmine.core.runtime.threads import watching
+from contrastmine.mining.search import ranking, search
+from contrastmine.mining.table import counting
 
 
 @pytest.mark.parametrize("keep", ["all", "distinct", "surprising"])

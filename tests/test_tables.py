@@ -14,9 +14,9 @@ import pyarrow as pa
 import pytest
 
 import contrastmine as cm
-from contrastmine.core.bins import round_cut
-from contrastmine.core.columns import Reading
-from contrastmine.core.conditions import Levels, Missing, Range
+from contrastmine.core.reading.bins import round_cut
+from contrastmine.core.reading.columns import Reading
+from contrastmine.core.rules.conditions import Levels, Missing, Range
 
 pytestmark = pytest.mark.filterwarnings("error::contrastmine.DataWarning", "error::RuntimeWarning")
 ROWS = 400

@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 import contrastmine as cm
-from contrastmine.mining import treatments as module
+from contrastmine.mining.tar3 import treatments as module
 
 ORDER = ["low", "medlow", "medhigh", "high"]
 PLAIN = {"order": ORDER, "keep": "all", "alpha": None, "cv": None}

@@ -14,7 +14,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import check_estimator
 
 import contrastmine as cm
-from contrastmine.trees import pruning
+from contrastmine.trees.single import pruning
 
 Classifier, Regressor = cm.DecisionTreeClassifier, cm.DecisionTreeRegressor
 

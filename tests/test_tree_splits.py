@@ -7,10 +7,11 @@ import pytest
 import sklearn.tree
 
 import contrastmine as cm
-from contrastmine.trees import growing, impurity
-from contrastmine.trees.coding import code_table
-from contrastmine.trees.growing import Grower
-from contrastmine.trees.workspace import Growth
+from contrastmine.trees.grower import growing
+from contrastmine.trees.grower.binning import code_table
+from contrastmine.trees.grower.growing import Grower
+from contrastmine.trees.grower.workspace import Growth
+from contrastmine.trees.single import impurity
 
 
 def cost(criterion, y, w):

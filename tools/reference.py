@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from typing import Any
 
 import contrastmine as cm
-from contrastmine.trees.scorecard import Evaluation
-from contrastmine.views.explorer import Explorer
+from contrastmine.trees.evaluation.metrics import Evaluation
+from contrastmine.views.explorer.explorer import Explorer
 from tools.readme import ROOT
 
 INTRODUCTION = """# API reference
