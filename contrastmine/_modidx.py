@@ -407,6 +407,7 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '', 'doc_host': '', 'git_url
                                                                                           'contrastmine/core/rules/saving.py'),
                                                 'contrastmine.core.rules.saving.loads': ( 'core/rules/saving.html#loads',
                                                                                           'contrastmine/core/rules/saving.py')},
+            'contrastmine.core.runtime.arrays': {},
             'contrastmine.core.runtime.checks': { 'contrastmine.core.runtime.checks.DataWarning': ( 'core/runtime/checks.html#datawarning',
                                                                                                     'contrastmine/core/runtime/checks.py'),
                                                   'contrastmine.core.runtime.checks.check_alpha': ( 'core/runtime/checks.html#check_alpha',

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['phrases', 'phrase_column']
 
-# %% ../../../nbs/core/rules/05_rule_text.ipynb #67d1fa40
+# %% ../../../nbs/core/rules/05_rule_text.ipynb #76fa0569
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,17 +13,17 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ..runtime.cpython import Bytes, Objects, decoded
-from ..runtime.item_codes import Codes
+from ..runtime.arrays import Bytes, Ints, Longs, Objects
+from ..runtime.cpython import decoded
 from ..runtime.jit import bare
-from ..runtime.ragged import Offsets, running_total
+from ..runtime.ragged import running_total
 
-# %% ../../../nbs/core/rules/05_rule_text.ipynb #ef78748d
+# %% ../../../nbs/core/rules/05_rule_text.ipynb #900bad26
 _STRIDE = 32
 
 
 @bare
-def _measure(starts: Offsets, picks: Codes, ends: Offsets) -> None:
+def _measure(starts: Longs, picks: Ints, ends: Longs) -> None:
     for row in range(len(picks)):
         ends[row + 1] = ends[row]
         for word in picks[row]:
@@ -32,7 +32,7 @@ def _measure(starts: Offsets, picks: Codes, ends: Offsets) -> None:
 
 
 @bare
-def _copy_words(letters: Bytes, starts: Offsets, picks: Codes, out: Bytes) -> None:
+def _copy_words(letters: Bytes, starts: Longs, picks: Ints, out: Bytes) -> None:
     written = 0
     for word in picks:
         if word >= 0:
@@ -43,7 +43,7 @@ def _copy_words(letters: Bytes, starts: Offsets, picks: Codes, out: Bytes) -> No
             written += length
 
 
-def _spelled(words: list[bytes], picks: NDArray[Any]) -> tuple[Offsets, Bytes]:
+def _spelled(words: list[bytes], picks: NDArray[Any]) -> tuple[Longs, Bytes]:
     """Where each phrase starts and the last one ends, and the bytes of them all."""
     letters = np.frombuffer(b"".join([*words, bytes(_STRIDE)]), np.uint8)
     starts, picks = running_total([len(word) for word in words]), np.require(picks, np.int32, ["C", "W"])

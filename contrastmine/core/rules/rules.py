@@ -5,15 +5,16 @@
 # %% auto #0
 __all__ = ['AND', 'IMPLIES', 'ALWAYS', 'Rule']
 
-# %% ../../../nbs/core/rules/00_rules.ipynb #66afb8d9
+# %% ../../../nbs/core/rules/00_rules.ipynb #6b70b00f
 from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from .conditions import Cells, Condition, Mask
+from .conditions import Cells, Condition
 from .dialects import Dialect, Query, sql_dialect
+from ..runtime.arrays import Mask
 
 # %% ../../../nbs/core/rules/00_rules.ipynb #a854800b
 AND, IMPLIES, ALWAYS = " and ", " => ", "(all rows)"

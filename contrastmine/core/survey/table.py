@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Selector', 'MOST_LEVELS', 'Sheet', 'Table', 'sheet_of', 'as_list', 'usable_columns', 'read_table']
 
-# %% ../../../nbs/core/survey/00_table.ipynb #5f0f996d
+# %% ../../../nbs/core/survey/00_table.ipynb #33e89eee
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -27,7 +27,8 @@ from contrastmine.core.reading.columns import (
     recoded,
     reread_column,
 )
-from ..rules.conditions import Cells, Mask
+from ..rules.conditions import Cells
+from ..runtime.arrays import Mask
 from ..runtime.partitions import Parts, is_partitioned, parts_of
 
 # %% ../../../nbs/core/survey/00_table.ipynb #f52ff2a7

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Drafts', 'MOST_RULES', 'measures', 'Association', 'Draft', 'Funnel', 'association_rules']
 
-# %% ../../../nbs/mining/baskets/01_association.ipynb #46bf2f5c
+# %% ../../../nbs/mining/baskets/01_association.ipynb #e72bdc1b
 import math
 from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -19,14 +19,13 @@ from ...core.reading.baskets import Baskets, read_items, trimmed
 from ...core.rules.conditions import Has
 from ...core.rules.ruleset import Question, RuleSet
 from ...core.runtime import display
+from ...core.runtime.arrays import Floats, Ints, Longs
 from ...core.runtime.checks import check_alpha, check_choice, check_share, check_whole, suggestion
 from ...core.runtime.cpython import tuples_of
-from ...core.runtime.item_codes import Codes
 from ...core.runtime.partitions import Parts, parts_of
 from ...core.runtime.sorting import order_by
-from ...core.runtime.statistics import Floats, fisher, share
+from ...core.runtime.statistics import fisher, share
 from ...core.runtime.threads import in_threads, progress, stage
-from .bit_counts import Counts
 from .counting import BasketCounter, Census, alphabetical, basket_parts, holding
 from .folding import fold
 from .itemsets import Itemsets, Threshold, search, subsets, take_census
@@ -55,7 +54,7 @@ def _corrections(items: int, max_length: int | None, lengths: int, fixed: bool) 
     parts = 1 - 0.5 ** (max(2, min(max_length or items, items)) - 1)
     return tuple(max(1.0, rules(length) * parts * 2 ** (length - 1)) for length in range(2, lengths + 1))
 
-# %% ../../../nbs/mining/baskets/01_association.ipynb #73c820f6
+# %% ../../../nbs/mining/baskets/01_association.ipynb #d311cf90
 @dataclass(frozen=True)
 class Association(Question):
     """What occurs together? A rule's tallies count its whole itemset, its antecedent and its consequent."""
@@ -122,7 +121,7 @@ class Association(Question):
         return replace(rules, question=question, tallies=np.column_stack(tallies), notes=notes)
 
 
-def _item_column(items: NDArray[np.object_], indices: Codes) -> Any:
+def _item_column(items: NDArray[np.object_], indices: Ints) -> Any:
     """`items[indices]`, with the type that pandas infers for it."""
     used = np.bincount(indices, minlength=len(items)) > 0
     return pd.Series(items[used]).infer_objects().array.take((used.cumsum() - 1).take(indices))
@@ -134,17 +133,17 @@ def _p_values(hits: Any, rows: Any, all_hits: Any, all_rows: Any, n_jobs: int | 
     pieces = np.array_split(tables, 1 + len(hits) // 8192, axis=1)
     return np.concatenate(in_threads(lambda piece: fisher(*piece), pieces, n_jobs))
 
-# %% ../../../nbs/mining/baskets/01_association.ipynb #c6e6b9e3
+# %% ../../../nbs/mining/baskets/01_association.ipynb #61029310
 @dataclass(frozen=True, eq=False)
 class Draft:
     """Rules of one length. Items are indices into a counter's."""
 
-    antecedents: Codes  # a column for each rule
-    consequents: Codes
-    hits: Counts
-    rows: Counts
-    shorter_hits: Counts  # a row for each item of the antecedent: the counts without that item
-    shorter_rows: Counts
+    antecedents: Ints  # a column for each rule
+    consequents: Ints
+    hits: Longs
+    rows: Longs
+    shorter_hits: Longs  # a row for each item of the antecedent: the counts without that item
+    shorter_rows: Longs
 
     def __len__(self) -> int:
         return len(self.hits)
@@ -259,8 +258,8 @@ class Funnel:
             story += f", and {self.productive:,} beat every shorter form"
         return story + ("." if self.productive else '. Pass keep="all" to see the others.')
 
-# %% ../../../nbs/mining/baskets/01_association.ipynb #0dbb3c40
-def _ranked(drafts: list[Draft], counter: BasketCounter, question: Association) -> tuple[RuleSet, Codes]:
+# %% ../../../nbs/mining/baskets/01_association.ipynb #bbb33c64
+def _ranked(drafts: list[Draft], counter: BasketCounter, question: Association) -> tuple[RuleSet, Ints]:
     """The rules in order, and the counter's index of each of their conditions."""
     used = np.zeros(len(counter.items), bool)
     for draft in drafts:
@@ -284,8 +283,8 @@ def _ranked(drafts: list[Draft], counter: BasketCounter, question: Association) 
     tallies = tallies.take(order, axis=1).T
     return RuleSet(question, conditions, members.take(order, axis=0), tallies, consequents.take(order)), codes
 
-# %% ../../../nbs/mining/baskets/01_association.ipynb #545e6f5a
-def _folded(rules: RuleSet, codes: Codes, counter: BasketCounter) -> RuleSet:
+# %% ../../../nbs/mining/baskets/01_association.ipynb #c9b3bc45
+def _folded(rules: RuleSet, codes: Ints, counter: BasketCounter) -> RuleSet:
     assert rules.consequents is not None
     members = np.append(codes, np.int32(-1))[rules.members]
     under, same_rows = fold(counter, members, rules.consequents, np.ascontiguousarray(rules.tallies[:, 1]))

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Census', 'basket_parts', 'alphabetical', 'holding', 'BasketCounter', 'companions']
 
-# %% ../../../nbs/mining/baskets/05_counting.ipynb #4496528b
+# %% ../../../nbs/mining/baskets/05_counting.ipynb #e3da85c6
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
@@ -16,21 +16,21 @@ from typing import Any
 import numpy as np
 
 from ...core.reading.baskets import Baskets, read_baskets
-from ...core.runtime.item_codes import Codes
+from ...core.runtime.arrays import Ints, Longs
 from ...core.runtime.partitions import Parts, parts_of
 from ...core.runtime.ragged import Lists, running_total
 from ...core.runtime.sorting import order_by
 from ...core.runtime.threads import progress, thread_count
-from .bit_counts import Counts, count_sets
+from .bit_counts import count_sets
 from .pairs import MOST_ITEMSETS, check_size, propose_pairs
 
-# %% ../../../nbs/mining/baskets/05_counting.ipynb #bce118a8
+# %% ../../../nbs/mining/baskets/05_counting.ipynb #fc59cbe3
 @dataclass(frozen=True, eq=False)
 class Census:
     """The items, the number of baskets that hold each, and the number of baskets."""
 
     items: list[Any]
-    counts: Counts
+    counts: Longs
     size: int
     notes: tuple[str, ...]
 
@@ -75,7 +75,7 @@ def holding(parts: Parts[Baskets], item: Hashable) -> Parts[Baskets]:
     """The baskets that hold `item`, without it."""
     return parts.map(_holding, item).kept()
 
-# %% ../../../nbs/mining/baskets/05_counting.ipynb #af0a9d02
+# %% ../../../nbs/mining/baskets/05_counting.ipynb #f4d1390c
 def _choose(baskets: Baskets, items: list[Any]) -> Baskets:
     return Baskets(items, baskets.holders.take(baskets.codes(items)), baskets.size)
 
@@ -90,7 +90,7 @@ class BasketCounter:
         # Few round trips, each short enough for a progress bar to move.
         self.batch = min(2**20, max(2**16, 2**39 // max(self.size, 1)))
 
-    def extended(self, prefixes: Codes, rows: Codes, items: Codes) -> Counts:
+    def extended(self, prefixes: Ints, rows: Ints, items: Ints) -> Longs:
         """The count of each set made of the column `prefixes[:, rows[i]]` and `items[i]`. `rows` must not fall."""
         counts = [np.empty(0, np.int64)]
         for start in range(0, len(items), self.batch):
@@ -102,7 +102,7 @@ class BasketCounter:
             counts.append(self.parts.total(count_sets, needed, rows[some] - first, items[some], self.n_jobs))
         return counts[1] if len(counts) == 2 else np.concatenate(counts)
 
-    def sets(self, sets: Codes) -> Counts:
+    def sets(self, sets: Ints) -> Longs:
         """The count of the set in each row of `sets`, in any order. An item may be repeated, and -1 is no item."""
         largest, counts = sets.max(axis=1, initial=-1), np.full(len(sets), self.size)
         if len(order := np.flatnonzero(largest >= 0)):
@@ -113,7 +113,7 @@ class BasketCounter:
             counts[order] = self.extended(prefixes, np.arange(len(order), dtype=np.int32), columns[-1])
         return counts
 
-    def pairs(self, least: int) -> tuple[Codes, Codes, Counts]:
+    def pairs(self, least: int) -> tuple[Ints, Ints, Longs]:
         """The first item, the second item and the count of every pair in `least` baskets or more, in order."""
         size, entries = len(self.items), int(self.singles.sum())
         # Tallying an item of a short basket takes as long as counting 80 words.
@@ -129,22 +129,22 @@ class BasketCounter:
         return first[kept], second[kept], counts[kept]
 
 
-def _either(one: tuple[Counts, Counts], other: tuple[Counts, Counts]) -> tuple[Counts, Counts]:
+def _either(one: tuple[Longs, Longs], other: tuple[Longs, Longs]) -> tuple[Longs, Longs]:
     """The pairs that either partition proposes. All partitions must then count them, so no counts come along."""
     keys = np.union1d(one[0], other[0])
     check_size(len(keys))
     return keys, np.empty(0, np.int64)
 
 
-def _singles(baskets: Baskets) -> tuple[Counts, int]:
+def _singles(baskets: Baskets) -> tuple[Longs, int]:
     return baskets.holders.lengths, baskets.size
 
 
-def _add_singles(one: tuple[Counts, int], other: tuple[Counts, int]) -> tuple[Counts, int]:
+def _add_singles(one: tuple[Longs, int], other: tuple[Longs, int]) -> tuple[Longs, int]:
     return one[0] + other[0], one[1] + other[1]
 
-# %% ../../../nbs/mining/baskets/05_counting.ipynb #cb25ca9e
-def _partners(counter: BasketCounter, least: int) -> tuple[Codes, Counts]:
+# %% ../../../nbs/mining/baskets/05_counting.ipynb #69a8aec9
+def _partners(counter: BasketCounter, least: int) -> tuple[Ints, Longs]:
     """For each item in turn, the items that are in `least` or more of its baskets, itself included, commonest first.
 
     Also a key for each, which rises along the whole array.
@@ -157,7 +157,7 @@ def _partners(counter: BasketCounter, least: int) -> tuple[Codes, Counts]:
     return partners[order], keys[order]
 
 
-def companions(counter: BasketCounter, sets: Codes, needed: Counts) -> Lists:
+def companions(counter: BasketCounter, sets: Ints, needed: Longs) -> Lists:
     """For each column of `sets`, the items that are in `needed` or more of its baskets."""
     partners, keys = _partners(counter, int(needed.min()))
     base = sets[0].astype(np.int64) * (counter.size + 1)

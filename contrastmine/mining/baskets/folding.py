@@ -5,32 +5,30 @@
 # %% auto #0
 __all__ = ['fold']
 
-# %% ../../../nbs/mining/baskets/06_folding.ipynb #e12f1907
+# %% ../../../nbs/mining/baskets/06_folding.ipynb #7c14121f
 import numpy as np
 from numpy.typing import NDArray
 
-from ...core.runtime.item_codes import Codes
+from ...core.runtime.arrays import Ints, Longs
 from ...core.runtime.jit import bare, bare_inlined
-from ...core.runtime.ragged import Offsets
 from ...core.runtime.sorting import distinct_rows
 from ...core.runtime.threads import progress, stage
-from .bit_counts import Counts
 from .counting import BasketCounter, companions
 from ..search.folding import FOLDING_PHI, phi
 
-# %% ../../../nbs/mining/baskets/06_folding.ipynb #6da6e62b
-def _correlated(both: Counts, one: Counts, other: Counts, size: int) -> NDArray[np.bool_]:
+# %% ../../../nbs/mining/baskets/06_folding.ipynb #8cbc2c23
+def _correlated(both: Longs, one: Longs, other: Longs, size: int) -> NDArray[np.bool_]:
     """Whether masks of `one` and `other` baskets out of `size`, with `both` in common, reach the threshold."""
     return phi(both, one.astype(np.float64), other, size) >= FOLDING_PHI - 1e-12
 
-# %% ../../../nbs/mining/baskets/06_folding.ipynb #918a1ae7
-def _least_overlap(rows: Counts, size: int) -> Counts:
+# %% ../../../nbs/mining/baskets/06_folding.ipynb #43bab608
+def _least_overlap(rows: Longs, size: int) -> Longs:
     overlap = rows * FOLDING_PHI**2 / (1 - (1 - FOLDING_PHI**2) * rows / size)
     return np.asarray(np.ceil(overlap * (1 - 1e-9)), np.int64)
 
-# %% ../../../nbs/mining/baskets/06_folding.ipynb #f353d6b8
+# %% ../../../nbs/mining/baskets/06_folding.ipynb #7a3866fd
 @bare_inlined
-def _first_after(keys: Counts, filed: Codes, key: int, rule: int) -> int:
+def _first_after(keys: Longs, filed: Ints, key: int, rule: int) -> int:
     """Where the rules after `rule` start in the drawer `key`."""
     low, high = 0, len(keys)
     while low < high:
@@ -39,20 +37,20 @@ def _first_after(keys: Counts, filed: Codes, key: int, rule: int) -> int:
         low, high = (middle + 1, high) if early else (low, middle)
     return low
 
-# %% ../../../nbs/mining/baskets/06_folding.ipynb #b6ab1067
+# %% ../../../nbs/mining/baskets/06_folding.ipynb #c798d3e9
 @bare
 def _suspects(
-    sets: Codes,
-    antecedents: Codes,
-    starts: Offsets,
-    companions: Codes,
-    drawers: Counts,
-    keys: Counts,
-    filed: Codes,
-    under: Codes,
-    marks: Codes,
+    sets: Ints,
+    antecedents: Ints,
+    starts: Longs,
+    companions: Ints,
+    drawers: Longs,
+    keys: Longs,
+    filed: Ints,
+    under: Ints,
+    marks: Ints,
     rule: int,
-    pairs: Codes,
+    pairs: Ints,
 ) -> tuple[int, int]:
     """Write the suspects of `rule` and later ones to `pairs`, for a while. Returns the next rule, and how many."""
     written = work = 0
@@ -80,17 +78,17 @@ def _suspects(
         rule += 1
     return rule, written
 
-# %% ../../../nbs/mining/baskets/06_folding.ipynb #d680cfa1
+# %% ../../../nbs/mining/baskets/06_folding.ipynb #b39eb35d
 @bare
-def _settle(pairs: Codes, same: NDArray[np.bool_], under: Codes, same_rows: NDArray[np.bool_]) -> None:
+def _settle(pairs: Ints, same: NDArray[np.bool_], under: Ints, same_rows: NDArray[np.bool_]) -> None:
     """Go down correlated `pairs` of a better and a worse rule, folding the worse unless either is folded already."""
     for at in range(len(pairs)):
         better, worse = pairs[at, 0], pairs[at, 1]
         if under[better] < 0 and under[worse] < 0:
             under[worse], same_rows[worse] = better, same[at]
 
-# %% ../../../nbs/mining/baskets/06_folding.ipynb #54396112
-def _distinct_sets(counter: BasketCounter, members: Codes) -> tuple[BasketCounter, Codes, Codes]:
+# %% ../../../nbs/mining/baskets/06_folding.ipynb #3e6f0f30
+def _distinct_sets(counter: BasketCounter, members: Ints) -> tuple[BasketCounter, Ints, Ints]:
     """A counter of the items in `members`, each different row as a column (rarest item first), and each row's."""
     used = np.flatnonzero(np.bincount(members[members >= 0]))
     used = used[counter.singles[used].argsort(kind="stable")]
@@ -103,8 +101,8 @@ def _distinct_sets(counter: BasketCounter, members: Codes) -> tuple[BasketCounte
 
 
 def fold(
-    counter: BasketCounter, members: Codes, consequents: Codes, rows: Counts
-) -> tuple[Codes, NDArray[np.bool_]]:
+    counter: BasketCounter, members: Ints, consequents: Ints, rows: Longs
+) -> tuple[Ints, NDArray[np.bool_]]:
     """For each of some ranked rules, the rule that it is folded under or -1, and whether the two have the same rows.
 
     `members` holds each antecedent as indices into the counter's items, then -1s, and `rows` its count.

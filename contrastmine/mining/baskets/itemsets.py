@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Batch', 'Sieve', 'Level', 'Threshold', 'Itemsets', 'search', 'take_census', 'subsets', 'frequent_itemsets']
 
-# %% ../../../nbs/mining/baskets/00_itemsets.ipynb #b438a58f
+# %% ../../../nbs/mining/baskets/00_itemsets.ipynb #3131e437
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -17,16 +17,15 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ...core.reading.baskets import Baskets, lookalikes
+from ...core.runtime.arrays import Ints, Longs, Objects
 from ...core.runtime.checks import check_choice, check_whole, least_count, warn
-from ...core.runtime.cpython import Objects, TupleMaker, tuples_of
+from ...core.runtime.cpython import TupleMaker, tuples_of
 from ...core.runtime.display import some
-from ...core.runtime.item_codes import Codes
 from ...core.runtime.jit import kernel
 from ...core.runtime.partitions import Parts
-from ...core.runtime.ragged import Offsets, running_total
+from ...core.runtime.ragged import running_total
 from ...core.runtime.sorting import distinct_rows
 from ...core.runtime.threads import progress
-from .bit_counts import Counts
 from .counting import BasketCounter, Census, alphabetical, basket_parts, companions
 from contrastmine.mining.baskets.minwal import (
     Weighing,
@@ -37,27 +36,27 @@ from contrastmine.mining.baskets.minwal import (
 )
 from .pairs import TooManyItemsets, check_size
 
-# %% ../../../nbs/mining/baskets/00_itemsets.ipynb #31eb9366
+# %% ../../../nbs/mining/baskets/00_itemsets.ipynb #fb62e034
 @dataclass(frozen=True, eq=False)
 class Level:
     """The itemsets of one length."""
 
-    sets: Codes  # a column for each itemset
-    counts: Counts
-    parents: Codes  # where each is in the level below without its last item
-    tails: Codes  # and without its first
+    sets: Ints  # a column for each itemset
+    counts: Longs
+    parents: Ints  # where each is in the level below without its last item
+    tails: Ints  # and without its first
     below: "Level | None"
 
     def __len__(self) -> int:
         return len(self.counts)
 
     @cached_property
-    def families(self) -> Offsets:
+    def families(self) -> Longs:
         """Where the children of each itemset of the level below start."""
         assert self.below is not None
         return running_total(np.bincount(self.parents, minlength=len(self.below)))
 
-    def grown(self, parents: Codes, tails: Codes, items: Codes, counts: Counts) -> "Level":
+    def grown(self, parents: Ints, tails: Ints, items: Ints, counts: Longs) -> "Level":
         """The level above, whose sets add `items` to `parents`."""
         sets = np.empty((len(self.sets) + 1, len(items)), np.int32)
         self.sets.take(parents, axis=1, out=sets[:-1], mode="clip")  # The default mode goes through a copy.
@@ -71,16 +70,16 @@ def _first_levels(counter: BasketCounter) -> list[Level]:
     empty = Level(np.empty((0, 1), np.int32), np.array([counter.size]), zeros[:0], zeros[:0], None)
     return [empty, empty.grown(zeros, zeros, items, counter.singles)]
 
-# %% ../../../nbs/mining/baskets/00_itemsets.ipynb #86c518b3
+# %% ../../../nbs/mining/baskets/00_itemsets.ipynb #4ff86ba1
 @kernel
 def _join(
-    families: Offsets,
-    last: Codes,
-    parents: Codes,
-    tails: Codes,
+    families: Longs,
+    last: Ints,
+    parents: Ints,
+    tails: Ints,
     start: int,
-    new_parents: Codes,
-    new_tails: Codes,
+    new_parents: Ints,
+    new_tails: Ints,
 ) -> tuple[int, int]:
     """Write the candidates of the sets from `start` on, while there is room. Returns the next set, and how many."""
     written = np.uint64(0)
@@ -98,7 +97,7 @@ def _join(
     return len(last), np.int64(written)  # type: ignore[return-value]
 
 
-Batch = tuple[Codes, Codes, Codes, Counts]  # the parents, tails, last items and counts of some new itemsets
+Batch = tuple[Ints, Ints, Ints, Longs]  # the parents, tails, last items and counts of some new itemsets
 
 
 def _counted(counter: BasketCounter, level: Level, least: int) -> Iterator[tuple[Batch, float]]:
@@ -164,7 +163,7 @@ class Threshold:
             f"min_support is {self.least:,.6g} in baskets times {'mean' if self.mean else 'summed'} weight."
         )
 
-# %% ../../../nbs/mining/baskets/00_itemsets.ipynb #37500dba
+# %% ../../../nbs/mining/baskets/00_itemsets.ipynb #62b042f1
 @dataclass(frozen=True, eq=False)
 class Itemsets:
     """The levels that a search kept, from the empty set up."""
@@ -174,7 +173,7 @@ class Itemsets:
     weighing: Weighing | None
 
     @cached_property
-    def places(self) -> Codes:
+    def places(self) -> Ints:
         """Each item's place in alphabetical order."""
         return np.argsort(alphabetical(self.counter.items)).astype(np.int32)
 
@@ -246,9 +245,9 @@ def take_census(parts: Parts[Baskets]) -> Census:
         return replace(census, notes=(*census.notes, doubt))
     return census
 
-# %% ../../../nbs/mining/baskets/00_itemsets.ipynb #893562f3
+# %% ../../../nbs/mining/baskets/00_itemsets.ipynb #a659cf18
 @kernel
-def _find_children(families: Offsets, last: Codes, parents: Codes, items: Codes, out: Codes) -> None:
+def _find_children(families: Longs, last: Ints, parents: Ints, items: Ints, out: Ints) -> None:
     for query in range(len(out)):
         low, span = families[parents[query]], families[parents[query] + 1] - families[parents[query]]
         while span > 1:
@@ -258,14 +257,14 @@ def _find_children(families: Offsets, last: Codes, parents: Codes, items: Codes,
         out[query] = min(low, len(last) - 1)
 
 
-def _children(level: Level, parents: Codes, items: Codes) -> Codes:
+def _children(level: Level, parents: Ints, items: Ints) -> Ints:
     """Where in `level` the sets are that add `items` to `parents`."""
     out = np.empty(len(parents), np.int32)
     _find_children(level.families, level.sets[-1], parents, items, out)
     return out
 
 
-def subsets(levels: list[Level]) -> Iterator[Codes]:
+def subsets(levels: list[Level]) -> Iterator[Ints]:
     """For each level from the single items up, a matrix: `[p, i]` is where set `i` lies without its item `p`."""
     previous = np.empty((0, 1), np.int32)
     for below, level in pairwise(levels):
@@ -318,8 +317,8 @@ def _from_generators(counter: BasketCounter, least: int, keep: str) -> pd.DataFr
     support = np.concatenate([each for _, each in chosen]) / counter.size
     return _frame(support, _spelled(found, [each for each, _ in chosen]))
 
-# %% ../../../nbs/mining/baskets/00_itemsets.ipynb #ee13de5f
-def _heads(found: Itemsets) -> Iterator[tuple[Codes, Codes]]:
+# %% ../../../nbs/mining/baskets/00_itemsets.ipynb #01fdedaa
+def _heads(found: Itemsets) -> Iterator[tuple[Ints, Ints]]:
     """For each level, where each set lies without its alphabetically last item, and that item's place."""
     heads, tops = np.zeros(1, np.int32), np.full(1, -1, np.int32)
     for below, level in pairwise(found.levels):
@@ -333,7 +332,7 @@ def _heads(found: Itemsets) -> Iterator[tuple[Codes, Codes]]:
         yield heads, tops
 
 
-def _spelled(found: Itemsets, matrices: list[Codes]) -> Objects:
+def _spelled(found: Itemsets, matrices: list[Ints]) -> Objects:
     """Any sets, which are the columns of `matrices`, as sorted tuples."""
     labels = np.fromiter(found.labels, object, len(found.labels))
     tuples = [tuples_of(labels, np.sort(found.places.take(sets.T), axis=1)) for sets in matrices]
@@ -352,14 +351,14 @@ def _tuples(found: Itemsets, orders: list[NDArray[np.intp]]) -> Objects:
         moved[order] = np.arange(len(order))
     return maker.tuples
 
-# %% ../../../nbs/mining/baskets/00_itemsets.ipynb #69703708
+# %% ../../../nbs/mining/baskets/00_itemsets.ipynb #dacf213a
 def _frame(support: Any, itemsets: Objects, **more: Any) -> pd.DataFrame:
     return pd.DataFrame(
         {"support": support, "itemsets": pd.Series(itemsets, dtype=object, copy=False), **more}, copy=False
     )
 
 
-def _falling(counts: Counts) -> NDArray[np.intp]:
+def _falling(counts: Longs) -> NDArray[np.intp]:
     """The order of `counts` from the highest down. NumPy sorts 16-bit numbers in linear time."""
     highest = counts.max(initial=0)
     return np.argsort((highest - counts).astype(np.min_scalar_type(highest)), kind="stable")

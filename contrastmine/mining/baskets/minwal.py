@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['read_weights', 'basket_room', 'least_weighted_count', 'Weighing', 'least_large_count']
 
-# %% ../../../nbs/mining/baskets/02_minwal.ipynb #73571e61
+# %% ../../../nbs/mining/baskets/02_minwal.ipynb #d05696b0
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -17,12 +17,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ...core.reading.baskets import Baskets, trimmed
+from ...core.runtime.arrays import Floats, Ints, Longs
 from ...core.runtime.checks import listing
-from ...core.runtime.item_codes import Codes
 from ...core.runtime.jit import kernel
 from ...core.runtime.partitions import Parts
-from ...core.runtime.statistics import Floats
-from .bit_counts import Counts
 
 # %% ../../../nbs/mining/baskets/02_minwal.ipynb #545278d8
 def read_weights(item_weights: Any, items: Sequence[Any]) -> Floats:
@@ -45,14 +43,14 @@ def read_weights(item_weights: Any, items: Sequence[Any]) -> Floats:
         raise ValueError(f"item_weights must be finite numbers, but {items[code]!r} has {given[code]!r}.")
     return np.array(weights)
 
-# %% ../../../nbs/mining/baskets/02_minwal.ipynb #7e893c0f
+# %% ../../../nbs/mining/baskets/02_minwal.ipynb #d97cd18a
 @kernel
 def _bounds(
-    sets: Codes,
-    counts: Counts,
+    sets: Ints,
+    counts: Longs,
     weights: Floats,
-    heaviest: Codes,
-    room: Counts,
+    heaviest: Ints,
+    room: Longs,
     fixed: Floats,
     mean: bool,
     out: Floats,
@@ -79,22 +77,22 @@ def _bounds(
             )
         out[column] = best
 
-# %% ../../../nbs/mining/baskets/02_minwal.ipynb #7e6e6a13
-def _lengths(baskets: Baskets) -> Counts:
+# %% ../../../nbs/mining/baskets/02_minwal.ipynb #750ea5f0
+def _lengths(baskets: Baskets) -> Longs:
     return np.bincount(np.bincount(baskets.holders.values, minlength=baskets.size), minlength=1)
 
 
-def _add_lengths(one: Counts, other: Counts) -> Counts:
+def _add_lengths(one: Longs, other: Longs) -> Longs:
     longest = max(len(one), len(other))
     return np.pad(one, (0, longest - len(one))) + np.pad(other, (0, longest - len(other)))
 
 
-def basket_room(parts: Parts[Baskets], max_length: int | None) -> Counts:
+def basket_room(parts: Parts[Baskets], max_length: int | None) -> Longs:
     """For each size from 0 up to `max_length`, the number of baskets with at least so many items."""
     room = parts.merge(_lengths, _add_lengths)[::-1].cumsum()[::-1]
     return np.array(room if max_length is None else room[: max_length + 1])
 
-# %% ../../../nbs/mining/baskets/02_minwal.ipynb #5def10ee
+# %% ../../../nbs/mining/baskets/02_minwal.ipynb #a6dcd9c4
 _NEARLY, _NEARLY_FOR_BOUNDS = 1 - 1e-9, 1 - 2e-9  # A bound is looser, so that rounding cannot lose a set.
 
 
@@ -113,17 +111,17 @@ class Weighing:
     weights: Floats
     mean: bool
     threshold: float  # a weighted count
-    room: Counts
+    room: Longs
     fixed: tuple[float, ...] = ()  # the weight of an item that joins every itemset: a rule's fixed consequent
 
-    def weight(self, sets: Codes) -> Floats:
+    def weight(self, sets: Ints) -> Floats:
         total = self.weights[sets].sum(axis=0) + sum(self.fixed)
         return np.asarray(total / (len(sets) + len(self.fixed)) if self.mean else total)
 
-    def is_large(self, sets: Codes, counts: Counts) -> NDArray[np.bool_]:
+    def is_large(self, sets: Ints, counts: Longs) -> NDArray[np.bool_]:
         return self.weight(sets) * counts >= self.threshold * _NEARLY
 
-    def may_grow(self, sets: Codes, counts: Counts) -> NDArray[np.bool_]:
+    def may_grow(self, sets: Ints, counts: Longs) -> NDArray[np.bool_]:
         """Whether each itemset or any superset of it could be large."""
         heaviest, bounds = np.argsort(-self.weights).astype(np.int32), np.empty(len(counts))
         fixed = np.array(self.fixed, np.float64)

@@ -5,26 +5,24 @@
 # %% auto #0
 __all__ = ['MOST_ITEMSETS', 'Contents', 'TooManyItemsets', 'check_size', 'propose_pairs']
 
-# %% ../../../nbs/mining/baskets/04_pairs.ipynb #ccf688a6
+# %% ../../../nbs/mining/baskets/04_pairs.ipynb #0ad501e3
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from ...core.reading.baskets import Baskets
-from ...core.runtime.item_codes import Codes
+from ...core.runtime.arrays import Ints, Longs
 from ...core.runtime.jit import bare, kernel, prefetch
-from ...core.runtime.ragged import Offsets
 from ...core.runtime.threads import in_threads
-from .bit_counts import Counts
 
-# %% ../../../nbs/mining/baskets/04_pairs.ipynb #0e215893
+# %% ../../../nbs/mining/baskets/04_pairs.ipynb #ae68482f
 class Contents(NamedTuple):
-    starts: Offsets  # where each item's holders start
-    holders: Codes
-    later: Codes  # for each holder, how many later items it has
-    firsts: Offsets  # where each basket's items start
-    items: Codes
+    starts: Longs  # where each item's holders start
+    holders: Ints
+    later: Ints  # for each holder, how many later items it has
+    firsts: Longs  # where each basket's items start
+    items: Ints
 
 
 @kernel
@@ -69,9 +67,9 @@ def _contents(baskets: Baskets, n_jobs: int | None) -> tuple[Contents, int]:
     )
     return contents, max([1, *longest])
 
-# %% ../../../nbs/mining/baskets/04_pairs.ipynb #0095d7f2
+# %% ../../../nbs/mining/baskets/04_pairs.ipynb #e3b4251e
 @bare
-def _gather(contents: Contents, at: int, end: int, met: Codes) -> tuple[int, int]:
+def _gather(contents: Contents, at: int, end: int, met: Ints) -> tuple[int, int]:
     """Copy to `met` the later items of some of the holders `at:end`. Returns the next holder, and how many items."""
     _, holders, later, firsts, items = contents
     gathered, last = 0, len(holders) - 1
@@ -88,7 +86,7 @@ def _gather(contents: Contents, at: int, end: int, met: Codes) -> tuple[int, int
 
 
 @kernel
-def _tally_pairs(contents: Contents, item: int, stop: int, least: int, found: Counts) -> tuple[int, int]:
+def _tally_pairs(contents: Contents, item: int, stop: int, least: int, found: Longs) -> tuple[int, int]:
     """Write each pair's key and count to `found` while there is room. Returns the next item, and how many."""
     size, written = len(contents.starts) - 1, 0
     tally, met = np.zeros(size, np.int32), np.empty(_GATHERED + size + _STRIDE, np.int32)
@@ -109,7 +107,7 @@ def _tally_pairs(contents: Contents, item: int, stop: int, least: int, found: Co
         item += 1
     return item, written
 
-# %% ../../../nbs/mining/baskets/04_pairs.ipynb #2f283f7b
+# %% ../../../nbs/mining/baskets/04_pairs.ipynb #67c1f6aa
 MOST_ITEMSETS = 10_000_000
 
 
@@ -125,9 +123,7 @@ def check_size(itemsets: int) -> None:
         )
 
 
-def propose_pairs(
-    baskets: Baskets, least: int, all_baskets: int, n_jobs: int | None
-) -> tuple[Counts, Counts]:
+def propose_pairs(baskets: Baskets, least: int, all_baskets: int, n_jobs: int | None) -> tuple[Longs, Longs]:
     """The pairs that reach the share `least / all_baskets`, as sorted `first * items + second`, and their counts."""
     contents, longest = _contents(baskets, n_jobs)
     size, entries = len(baskets.items), len(baskets.holders.values)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Step', 'children']
 
-# %% ../../../nbs/mining/search/04_children.ipynb #1f8815a7
+# %% ../../../nbs/mining/search/04_children.ipynb #13a04e09
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ...core.runtime.arrays import Ints, Longs
 from ...core.runtime.jit import bare
 from ...core.runtime.ragged import running_total
 from ...core.runtime.threads import in_threads
@@ -27,7 +28,7 @@ from contrastmine.mining.search.sieve import (
     judge,
     list_atoms,
 )
-from ..table.bitsets import Ints, Longs, even_slices
+from ..table.bitsets import even_slices
 from ..table.counting import Counter
 
 # %% ../../../nbs/mining/search/04_children.ipynb #2e9e9859

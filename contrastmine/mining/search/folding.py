@@ -6,7 +6,7 @@
 __all__ = ['FOLDING_PHI', 'BATCH', 'MOST_FINDINGS', 'CUT_VARIANTS', 'MOST_WORDINGS', 'Shapes', 'places_in_kind', 'phi',
            'correlated', 'FoldingPool']
 
-# %% ../../../nbs/mining/search/06_folding.ipynb #be098f12
+# %% ../../../nbs/mining/search/06_folding.ipynb #8e2569c5
 from collections.abc import Hashable, Sequence
 from typing import Any
 
@@ -14,11 +14,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core.rules.conditions import Condition, Range
+from ...core.runtime.arrays import Floats, Ints, Longs
 from ...core.runtime.sorting import distinct_rows, order_by
-from ...core.runtime.statistics import Floats
 from .ranking import MOST_RULES, Found, Hits, Pool
 from .significance import row_sums
-from ..table.bitsets import Ints, Longs
 from ..table.counting import Counter
 
 # %% ../../../nbs/mining/search/06_folding.ipynb #bc836eff

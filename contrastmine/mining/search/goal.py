@@ -5,22 +5,20 @@
 # %% auto #0
 __all__ = ['Goal', 'Examiner']
 
-# %% ../../../nbs/mining/search/07_goal.ipynb #cdeec4df
+# %% ../../../nbs/mining/search/07_goal.ipynb #25417c14
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from ...core.rules.conditions import Mask
+from ...core.runtime.arrays import Floats, Ints, Longs, Mask
 from ...core.runtime.sorting import distinct_rows
-from ...core.runtime.statistics import Floats
 from ...core.runtime.threads import in_threads
 from .folding import Shapes
 from .ranking import Hits
 from .scores import DEVIATION, Scoring, scores, scores_to_beat
 from .significance import Test, discovery_level
-from ..table.bitsets import Ints, Longs
 from ..table.candidates import Coding, pair_array
 from ..table.counting import Counter
 

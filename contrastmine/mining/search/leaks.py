@@ -5,14 +5,13 @@
 # %% auto #0
 __all__ = ['LEAK_SHARE', 'explained_shares', 'leak_notes']
 
-# %% ../../../nbs/mining/search/09_leaks.ipynb #a047034b
+# %% ../../../nbs/mining/search/09_leaks.ipynb #e24fd419
 import numpy as np
 
+from ...core.runtime.arrays import Floats, Longs
 from ...core.runtime.checks import listing
 from ...core.runtime.jit import bare, bare_inlined
-from ...core.runtime.statistics import Floats
 from ...core.survey.table import Table
-from ..table.bitsets import Longs
 from ..table.candidates import Coding
 from ..table.counting import Counter
 

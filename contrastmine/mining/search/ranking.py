@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_RULES', 'MOST_RULE_BYTES', 'Hits', 'Found', 'Pool']
 
-# %% ../../../nbs/mining/search/05_ranking.ipynb #d066bb82
+# %% ../../../nbs/mining/search/05_ranking.ipynb #f2c16e2a
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -13,11 +13,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ...core.runtime.arrays import Ints, Longs
 from ...core.runtime.jit import bare
 from ...core.runtime.sorting import changes, order_by
 from .scores import DEVIATION, UNIT, Scoring, statistics
 from .significance import row_sums
-from ..table.bitsets import Ints, Longs
 
 # %% ../../../nbs/mining/search/05_ranking.ipynb #eab56c27
 @bare

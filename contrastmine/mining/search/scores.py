@@ -7,14 +7,13 @@ __all__ = ['DEVIATION', 'LIFT', 'WRACC', 'UNIT', 'Row', 'FEW_ROWS', 'MOST_CORNER
            'score_of', 'bound_of', 'scores', 'score_to_beat', 'scores_to_beat', 'statistic_of', 'statistics',
            'can_reach']
 
-# %% ../../../nbs/mining/search/01_scores.ipynb #d07a38b9
+# %% ../../../nbs/mining/search/01_scores.ipynb #674888de
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...core.runtime.arrays import Floats, Ints, Longs
 from ...core.runtime.jit import bare, bare_inlined
-from ...core.runtime.statistics import Floats
-from ..table.bitsets import Ints, Longs
 
 # %% ../../../nbs/mining/search/01_scores.ipynb #d3850c40
 DEVIATION, LIFT, WRACC = range(3)

@@ -5,13 +5,14 @@
 # %% auto #0
 __all__ = ['NEVER', 'BEAM_FROM', 'MOST_HOURS', 'Search', 'batches', 'walk', 'beam', 'run']
 
-# %% ../../../nbs/mining/search/00_search.ipynb #68faa55c
+# %% ../../../nbs/mining/search/00_search.ipynb #508c91f4
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
+from ...core.runtime.arrays import Ints, Longs
 from ...core.runtime.sorting import distinct_rows, order_by
 from ...core.runtime.threads import progress
 from .children import Step, children
@@ -28,7 +29,6 @@ from contrastmine.mining.search.scores import (
 )
 from .sieve import Demands, Nodes, Vocabulary
 from .significance import possible_rules
-from ..table.bitsets import Ints, Longs
 from ..table.candidates import Coding, pair_array
 from ..table.counting import Counter
 

@@ -5,14 +5,14 @@
 # %% auto #0
 __all__ = ['REPORT', 'EXTEND', 'Nodes', 'Vocabulary', 'Demands', 'list_atoms', 'Scratch', 'judge']
 
-# %% ../../../nbs/mining/search/03_sieve.ipynb #c4d645ad
+# %% ../../../nbs/mining/search/03_sieve.ipynb #fefc8a93
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ...core.runtime.arrays import Floats, Ints, Longs
 from ...core.runtime.jit import bare, bare_inlined
-from ...core.runtime.statistics import Floats
 from contrastmine.mining.search.scores import (
     DEVIATION,
     LIFT,
@@ -25,7 +25,6 @@ from contrastmine.mining.search.scores import (
     score_to_beat,
     statistic_of,
 )
-from ..table.bitsets import Ints, Longs
 
 # %% ../../../nbs/mining/search/03_sieve.ipynb #ea5bec02
 class Nodes(NamedTuple):

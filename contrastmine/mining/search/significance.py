@@ -6,7 +6,7 @@
 __all__ = ['PAPER_LEAST_EXPECTED', 'SMALL_EXPECTED', 'possible_rules', 'layered_factors', 'discovery_level', 'Test',
            'chi_square_tail', 'row_sums', 'Pearson', 'GuardedPearson', 'Trend']
 
-# %% ../../../nbs/mining/search/02_significance.ipynb #3e682a83
+# %% ../../../nbs/mining/search/02_significance.ipynb #a62eb441
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,10 +16,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
+from ...core.runtime.arrays import Floats, Ints
 from ...core.runtime.jit import bare, bare_inlined
-from ...core.runtime.statistics import Floats, fisher
+from ...core.runtime.statistics import fisher
 from .scores import Scoring, statistic_of, statistics
-from ..table.bitsets import Ints
 
 # %% ../../../nbs/mining/search/02_significance.ipynb #ec6eb598
 def possible_rules(conditions_per_column: Sequence[int], max_length: int) -> Floats:

@@ -5,20 +5,19 @@
 # %% auto #0
 __all__ = ['stucco_factors', 'shuffle_count', 'shuffled_minima']
 
-# %% ../../../nbs/mining/stucco/02_corrections.ipynb #6f937bab
+# %% ../../../nbs/mining/stucco/02_corrections.ipynb #e1e8e7a9
 import math
 from dataclasses import replace
 
 import numpy as np
 
+from ...core.runtime.arrays import Floats, Ints
 from ...core.runtime.partitions import Parts
-from ...core.runtime.statistics import Floats
 from ...core.runtime.threads import progress, stage
 from ...core.survey.table import Sheet
 from ..search.goal import Goal
 from ..search.search import Search, run
 from ..search.sieve import Nodes
-from ..table.bitsets import Ints
 from ..table.candidates import Coding
 from ..table.classes import deal, dealt
 from ..table.counting import Counter

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_NUMBERED_GROUPS', 'is_continuous', 'choose_groups', 'Contrast']
 
-# %% ../../../nbs/mining/stucco/01_question.ipynb #32dc2289
+# %% ../../../nbs/mining/stucco/01_question.ipynb #acac716f
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -15,7 +15,8 @@ from ...core.reading.bins import FEW_VALUES
 from ...core.reading.columns import Column
 from ...core.rules.ruleset import Question, RuleSet
 from ...core.runtime import display
-from ...core.runtime.statistics import Floats, share, wilson
+from ...core.runtime.arrays import Floats
+from ...core.runtime.statistics import share, wilson
 from ...core.survey.summaries import Summary
 from ...core.survey.table import as_list
 from ..search.scores import deviation_scoring, statistics

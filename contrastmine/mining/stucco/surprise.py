@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['fitted_cells', 'cells_of', 'is_surprising']
 
-# %% ../../../nbs/mining/stucco/03_surprise.ipynb #ce52c046
+# %% ../../../nbs/mining/stucco/03_surprise.ipynb #029c036f
 from itertools import product
 from typing import Any
 
@@ -13,10 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
+from ...core.runtime.arrays import Floats, Ints
 from ...core.runtime.sorting import distinct_rows
-from ...core.runtime.statistics import Floats
 from ..search.ranking import Hits
-from ..table.bitsets import Ints
 from ..table.counting import Counter
 
 # %% ../../../nbs/mining/stucco/03_surprise.ipynb #a5738525

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_CUTS', 'Pairs', 'Packing', 'pack', 'Conditions', 'pair_array', 'Coding', 'code_table']
 
-# %% ../../../nbs/mining/table/00_candidates.ipynb #0a104710
+# %% ../../../nbs/mining/table/00_candidates.ipynb #c202f4b8
 import math
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -20,12 +20,13 @@ from pandas.api import types
 from ...core.reading.bins import auto_cuts, equal_frequency_places, given_cuts
 from ...core.reading.columns import Column, Reading, check_column, code_type, row_pieces
 from ...core.rules.conditions import Condition, Levels, Missing, Range, reaches
+from ...core.runtime.arrays import Ints
 from ...core.runtime.checks import check_whole, listing
 from ...core.runtime.threads import in_threads
 from ...core.survey.screening import reason_to_set_aside
 from ...core.survey.summaries import Summary, sharpened, summarise
 from ...core.survey.table import Sheet, Table
-from .bitsets import ALL, NONE, Block, Ints, Layout
+from .bitsets import ALL, NONE, Block, Layout
 
 # %% ../../../nbs/mining/table/00_candidates.ipynb #326838eb
 MOST_CUTS = 1000

@@ -6,7 +6,7 @@
 __all__ = ['MOST_CLASSES', 'Classes', 'labelled', 'relabelled', 'class_sizes', 'find_level', 'find_levels', 'deal', 'dealt',
            'sheets_for']
 
-# %% ../../../nbs/mining/table/03_classes.ipynb #f0919912
+# %% ../../../nbs/mining/table/03_classes.ipynb #dcd3bb09
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -18,11 +18,11 @@ from numpy.typing import NDArray
 from ...core.reading.columns import Column, Reading, microseconds, recoded
 from ...core.rules.conditions import Cells, Condition, level_text, value_text
 from ...core.rules.ruleset import saved_as
+from ...core.runtime.arrays import Ints, Longs
 from ...core.runtime.checks import plain, suggestion
 from ...core.runtime.partitions import Parts, parts_of
 from ...core.survey.level_counts import count_codes
 from ...core.survey.table import Selector, Sheet, sheet_of
-from .bitsets import Ints, Longs
 
 # %% ../../../nbs/mining/table/03_classes.ipynb #ed8dddff
 MOST_CLASSES = 1000

@@ -5,18 +5,19 @@
 # %% auto #0
 __all__ = ['ATOM_BITS', 'LONG_TABLE', 'MOST_ROWS', 'MOST_BITSET_BYTES', 'Counter']
 
-# %% ../../../nbs/mining/table/02_counting.ipynb #ec925e06
+# %% ../../../nbs/mining/table/02_counting.ipynb #f548ac55
 from collections.abc import Sequence
 
 import numpy as np
 
 from ...core.rules.conditions import Condition
+from ...core.runtime.arrays import Ints, Longs
 from ...core.runtime.jit import bare, popcount
 from ...core.runtime.partitions import Parts
 from ...core.runtime.ragged import running_total
 from ...core.runtime.threads import in_threads
 from ...core.survey.table import Sheet
-from .bitsets import ALL, NONE, Block, Ints, Layout, Longs, even_slices
+from .bitsets import ALL, NONE, Block, Layout, even_slices
 from .candidates import Coding, Pairs, pack, pair_array
 
 # %% ../../../nbs/mining/table/02_counting.ipynb #55337675

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['self_contained', 'given_rows']
 
-# %% ../../../nbs/mining/tar3/04_given.ipynb #3420e6de
+# %% ../../../nbs/mining/tar3/04_given.ipynb #28d00ffa
 import ast
 import re
 from collections.abc import Mapping
@@ -17,8 +17,8 @@ import pandas as pd
 from pandas.api import types
 
 from ...core.reading.columns import check_column, read_column
-from ...core.rules.conditions import Mask
 from ...core.rules.rules import Rule
+from ...core.runtime.arrays import Mask
 from ...core.runtime.checks import plain
 
 # %% ../../../nbs/mining/tar3/04_given.ipynb #abcecb79

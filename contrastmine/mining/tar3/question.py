@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['selector', 'Outcome']
 
-# %% ../../../nbs/mining/tar3/02_question.ipynb #14439d18
+# %% ../../../nbs/mining/tar3/02_question.ipynb #4a0bb381
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -18,13 +18,13 @@ from ...core.rules.conditions import Condition
 from ...core.rules.rules import Rule
 from ...core.rules.ruleset import Question, RuleSet
 from ...core.runtime import display
+from ...core.runtime.arrays import Floats, Ints
 from ...core.runtime.partitions import Parts
 from ...core.runtime.sorting import distinct_rows
-from ...core.runtime.statistics import Floats, share
+from ...core.runtime.statistics import share
 from ...core.survey.table import Selector, Sheet
 from ..search.scores import LIFT, WRACC, Scoring
 from ..search.significance import Trend, row_sums
-from ..table.bitsets import Ints
 from ..table.classes import Classes, class_sizes, labelled, sheets_for
 from ..table.counting import Counter
 from .given import given_rows

@@ -5,16 +5,15 @@
 # %% auto #0
 __all__ = ['DRAWS_PER_LENGTH', 'FUTILE_ROUNDS', 'MOST_ROUNDS', 'cumulative', 'draw', 'sample']
 
-# %% ../../../nbs/mining/tar3/01_sampling.ipynb #6fa9cbf4
+# %% ../../../nbs/mining/tar3/01_sampling.ipynb #40cb15ae
 import numpy as np
 
+from ...core.runtime.arrays import Floats, Ints
 from ...core.runtime.sorting import distinct_rows
-from ...core.runtime.statistics import Floats
 from ...core.runtime.threads import progress
 from ..search.ranking import Found
 from ..search.scores import LIFT
 from ..search.search import Search
-from ..table.bitsets import Ints
 
 # %% ../../../nbs/mining/tar3/01_sampling.ipynb #5c829f01
 def cumulative(lifts: Floats) -> Floats:

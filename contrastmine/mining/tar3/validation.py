@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_VALIDATED', 'fold_numbers', 'held_out_lifts', 'stability', 'cross_validated']
 
-# %% ../../../nbs/mining/tar3/05_validation.ipynb #1a9c1984
+# %% ../../../nbs/mining/tar3/05_validation.ipynb #2117136c
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
@@ -13,13 +13,12 @@ import numpy as np
 
 from ...core.rules.conditions import Condition
 from ...core.rules.ruleset import RuleSet
+from ...core.runtime.arrays import Floats, Ints
 from ...core.runtime.partitions import Parts
-from ...core.runtime.statistics import Floats
 from ...core.runtime.threads import in_stages
 from ...core.survey.table import Sheet
 from ..search.folding import BATCH, Shapes, correlated
 from ..search.ranking import Hits
-from ..table.bitsets import Ints
 from ..table.classes import deal, dealt
 from .question import Outcome
 

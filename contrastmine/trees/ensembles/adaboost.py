@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Learn', 'MOST_EXACT_ROWS', 'MOST_KEPT_WEIGHTS', 'describe', 'AdaBoostClassifier']
 
-# %% ../../../nbs/trees/ensembles/01_adaboost.ipynb #233b2dd1
+# %% ../../../nbs/trees/ensembles/01_adaboost.ipynb #5add90ed
 from collections.abc import Callable, Iterator
 from typing import Any, Self
 
@@ -17,10 +17,11 @@ from sklearn.base import ClassifierMixin, clone
 from sklearn.metrics import accuracy_score
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
+from ...core.runtime.arrays import Floats, Shorts
 from ...core.runtime.checks import check_whole, listing, warn
 from ...core.runtime.threads import progress, watching
 from .bagging import GroveBuilder
-from .boosting import Ballot, Floats, Labels, Round, boost
+from .boosting import Ballot, Round, boost
 from ..estimator.base import TableEstimator, as_shares, kind_of, seed_names, store
 from contrastmine.trees.estimator.targets import (
     check_bins,
@@ -59,8 +60,8 @@ def describe(learner: Any) -> str:
     names = dict.fromkeys(learner.features_.names[column] for column in tree.column[~tree.is_leaf])
     return f"{len(said):,} leaves on {listing(names, 3)}"
 
-# %% ../../../nbs/trees/ensembles/01_adaboost.ipynb #59b254df
-Learn = Callable[[Floats], tuple[Any, Labels]]
+# %% ../../../nbs/trees/ensembles/01_adaboost.ipynb #eb4f8f03
+Learn = Callable[[Floats], tuple[Any, Shorts]]
 MOST_EXACT_ROWS = 10_000
 MOST_KEPT_WEIGHTS = 250_000_000
 
@@ -161,7 +162,7 @@ class AdaBoostClassifier(ClassifierMixin, TableEstimator):
         return self
 
     def _boost(
-        self, learn: Learn, labels: Labels, weights: Floats, rounds: list[Round], report: Report
+        self, learn: Learn, labels: Shorts, weights: Floats, rounds: list[Round], report: Report
     ) -> None:
         learners, kept = [], [weights.copy()]
         for learner, figures in boost(learn, labels, weights, self.learning_rate):
@@ -187,7 +188,7 @@ class AdaBoostClassifier(ClassifierMixin, TableEstimator):
                 f"{MOST_KEPT_WEIGHTS:,}. Turn it off, or lower n_estimators."
             )
 
-    def _learn_trees(self, matrix: NDArray[Any], labels: Labels, report: Report) -> Learn:
+    def _learn_trees(self, matrix: NDArray[Any], labels: Shorts, report: Report) -> Learn:
         growth = self._growth(len(matrix), DecisionTreeClassifier._criteria)
         bins = self.max_bins
         if bins == "auto":
@@ -196,13 +197,13 @@ class AdaBoostClassifier(ClassifierMixin, TableEstimator):
         table = code_table(matrix, self.features_.levels, bins, labels, targets=labels)
         grower = Grower(table, labels, self.n_classes_, growth)
 
-        def learn(weights: Floats) -> tuple[Tree, Labels]:
+        def learn(weights: Floats) -> tuple[Tree, Shorts]:
             tree = grower.grow(weights, report=report)
             return tree, tree.majority.astype(np.uint16).take(grower.leaves())
 
         return learn
 
-    def _learn_others(self, X: Any, labels: Labels, total: float) -> Learn:
+    def _learn_others(self, X: Any, labels: Shorts, total: float) -> Learn:
         template, y = self.estimator, self.classes_.take(labels)
         if not (kind_of(template) == "classifier" and has_fit_parameter(template, "sample_weight")):
             raise TypeError(
@@ -214,14 +215,14 @@ class AdaBoostClassifier(ClassifierMixin, TableEstimator):
             )
         seeds = iter(draw_seeds(self.random_state, self.n_estimators))
 
-        def learn(weights: Floats) -> tuple[Any, Labels]:
+        def learn(weights: Floats) -> tuple[Any, Shorts]:
             learner = clone(template).set_params(**dict.fromkeys(seed_names(template), next(seeds) % 2**31))
             learner.fit(X, y, sample_weight=weights * total)
             return learner, self._said(learner, X)
 
         return learn
 
-    def _said(self, learner: Any, X: Any) -> Labels:
+    def _said(self, learner: Any, X: Any) -> Shorts:
         if isinstance(learner, Tree):
             return learner.majority.astype(np.uint16).take(learner.apply(X))
         return np.asarray(self.classes_.searchsorted(learner.predict(X)), np.uint16)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Grown', 'AnyGrower', 'grow_voter', 'GroveBuilder', 'grow_each', 'losses', 'permutation_losses']
 
-# %% ../../../nbs/trees/ensembles/02_bagging.ipynb #9b0f916a
+# %% ../../../nbs/trees/ensembles/02_bagging.ipynb #344a6e5c
 import math
 import threading
 from collections.abc import Callable, Sequence
@@ -15,15 +15,16 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from ...core.runtime.arrays import Floats, Places
 from ...core.runtime.cluster import cluster_threads, spread
 from ...core.runtime.jit import bare, bare_inlined
 from ...core.runtime.threads import in_threads, progress
 from ..grower.growing import Grower, Report
-from ..grower.nodes import LEAF, NODE, ROUTE, Floats, Grove, Indices, Splits, votes_of
+from ..grower.nodes import LEAF, NODE, ROUTE, Grove, Splits, votes_of
 
-# %% ../../../nbs/trees/ensembles/02_bagging.ipynb #e5243dc7
+# %% ../../../nbs/trees/ensembles/02_bagging.ipynb #545dda77
 @bare_inlined
-def _leaf_value(rows: Indices, samples: NDArray[Any], classify: bool, line: Floats) -> None:
+def _leaf_value(rows: Places, samples: NDArray[Any], classify: bool, line: Floats) -> None:
     """Write each class's share, or the mean. That is measured from the first target, which keeps its digits."""
     origin, weight = 0.0 if classify else samples[rows[0]].target, 0.0
     for column in range(len(line)):
@@ -38,12 +39,12 @@ def _leaf_value(rows: Indices, samples: NDArray[Any], classify: bool, line: Floa
     for column in range(len(line)):
         line[column] = line[column] / weight + origin
 
-# %% ../../../nbs/trees/ensembles/02_bagging.ipynb #f86f3c25
+# %% ../../../nbs/trees/ensembles/02_bagging.ipynb #3eeaf3cc
 @bare
 def _answer(
     spans: NDArray[Any],
     splits: Splits,
-    rows: Indices,
+    rows: Places,
     samples: NDArray[Any],
     classify: bool,
     answers: NDArray[np.int32],

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['RandomForestClassifier', 'RandomForestRegressor']
 
-# %% ../../../nbs/trees/ensembles/03_forest.ipynb #4fd95cfc
+# %% ../../../nbs/trees/ensembles/03_forest.ipynb #8dcee851
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, ClassVar, NamedTuple, Self
@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin, RegressorMixin, is_classifier
 
+from ...core.runtime.arrays import Floats
 from ...core.runtime.checks import check_whole, warn
 from ...core.runtime.display import some
 from ...core.runtime.threads import thread_count, watching
@@ -28,7 +29,7 @@ from ..estimator.base import TableEstimator, as_shares, store
 from ..estimator.targets import check_bins, check_flag, count_of, draw_seeds, read_weights
 from ..grower.binning import MOST_BINS, CodedTable, code_table
 from ..grower.growing import Grower, Report
-from ..grower.nodes import Floats, Grove, has_only_thresholds, votes_of
+from ..grower.nodes import Grove, has_only_thresholds, votes_of
 
 # %% ../../../nbs/trees/ensembles/03_forest.ipynb #e15f17aa
 class _Tested(NamedTuple):

@@ -5,14 +5,14 @@
 # %% auto #0
 __all__ = ['FEW_LEVELS', 'FARTHEST', 'Scaling']
 
-# %% ../../../nbs/trees/ensembles/05_scaling.ipynb #4d6c1b6e
+# %% ../../../nbs/trees/ensembles/05_scaling.ipynb #38c0f8a9
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..grower.nodes import Floats
+from ...core.runtime.arrays import Floats
 
 # %% ../../../nbs/trees/ensembles/05_scaling.ipynb #79c9823a
 def _extent(values: NDArray[Any]) -> tuple[float, float, float]:

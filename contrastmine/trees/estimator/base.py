@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['growth_of', 'TableEstimator', 'store', 'as_shares', 'kind_of', 'seed_names']
 
-# %% ../../../nbs/trees/estimator/00_base.ipynb #09f49e12
+# %% ../../../nbs/trees/estimator/00_base.ipynb #4c91170f
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
@@ -16,9 +16,10 @@ from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from ...core.reading.bins import FEW_VALUES
+from ...core.runtime.arrays import Floats
 from ...core.runtime.checks import check_choice, check_whole, listing
 from ...core.survey.screening import names_rows
-from .features import Features, Floats, read_features
+from .features import Features, read_features
 from contrastmine.trees.estimator.targets import (
     check_amount,
     columns_drawn,

@@ -6,7 +6,7 @@
 __all__ = ['MOST_CLASSES', 'check_amount', 'check_positive', 'check_bins', 'check_flag', 'count_of', 'columns_drawn',
            'draw_seeds', 'as_vector', 'is_blank', 'read_classes', 'read_targets', 'read_weights', 'weigh_classes']
 
-# %% ../../../nbs/trees/estimator/02_targets.ipynb #8d188f6b
+# %% ../../../nbs/trees/estimator/02_targets.ipynb #55b65a3e
 import math
 from collections import Counter
 from numbers import Integral, Real
@@ -18,9 +18,9 @@ from numpy.typing import NDArray
 from sklearn.utils import check_random_state, column_or_1d
 
 from ...core.reading.columns import read_column
+from ...core.runtime.arrays import Floats
 from ...core.runtime.checks import check_choice, listing, plain, suggestion, warn
 from ...core.runtime.display import some
-from .features import Floats
 from ..grower.binning import MOST_BINS
 
 # %% ../../../nbs/trees/estimator/02_targets.ipynb #4d9fd2d9

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Fold', 'ONE_THREAD', 'OWN', 'Job', 'MOST_CELLS_SIDE_BY_SIDE', 'read_task', 'draw_folds', 'evaluate']
 
-# %% ../../../nbs/trees/evaluation/00_evaluation.ipynb #6ecc17a2
+# %% ../../../nbs/trees/evaluation/00_evaluation.ipynb #eba028bb
 import warnings
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Mapping
@@ -23,6 +23,7 @@ from sklearn.model_selection import StratifiedKFold, StratifiedShuffleSplit, che
 from sklearn.utils import _safe_indexing, indexable
 
 from ...core.reading.columns import as_frame, check_column, read_column
+from ...core.runtime.arrays import Indices
 from ...core.runtime.checks import check_seed, check_whole, listing, quietly
 from ...core.runtime.cluster import cluster_threads, spread
 from ...core.runtime.display import some
@@ -32,7 +33,7 @@ from ..ensembles.forest import RandomForestClassifier
 from ..ensembles.rotation import RotationForestClassifier
 from ..estimator.base import kind_of, seed_names
 from ..estimator.targets import as_vector, count_of, is_blank, read_classes
-from .metrics import BASELINE, Answers, Evaluation, Labels
+from .metrics import BASELINE, Answers, Evaluation
 from ..single.tree import DecisionTreeClassifier
 
 # %% ../../../nbs/trees/evaluation/00_evaluation.ipynb #3760059d
@@ -74,7 +75,7 @@ def _seeded(model: Any, seed: int | None) -> Any:
     settings = model.get_params()
     return clone(model).set_params(**{name: seed for name in seed_names(model) if settings[name] is None})
 
-# %% ../../../nbs/trees/evaluation/00_evaluation.ipynb #86aac991
+# %% ../../../nbs/trees/evaluation/00_evaluation.ipynb #fe2f8d10
 def _without_target(X: Any, y: Any) -> tuple[Any, pd.Series]:
     if isinstance(y, str | int):
         frame = as_frame(X)
@@ -89,7 +90,7 @@ def _without_target(X: Any, y: Any) -> tuple[Any, pd.Series]:
     return X, target
 
 
-def read_task(X: Any, y: Any) -> tuple[Any, NDArray[Any], Labels]:
+def read_task(X: Any, y: Any) -> tuple[Any, NDArray[Any], Indices]:
     """The table without its target, the classes, and the index of each row's class, or -1 if it has none."""
     table, target = _without_target(X, y)
     codes, distinct = pd.factorize(target)
@@ -102,12 +103,12 @@ def read_task(X: Any, y: Any) -> tuple[Any, NDArray[Any], Labels]:
     classes, labels[known] = read_classes(target[known], int(known.sum()))
     return table, classes, labels
 
-# %% ../../../nbs/trees/evaluation/00_evaluation.ipynb #7c508092
-Fold = tuple[Labels, Labels]
+# %% ../../../nbs/trees/evaluation/00_evaluation.ipynb #0e44b609
+Fold = tuple[Indices, Indices]
 
 
-def _given_folds(X: Any, labels: Labels, cv: Any) -> list[Fold]:
-    def known(part: Any) -> Labels:
+def _given_folds(X: Any, labels: Indices, cv: Any) -> list[Fold]:
+    def known(part: Any) -> Indices:
         return np.asarray(rows[part][labels[part] >= 0])
 
     rows = np.arange(len(labels))
@@ -117,7 +118,7 @@ def _given_folds(X: Any, labels: Labels, cv: Any) -> list[Fold]:
     return folds
 
 
-def _stratified_folds(labels: Labels, splitter: Any) -> list[Fold]:
+def _stratified_folds(labels: Indices, splitter: Any) -> list[Fold]:
     known = np.flatnonzero(labels >= 0)
     with warnings.catch_warnings():  # The notes name the classes that are too small to be in every fold.
         warnings.filterwarnings("ignore", "The least populated class|The number of unique classes")
@@ -125,7 +126,7 @@ def _stratified_folds(labels: Labels, splitter: Any) -> list[Fold]:
     return [(np.sort(known[train]), np.sort(known[test])) for train, test in parts]
 
 
-def draw_folds(X: Any, labels: Labels, cv: Any, test_size: Any, seed: int | None) -> tuple[list[Fold], str]:
+def draw_folds(X: Any, labels: Indices, cv: Any, test_size: Any, seed: int | None) -> tuple[list[Fold], str]:
     """The training and held-out rows of each fold, and how they were drawn, in words."""
     n_rows = int(np.count_nonzero(labels >= 0))
     if test_size is not None:
@@ -168,7 +169,7 @@ def _with_categoricals(table: pd.DataFrame, folds: list[Fold]) -> pd.DataFrame:
             quick.isetitem(position, cells)
     return quick
 
-# %% ../../../nbs/trees/evaluation/00_evaluation.ipynb #228d20ad
+# %% ../../../nbs/trees/evaluation/00_evaluation.ipynb #cbd4f8bd
 Job = tuple[Hashable, int]  # a model's name, and a fold
 MOST_CELLS_SIDE_BY_SIDE = 5_000_000
 
@@ -183,7 +184,7 @@ def _answers(
     models: dict[Hashable, Any],
     table: Any,
     classes: NDArray[Any],
-    labels: Labels,
+    labels: Indices,
     folds: list[Fold],
     n_jobs: int | None,
 ) -> dict[Hashable, list[Answers]]:
@@ -202,8 +203,8 @@ def _answers(
     given = iter(_run(answer, [(name, fold) for name in models for fold in range(len(folds))], n_jobs, light))
     return {name: [next(given) for _ in folds] for name in models}
 
-# %% ../../../nbs/trees/evaluation/00_evaluation.ipynb #8fafbb9a
-def _remarks(classes: NDArray[Any], labels: Labels, n_folds: int) -> list[str]:
+# %% ../../../nbs/trees/evaluation/00_evaluation.ipynb #8be176bb
+def _remarks(classes: NDArray[Any], labels: Indices, n_folds: int) -> list[str]:
     remarks = [f"Rows with no class were left out: {(labels < 0).sum():,}."] * bool((labels < 0).any())
     if len(rare := classes[np.bincount(labels[labels >= 0]) < n_folds]):
         remarks.append(f"These classes have fewer rows than there are folds: {listing(rare)}.")

@@ -5,12 +5,13 @@
 # %% auto #0
 __all__ = ['MOST_BATCHED', 'begin_search', 'is_searching', 'search']
 
-# %% ../../../nbs/trees/grower/08_best_split.ipynb #b6207a0f
+# %% ../../../nbs/trees/grower/08_best_split.ipynb #5275f23d
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ...core.runtime.arrays import Floats, Places
 from ...core.runtime.jit import bare, bare_inlined, pasted
 from .binning import CodedTable
 from contrastmine.trees.grower.fast_splits import (
@@ -26,7 +27,6 @@ from contrastmine.trees.grower.fast_splits import (
 from .general_splits import Grouped, count_rows, group_listed, group_tallied
 from .level_splits import MOST_TRUSTED, beyond_chance, split_groups
 from .node_sums import purity_of
-from .nodes import Floats, Indices
 from .workspace import BATCH, ENTROPY, LANE, Space, as_int, clear, random_below
 
 # %% ../../../nbs/trees/grower/08_best_split.ipynb #fa887261
@@ -84,9 +84,9 @@ def _note_merit(state: Any, merit: Floats, gain: float, grouped: Grouped, nomina
     merit[0] = gain - charge * state.weight / (state.stop - state.start)
     merit[1] = -purity_of(as_int(ENTROPY), weights[:n_branches], state.weight, grouped.logs)
 
-# %% ../../../nbs/trees/grower/08_best_split.ipynb #3ed85742
+# %% ../../../nbs/trees/grower/08_best_split.ipynb #a12144f6
 @bare
-def _best_by_ratio(state: Any, columns: Indices, merits: Floats) -> int:
+def _best_by_ratio(state: Any, columns: Places, merits: Floats) -> int:
     """The position in `columns` of C4.5's choice, or -1 if no column gains anything."""
     total, count, best, best_ratio = 0.0, 0, -1, 0.0
     for column in columns:
@@ -116,9 +116,9 @@ def _try_groups(state: Any, table: CodedTable, space: Space, index: int, count: 
         for position in range(count):
             space.plan[position] = space.groups[position]
 
-# %% ../../../nbs/trees/grower/08_best_split.ipynb #931c944a
+# %% ../../../nbs/trees/grower/08_best_split.ipynb #6370046f
 @pasted
-def _try_batch(state: Any, table: CodedTable, space: Space, batch: Indices) -> None:
+def _try_batch(state: Any, table: CodedTable, space: Space, batch: Places) -> None:
     """Search some columns, and keep a split in `state` if it is the best so far."""
     live, places, n_live, lanes = space.order[-2 * BATCH :], space.order[-BATCH:], 0, 0
     for index in batch:
@@ -139,14 +139,14 @@ def _try_batch(state: Any, table: CodedTable, space: Space, batch: Indices) -> N
         elif count:
             _try_groups(state, table, space, index, count)
 
-# %% ../../../nbs/trees/grower/08_best_split.ipynb #a5f2e138
+# %% ../../../nbs/trees/grower/08_best_split.ipynb #ccd7b907
 @bare_inlined
-def _draw(state: Any, drawn: Indices, start: int, stop: int) -> None:
+def _draw(state: Any, drawn: Places, start: int, stop: int) -> None:
     for position in range(start, stop):
         other = position + random_below(state, len(drawn) - position)
         drawn[position], drawn[other] = drawn[other], drawn[position]
 
-# %% ../../../nbs/trees/grower/08_best_split.ipynb #2081747a
+# %% ../../../nbs/trees/grower/08_best_split.ipynb #42750bd9
 @bare_inlined
 def begin_search(state: Any, n_columns: int) -> None:
     state.gain, state.tried, state.wanted = -np.inf, 0, state.max_features
@@ -159,7 +159,7 @@ def is_searching(state: Any) -> bool:
 
 
 @bare_inlined
-def _review(state: Any, drawn: Indices, merits: Floats) -> None:
+def _review(state: Any, drawn: Places, merits: Floats) -> None:
     """When the wanted columns have been tried, decide whether the search needs any more."""
     if state.deciding:
         chosen, state.gain = _best_by_ratio(state, drawn[: state.wanted], merits), -np.inf

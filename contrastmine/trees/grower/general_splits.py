@@ -6,32 +6,22 @@
 __all__ = ['group_tallied', 'count_rows', 'group_listed', 'Grouped', 'grouped_of', 'add_sums', 'big_enough', 'best_prefix',
            'try_order', 'split_ordered', 'allow_cuts']
 
-# %% ../../../nbs/trees/grower/06_general_splits.ipynb #43ffe92a
+# %% ../../../nbs/trees/grower/06_general_splits.ipynb #91eb55ca
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ...core.runtime.arrays import Floats, Places, Words
 from ...core.runtime.jit import bare, bare_inlined, pasted
 from .binning import code_table
 from .fast_splits import code_of
 from .node_sums import cut_purity, purity_of, root_of
-from .nodes import Floats, Indices
-from contrastmine.trees.grower.workspace import (
-    BOUNDARIES,
-    GROUP,
-    MEAN,
-    PLANE,
-    Entries,
-    Growth,
-    Records,
-    as_int,
-    clear,
-)
+from .workspace import BOUNDARIES, GROUP, MEAN, PLANE, Growth, Records, as_int, clear
 
-# %% ../../../nbs/trees/grower/06_general_splits.ipynb #978a2a1a
+# %% ../../../nbs/trees/grower/06_general_splits.ipynb #94df67e1
 @bare_inlined
-def group_tallied(state: Any, tallies: Floats, codes: Indices, groups: Records, sums: Floats) -> None:
+def group_tallied(state: Any, tallies: Floats, codes: Places, groups: Records, sums: Floats) -> None:
     k, first = state.k, 0 if state.n_classes else PLANE
     for index in range(len(codes)):
         code, weight = codes[index], 0.0
@@ -44,9 +34,7 @@ def group_tallied(state: Any, tallies: Floats, codes: Indices, groups: Records, 
 
 
 @bare_inlined
-def count_rows(
-    rows: Indices, narrow: NDArray[np.uint8], place: int, groups: Records, counts: Indices
-) -> None:
+def count_rows(rows: Places, narrow: NDArray[np.uint8], place: int, groups: Records, counts: Places) -> None:
     for group in groups:
         counts[group.code] = 0
     for row in rows:
@@ -54,10 +42,10 @@ def count_rows(
     for group in groups:
         group.rows = counts[group.code]
 
-# %% ../../../nbs/trees/grower/06_general_splits.ipynb #be31df88
+# %% ../../../nbs/trees/grower/06_general_splits.ipynb #8e7581bc
 @bare
 def group_listed(
-    state: Any, entries: Entries, samples: Records, slots: Indices, groups: Records, sums: Floats
+    state: Any, entries: Words, samples: Records, slots: Places, groups: Records, sums: Floats
 ) -> int:
     k, last = state.k, -1
     for entry in entries:
@@ -74,13 +62,13 @@ def group_listed(
             sums[last] += sample.weight * (sample.target - state.origin)
     return last + 1
 
-# %% ../../../nbs/trees/grower/06_general_splits.ipynb #0f6e5c02
+# %% ../../../nbs/trees/grower/06_general_splits.ipynb #8565e28f
 class Grouped(NamedTuple):
     """A column's groups at a node, and room to work on them."""
 
     groups: Records
     sums: Floats
-    order: Indices
+    order: Places
     sides: Floats  # room for two sets of sums
     logs: Floats
 

@@ -5,23 +5,23 @@
 # %% auto #0
 __all__ = ['MOST_BRANCHES', 'CELLS_AT_A_TIME', 'Report', 'Grower']
 
-# %% ../../../nbs/trees/grower/00_growing.ipynb #d4d3ccbc
+# %% ../../../nbs/trees/grower/00_growing.ipynb #3a7c43ea
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ...core.runtime.arrays import Floats, Places, Words
 from ...core.runtime.jit import bare, pasted
 from .best_split import begin_search, is_searching, search
 from .binning import CodedTable
 from .general_splits import add_sums
 from .node_sums import purity_of, sum_targets, sum_up
-from .nodes import LEAF, NODE, ROUTE, Floats, Indices, Splits, Tree
+from .nodes import LEAF, NODE, ROUTE, Splits, Tree
 from .partition import add_leaf, divide_lists, split_node
 from contrastmine.trees.grower.workspace import (
     ENTROPY,
-    Entries,
     Growth,
     Records,
     Space,
@@ -69,18 +69,18 @@ def _grow_some(table: CodedTable, space: Space, splits: Splits, cells: int) -> i
         divide_lists(state, space, splits)
     return _rows_waiting(state, space)
 
-# %% ../../../nbs/trees/grower/00_growing.ipynb #ff7a0794
+# %% ../../../nbs/trees/grower/00_growing.ipynb #955b965e
 @bare
-def _copy_lists(wide: Entries, samples: Records, lists: Entries) -> None:
+def _copy_lists(wide: Words, samples: Records, lists: Words) -> None:
     for place in range(len(wide)):
         kept = np.uint32(0)
         for entry in wide[place]:
             lists[place, kept] = entry
             kept = np.uint32(kept + (samples[np.uint32(entry)].weight > 0))
 
-# %% ../../../nbs/trees/grower/00_growing.ipynb #d252795d
+# %% ../../../nbs/trees/grower/00_growing.ipynb #bf9b4497
 @pasted
-def _sum_leaf(rows: Indices, samples: Records, sums: Floats) -> float:
+def _sum_leaf(rows: Places, samples: Records, sums: Floats) -> float:
     """Write each class's weight, and return that of all."""
     label, total, whole = -1.0, 0.0, 0.0  # Sums in registers do not wait for memory.
     for row in rows:
@@ -127,20 +127,20 @@ def _describe_means(
             impurity[parent] += impurity[index]
         impurity[index] /= weight[index]
 
-# %% ../../../nbs/trees/grower/00_growing.ipynb #9dd517ee
+# %% ../../../nbs/trees/grower/00_growing.ipynb #9aa27876
 MOST_BRANCHES = 1 << 16
 CELLS_AT_A_TIME = 5_000_000
 Report = Callable[[float], None]
 
 
 @bare
-def _fill_leaves(spans: Records, kinds: NDArray[np.uint8], rows: Indices, leaves: Indices) -> None:
+def _fill_leaves(spans: Records, kinds: NDArray[np.uint8], rows: Places, leaves: Places) -> None:
     for index in range(len(kinds)):
         if kinds[index] == LEAF:
             for row in rows[spans[index].start : spans[index].stop]:
                 leaves[row] = index
 
-# %% ../../../nbs/trees/grower/00_growing.ipynb #a62c132a
+# %% ../../../nbs/trees/grower/00_growing.ipynb #f7268cc3
 class Grower:
     """Grows any number of trees on one coded table. Each thread needs a grower of its own.
 
@@ -230,7 +230,7 @@ class Grower:
         rows = spans["stop"] - spans["start"]
         return Tree(splits, spans["parent"].copy(), spans["depth"].copy(), rows, weight, value, impurity)
 
-    def leaves(self) -> Indices:
+    def leaves(self) -> Places:
         """The leaf of each row in the last tree, or 0 for a row that had no weight."""
         leaves = np.zeros(len(self._ones), np.uint32)
         _fill_leaves(self.space.spans, self._room.kinds[: self._state["n_nodes"]], self.space.rows, leaves)

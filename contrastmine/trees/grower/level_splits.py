@@ -5,11 +5,12 @@
 # %% auto #0
 __all__ = ['MOST_ENUMERATED', 'MOST_ORDERS', 'MOST_TRUSTED', 'split_groups', 'beyond_chance']
 
-# %% ../../../nbs/trees/grower/07_level_splits.ipynb #7689a3a9
+# %% ../../../nbs/trees/grower/07_level_splits.ipynb #a1c8ec4a
 from typing import Any
 
 import numpy as np
 
+from ...core.runtime.arrays import Floats, Places
 from ...core.runtime.jit import bare, bare_inlined, lowest_bit, pasted
 from contrastmine.trees.grower.general_splits import (
     Grouped,
@@ -21,7 +22,6 @@ from contrastmine.trees.grower.general_splits import (
     try_order,
 )
 from .node_sums import cut_purity, purity_of
-from .nodes import Floats, Indices
 from .workspace import ALL, SQUARES, Records, as_int, clear
 
 # %% ../../../nbs/trees/grower/07_level_splits.ipynb #cfe5b8f4
@@ -51,9 +51,9 @@ def _try_all_subsets(state: Any, grouped: Grouped, totals: Floats) -> float:
         groups[index].branch = best >> index & 1
     return float(bar - state.tolerance - state.purity)
 
-# %% ../../../nbs/trees/grower/07_level_splits.ipynb #9aa6fc0c
+# %% ../../../nbs/trees/grower/07_level_splits.ipynb #06543f91
 @bare
-def _sort_by_key(groups: Records, order: Indices) -> None:
+def _sort_by_key(groups: Records, order: Places) -> None:
     """Shell's sort, which needs no memory. Equal keys go in order of code."""
     gap = 1
     while gap < len(order) // 4:
@@ -174,12 +174,12 @@ def split_groups(
         return _split_nominal(state, grouped, totals)
     return split_ordered(state, grouped, n_known < len(groups))
 
-# %% ../../../nbs/trees/grower/07_level_splits.ipynb #25e52ec4
+# %% ../../../nbs/trees/grower/07_level_splits.ipynb #7a9bf6c4
 MOST_TRUSTED = 12  # levels in a column whose gain is taken at face value
 
 
 @bare
-def beyond_chance(state: Any, grouped: Grouped, totals: Floats, rows: Indices, samples: Records) -> float:
+def beyond_chance(state: Any, grouped: Grouped, totals: Floats, rows: Places, samples: Records) -> float:
     """The share of a split's gain to credit: that of the groups' differences which chance does not explain."""
     k, spare, freedom = state.k, len(rows) - len(grouped.groups), len(grouped.groups) - 1
     whole = purity_of(as_int(SQUARES), totals, state.weight, grouped.logs)

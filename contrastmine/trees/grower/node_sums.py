@@ -5,15 +5,15 @@
 # %% auto #0
 __all__ = ['cut_purity', 'purity_of', 'pair_gain', 'sum_targets', 'sum_up', 'root_of']
 
-# %% ../../../nbs/trees/grower/04_node_sums.ipynb #722a655a
+# %% ../../../nbs/trees/grower/04_node_sums.ipynb #abd07140
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ...core.runtime.arrays import Floats, Places
 from ...core.runtime.jit import bare, bare_inlined, pasted
 from .binning import CodedTable
-from .nodes import Floats, Indices
 from contrastmine.trees.grower.workspace import (
     ENTROPY,
     SQUARES,
@@ -66,9 +66,9 @@ def pair_gain(criterion: int, s_left: float, w_left: float, s: float, w: float, 
     lead_left, lead = 2 * s_left - w_left, 2 * s - w
     return (abs(lead_left) + abs(lead - lead_left) - abs(lead)) / 2
 
-# %% ../../../nbs/trees/grower/04_node_sums.ipynb #ffc6c74d
+# %% ../../../nbs/trees/grower/04_node_sums.ipynb #73c4b019
 @bare_inlined
-def _sum_classes(state: Any, rows: Indices, samples: Records, slots: Indices, totals: Floats) -> None:
+def _sum_classes(state: Any, rows: Places, samples: Records, slots: Places, totals: Floats) -> None:
     k, label, total = 0, samples[rows[0]].target, 0.0
     for row in rows:
         if samples[row].target != label:
@@ -82,9 +82,9 @@ def _sum_classes(state: Any, rows: Indices, samples: Records, slots: Indices, to
     state.k, state.total, state.origin = k, totals[k - 1], samples[rows[0]].target
     state.scale = 1 / (samples[rows[-1]].target - state.origin)
 
-# %% ../../../nbs/trees/grower/04_node_sums.ipynb #69aa44e7
+# %% ../../../nbs/trees/grower/04_node_sums.ipynb #bedfcf5a
 @bare_inlined
-def sum_targets(state: Any, rows: Indices, samples: Records, totals: Floats) -> None:
+def sum_targets(state: Any, rows: Places, samples: Records, totals: Floats) -> None:
     first, weight, total, squares = samples[rows[0]].target, 0.0, 0.0, 0.0
     for row in rows:
         weight += samples[row].weight

@@ -5,12 +5,13 @@
 # %% auto #0
 __all__ = ['add_leaf', 'split_node', 'divide_lists']
 
-# %% ../../../nbs/trees/grower/09_partition.ipynb #a2f91cb5
+# %% ../../../nbs/trees/grower/09_partition.ipynb #e694acba
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ...core.runtime.arrays import Floats, Words
 from ...core.runtime.jit import bare, bare_inlined, pasted
 from .binning import CodedTable
 from .fast_splits import code_of
@@ -22,10 +23,9 @@ from contrastmine.trees.grower.nodes import (
     LEVELS,
     MISSING_BIT,
     SUBSET,
-    Floats,
     Splits,
 )
-from .workspace import Entries, Records, Space, as_int
+from .workspace import Records, Space, as_int
 
 # %% ../../../nbs/trees/grower/09_partition.ipynb #4dad5610
 @bare
@@ -92,10 +92,10 @@ def _record_plan(
     state.n_routes += count + 1
     return LEVELS if column.nominal else INTERVALS
 
-# %% ../../../nbs/trees/grower/09_partition.ipynb #cc9d5477
+# %% ../../../nbs/trees/grower/09_partition.ipynb #a3ce675b
 @bare_inlined
 def _divide_in_two(
-    entries: NDArray[Any], keys: NDArray[Any], least: int, spare: Entries, children: Records
+    entries: NDArray[Any], keys: NDArray[Any], least: int, spare: Words, children: Records
 ) -> None:
     """Give the second child the entries whose rows have a key of at least `least`."""
     n_left = n_right = np.uint64(0)
@@ -108,9 +108,9 @@ def _divide_in_two(
     children[0].stop = children[1].start = children[0].start + as_int(n_left)
     children[1].stop = children[0].start + len(entries)
 
-# %% ../../../nbs/trees/grower/09_partition.ipynb #bcc9b052
+# %% ../../../nbs/trees/grower/09_partition.ipynb #2e238ec5
 @bare_inlined
-def _divide(entries: NDArray[Any], sides: NDArray[np.uint16], spare: Entries, children: Records) -> None:
+def _divide(entries: NDArray[Any], sides: NDArray[np.uint16], spare: Words, children: Records) -> None:
     """Rearrange a node's `entries`, and set the stretch of each of its children. The first's start is given."""
     start = children[0].start
     if len(children) == 2:

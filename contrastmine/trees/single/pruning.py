@@ -6,7 +6,7 @@
 __all__ = ['cut_at', 'cheapest', 'upper_error_rate', 'error_based', 'reduced_error', 'cost_complexity', 'cost_complexity_path',
            'best_first']
 
-# %% ../../../nbs/trees/single/02_pruning.ipynb #d19c96b5
+# %% ../../../nbs/trees/single/02_pruning.ipynb #c0540e4b
 import heapq
 from typing import Any
 
@@ -14,7 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import betaincinv
 
-from ..grower.nodes import LEAF, Floats, Splits, Tree
+from ...core.runtime.arrays import Floats
+from ..grower.nodes import LEAF, Splits, Tree
 
 # %% ../../../nbs/trees/single/02_pruning.ipynb #71123061
 def cut_at(tree: Tree, ends: NDArray[np.bool_]) -> Tree:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['held_out', 'DecisionTreeClassifier', 'DecisionTreeRegressor']
 
-# %% ../../../nbs/trees/single/01_tree.ipynb #3fcce9ad
+# %% ../../../nbs/trees/single/01_tree.ipynb #b09ab1b7
 import copy
 from collections.abc import Hashable
 from typing import Any, ClassVar, Self
@@ -19,6 +19,7 @@ from sklearn.utils.validation import check_is_fitted
 from ...core.reading.columns import Reading
 from ...core.rules.conditions import Condition, value_text
 from ...core.rules.ruleset import RuleSet
+from ...core.runtime.arrays import Floats
 from ...core.runtime.checks import check_choice, check_whole, listing, plain
 from ...core.runtime.display import percent, some
 from ...core.runtime.threads import progress
@@ -32,7 +33,7 @@ from contrastmine.trees.estimator.targets import (
 )
 from ..grower.binning import code_table
 from ..grower.growing import Grower
-from ..grower.nodes import Floats, Tree
+from ..grower.nodes import Tree
 from . import pruning
 from .question import LeafQuestion
 from .to_rules import branch_conditions, leaf_rules, rounded_mean, tree_text

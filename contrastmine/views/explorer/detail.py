@@ -5,15 +5,16 @@
 # %% auto #0
 __all__ = ['SHOWN_ROWS', 'SHOWN_COLUMNS', 'TABS', 'gains', 'heading', 'rows_table', 'Detail']
 
-# %% ../../../nbs/views/explorer/04_detail.ipynb #14001908
+# %% ../../../nbs/views/explorer/04_detail.ipynb #ba1d0042
 from functools import partial
 
 import ipywidgets as widgets
 import numpy as np
 
-from ...core.rules.conditions import Condition, Mask
+from ...core.rules.conditions import Condition
 from ...core.rules.rules import Rule
 from ...core.rules.ruleset import RuleSet
+from ...core.runtime.arrays import Mask
 from ...core.runtime.display import escape, number, percent, some
 from . import markup
 from .cards import Card

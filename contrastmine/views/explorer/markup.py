@@ -6,7 +6,7 @@
 __all__ = ['SHOWN_LEVELS', 'section', 'table', 'cell_text', 'rule_html', 'figure_cell', 'supports_chart', 'before_after_chart',
            'histogram', 'level_bars']
 
-# %% ../../../nbs/views/explorer/06_markup.ipynb #c6c5758a
+# %% ../../../nbs/views/explorer/06_markup.ipynb #caf681f3
 import math
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any
@@ -15,8 +15,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from ...core.rules.conditions import Mask, level_text, value_text
+from ...core.rules.conditions import level_text, value_text
 from ...core.rules.rules import ALWAYS
+from ...core.runtime.arrays import Mask
 from ...core.runtime.display import Figure, escape, number, percent, some
 from ...core.runtime.statistics import share, wilson
 from .histograms import Spread

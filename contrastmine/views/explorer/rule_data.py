@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_DRAWN_CLASSES', 'BANDS', 'UNTESTED', 'Split', 'target_of', 'Lens', 'without']
 
-# %% ../../../nbs/views/explorer/05_rule_data.ipynb #dbd437b5
+# %% ../../../nbs/views/explorer/05_rule_data.ipynb #e47822df
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -18,9 +18,10 @@ from numpy.typing import NDArray
 from ...core.reading.baskets import Baskets, read_baskets
 from ...core.reading.bins import auto_cuts
 from ...core.reading.columns import Column, Reading, read_column
-from ...core.rules.conditions import Cells, Condition, Has, Levels, Mask, reaches
+from ...core.rules.conditions import Cells, Condition, Has, Levels, reaches
 from ...core.rules.rules import Rule
 from ...core.rules.ruleset import RuleSet
+from ...core.runtime.arrays import Mask
 from ...core.runtime.checks import quietly
 from ...core.survey.level_counts import count_codes
 from ...core.survey.summaries import summary_of

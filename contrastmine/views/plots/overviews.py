@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['support_and_lift', 'lifts', 'overlap_shares', 'overlaps', 'graph_heights', 'item_graph']
 
-# %% ../../../nbs/views/plots/03_overviews.ipynb #3ee20a75
+# %% ../../../nbs/views/plots/03_overviews.ipynb #99238026
 from typing import Any
 
 import numpy as np
@@ -15,8 +15,9 @@ from matplotlib.patches import FancyArrowPatch
 from matplotlib.ticker import PercentFormatter
 
 from ...core.rules.ruleset import RuleSet
+from ...core.runtime.arrays import Floats
 from ...core.runtime.display import percent
-from ...core.runtime.statistics import Floats, share
+from ...core.runtime.statistics import share
 from .bars import rule_label
 from .style import BLUE, GREY, axes_for, ink_on_blue, wrapped
 

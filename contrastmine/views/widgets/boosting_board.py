@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_TICKS', 'MOST_DRAWN', 'Scale', 'round_picture', 'BoostingBoard', 'explore_boosting']
 
-# %% ../../../nbs/views/widgets/04_boosting_board.ipynb #68ba135b
+# %% ../../../nbs/views/widgets/04_boosting_board.ipynb #706fa605
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -16,8 +16,9 @@ from numpy.typing import NDArray
 from sklearn.utils import _safe_indexing
 
 from ...core.rules.conditions import value_text
+from ...core.runtime.arrays import Floats
 from ...trees.ensembles.adaboost import AdaBoostClassifier
-from ...trees.estimator.features import Feature, Floats
+from ...trees.estimator.features import Feature
 from ...trees.evaluation.evaluation import read_task
 from ..explorer import markup
 from ..plots.models import history, titled
