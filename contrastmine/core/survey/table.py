@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Selector', 'MOST_LEVELS', 'Sheet', 'Table', 'sheet_of', 'as_list', 'usable_columns', 'read_table']
 
-# %% ../../../nbs/core/survey/00_table.ipynb #33e89eee
+# %% ../../../nbs/core/survey/00_table.ipynb #bcfcfc5d
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -28,10 +28,10 @@ from contrastmine.core.reading.columns import (
     reread_column,
 )
 from ..rules.conditions import Cells
-from ..runtime.arrays import Mask
+from ..runtime.arrays import Floats, Longs, Mask
 from ..runtime.partitions import Parts, is_partitioned, parts_of
 
-# %% ../../../nbs/core/survey/00_table.ipynb #f52ff2a7
+# %% ../../../nbs/core/survey/00_table.ipynb #b96debe2
 Selector = Callable[[Any], Mask]
 
 
@@ -42,7 +42,12 @@ class Sheet:
     columns: list[Column]
     target: Column
     labels: NDArray[np.int32]
-    weights: NDArray[np.int64] | None = None  # a numeric target's score, in fixed point
+    worths: Longs | None = None  # a numeric target's score, in fixed point
+    counts: Longs | None = None  # how many rows each row stands for
+    weights: Floats | None = None  # sampling weights
+    units: Longs | None = (
+        None  # what each row observed, as a number from 0 that is the same in every partition
+    )
 
     @property
     def cells(self) -> Cells:

@@ -88,7 +88,7 @@ def _combine(
             for group in range(groups):
                 out[pair, group] = sums[np.uint64((picks[pair] - first) * groups + group)]
 
-# %% ../../../nbs/mining/table/02_counting.ipynb #1a04a9df
+# %% ../../../nbs/mining/table/02_counting.ipynb #a355a178
 LONG_TABLE = 16_000
 MOST_ROWS = 2_000_000_000
 MOST_BITSET_BYTES = 8 * 2**30
@@ -200,7 +200,7 @@ def _check_size(atoms: int, sizes: Longs, local: bool) -> None:
 
 
 def _pack_conditions(sheet: Sheet, conditions: Sequence[Condition], groups: int) -> Block:
-    layout, cells = Layout(sheet.labels, groups, ALL + 1 + len(conditions), sheet.weights), sheet.cells
+    layout, cells = Layout(sheet.labels, groups, ALL + 1 + len(conditions), sheet.worths), sheet.cells
     for atom, condition in enumerate(conditions, ALL + 1):
         layout.add(condition.matches(cells), [NONE, NONE, atom])
     return layout.block

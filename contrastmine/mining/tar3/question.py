@@ -30,15 +30,15 @@ from ..table.counting import Counter
 from .given import given_rows
 from .targets import Aim, Worth
 
-# %% ../../../nbs/mining/tar3/02_question.ipynb #2ed25879
+# %% ../../../nbs/mining/tar3/02_question.ipynb #e259f491
 def _weighed(sheet: Sheet, worth: Worth, per_worth: float) -> Sheet:
     worths = np.where(sheet.labels >= 0, worth.of_values(sheet.target.values), 0)
-    return replace(sheet, weights=np.rint(worths * per_worth).astype(np.int64))
+    return replace(sheet, worths=np.rint(worths * per_worth).astype(np.int64))
 
 
 def _totals(sheet: Sheet, classes: int) -> NDArray[np.int64]:
     return np.append(
-        class_sizes(sheet, classes), 0 if sheet.weights is None else sheet.weights[sheet.labels >= 0].sum()
+        class_sizes(sheet, classes), 0 if sheet.worths is None else sheet.worths[sheet.labels >= 0].sum()
     )
 
 
