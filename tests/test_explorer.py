@@ -179,7 +179,7 @@ def test_what_a_condition_adds(table):
     known = table[table["left"].notna()]
     lift = lambda rows: (rows["left"] == "yes").mean() / (known["left"] == "yes").mean()  # noqa: E731
     gain = lift(explorer.rows) - lift(known[known["member"]])
-    assert f"+{gain:.2f} in lift" in words(card_of(explorer, "age").gain.value)
+    assert f"+{gain:#.3g} in lift" in words(card_of(explorer, "age").gain.value)
 
 
 def taken(explorer, tab):

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Drafts', 'MOST_RULES', 'measures', 'Association', 'Draft', 'Funnel', 'association_rules']
 
-# %% ../../../nbs/mining/baskets/01_association.ipynb #e72bdc1b
+# %% ../../../nbs/mining/baskets/01_association.ipynb #4a9eafe5
 import math
 from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -17,7 +17,8 @@ from numpy.typing import NDArray
 
 from ...core.reading.baskets import Baskets, read_items, trimmed
 from ...core.rules.conditions import Has
-from ...core.rules.ruleset import Question, RuleSet
+from ...core.rules.question import Headline, Question
+from ...core.rules.ruleset import RuleSet
 from ...core.runtime import display
 from ...core.runtime.arrays import Floats, Ints, Longs
 from ...core.runtime.checks import check_alpha, check_choice, check_share, check_whole, suggestion
@@ -54,12 +55,14 @@ def _corrections(items: int, max_length: int | None, lengths: int, fixed: bool) 
     parts = 1 - 0.5 ** (max(2, min(max_length or items, items)) - 1)
     return tuple(max(1.0, rules(length) * parts * 2 ** (length - 1)) for length in range(2, lengths + 1))
 
-# %% ../../../nbs/mining/baskets/01_association.ipynb #d311cf90
+# %% ../../../nbs/mining/baskets/01_association.ipynb #3978f920
 @dataclass(frozen=True)
 class Association(Question):
     """What occurs together? A rule's tallies count its whole itemset, its antecedent and its consequent."""
 
     kind = "association"
+    of_baskets = True
+    pictures = ("graph", "lift")
 
     size: int  # the number of baskets
     corrections: tuple[float, ...]  # for each length from 2 up; the last also serves any longer rule
@@ -68,6 +71,12 @@ class Association(Question):
 
     def title(self) -> str:
         return f"Association rules in {display.some(self.size, 'basket')}"
+
+    def headline(self) -> Headline:
+        return Headline("confidence", is_share=True)
+
+    def untested(self) -> "Association":
+        return replace(self, corrections=(np.nan,) * len(self.corrections))
 
     def figures(self, rules: RuleSet) -> dict[str, Any]:
         assert rules.consequents is not None

@@ -5,13 +5,14 @@
 # %% auto #0
 __all__ = ['NO_CONDITIONS', 'rule_set', 'target_notes']
 
-# %% ../../../nbs/mining/search/08_reporting.ipynb #84671034
+# %% ../../../nbs/mining/search/08_reporting.ipynb #1c11b75a
 from collections.abc import Callable
 from typing import Any
 
 from numpy.typing import NDArray
 
-from ...core.rules.ruleset import Question, RuleSet
+from ...core.rules.question import Question
+from ...core.rules.ruleset import RuleSet
 from ...core.runtime.display import some
 from ...core.survey.summaries import Summary
 from ...core.survey.table import Table

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_NUMBERED_GROUPS', 'is_continuous', 'choose_groups', 'Contrast']
 
-# %% ../../../nbs/mining/stucco/01_question.ipynb #acac716f
+# %% ../../../nbs/mining/stucco/01_question.ipynb #8d4b3703
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,7 +13,8 @@ import numpy as np
 
 from ...core.reading.bins import FEW_VALUES
 from ...core.reading.columns import Column
-from ...core.rules.ruleset import Question, RuleSet
+from ...core.rules.question import Headline, Question, Subject
+from ...core.rules.ruleset import RuleSet
 from ...core.runtime import display
 from ...core.runtime.arrays import Floats
 from ...core.runtime.statistics import share, wilson
@@ -70,12 +71,13 @@ def choose_groups(column: Column, summary: Summary, groups: Any) -> Classes:
 def _listed(groups: Any) -> list[Any]:
     return sorted(groups, key=str) if isinstance(groups, set | frozenset) else as_list(groups)
 
-# %% ../../../nbs/mining/stucco/01_question.ipynb #8782d873
+# %% ../../../nbs/mining/stucco/01_question.ipynb #13e8507b
 @dataclass(frozen=True)
 class Contrast(Question):
     """How do these groups differ?"""
 
     kind = "contrast"
+    pictures = ("supports", "lift")
 
     classes: Classes
     correction: str = "layered"
@@ -94,6 +96,22 @@ class Contrast(Question):
             else f"{len(sizes)} groups, {sum(self.classes.sizes):,} rows"
         )
         return f"Contrast sets for {self.classes.column}: {groups}"
+
+    def subject(self) -> Subject:
+        return Subject(self.classes.column, self.classes.reading, self.classes.levels)
+
+    def headline(self) -> Headline:
+        return Headline("deviation", is_share=True)
+
+    def untested(self) -> "Contrast":
+        return replace(self, factors=(np.nan,) * len(self.factors))
+
+    def support_and_lift(self, rules: RuleSet) -> tuple[Floats, Floats, str]:
+        """By the group in which a rule is most common: its support there, over its support in all rows."""
+        sizes = np.array(self.classes.sizes)
+        highest = np.fmax.reduce(share(rules.tallies, sizes), axis=1)
+        lifts = share(highest * sizes.sum(), rules.tallies.sum(axis=1))
+        return highest, lifts, "support in the rule's highest group"
 
     def _adjusted(self, p_values: Floats, rules: RuleSet) -> Floats:
         adjusted = p_values * np.array(self.factors)[rules.lengths]

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['selector', 'Outcome']
 
-# %% ../../../nbs/mining/tar3/02_question.ipynb #4a0bb381
+# %% ../../../nbs/mining/tar3/02_question.ipynb #592d30e1
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -15,8 +15,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core.rules.conditions import Condition
+from ...core.rules.question import Headline, Question, Subject
 from ...core.rules.rules import Rule
-from ...core.rules.ruleset import Question, RuleSet
+from ...core.rules.ruleset import RuleSet
 from ...core.runtime import display
 from ...core.runtime.arrays import Floats, Ints
 from ...core.runtime.partitions import Parts
@@ -45,12 +46,13 @@ def _totals(sheet: Sheet, classes: int) -> NDArray[np.int64]:
 def selector(given: Rule | str | None) -> Selector | None:
     return None if given is None else partial(given_rows, given)
 
-# %% ../../../nbs/mining/tar3/02_question.ipynb #d9805111
+# %% ../../../nbs/mining/tar3/02_question.ipynb #511cd36e
 @dataclass(frozen=True)
 class Outcome(Question):
     """Which conditions give the wanted outcome?"""
 
     kind = "outcome"
+    pictures = ("before_after", "lift")
 
     aim: Aim
     classes: Classes
@@ -125,6 +127,17 @@ class Outcome(Question):
     def title(self) -> str:
         given = "" if self.given is None else f", given {self.given}"
         return f"Treatments for {self.aim.text(self.classes)}{given}"
+
+    def subject(self) -> Subject:
+        column, reading = self.classes.column, self.classes.reading
+        if self.classes.banded:
+            return Subject(column, reading, given=self.given)
+        return Subject(
+            column, reading, self.classes.levels, int(np.argmax(self.worth.highest)), given=self.given
+        )
+
+    def headline(self) -> Headline:
+        return Headline("mean" if self.classes.banded else "lift")
 
     def figures(self, rules: RuleSet) -> dict[str, Any]:
         counts, worths, unknown = rules.tallies[:, :-1], rules.tallies[:, -1], np.full(len(rules), np.nan)

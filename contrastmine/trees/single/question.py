@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['LeafQuestion']
 
-# %% ../../../nbs/trees/single/04_question.ipynb #5b173d20
+# %% ../../../nbs/trees/single/04_question.ipynb #89f93cb0
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
@@ -15,21 +15,30 @@ from numpy.typing import NDArray
 
 from ...core.reading.columns import Reading
 from ...core.rules.conditions import Cells, Levels
-from ...core.rules.ruleset import Question, RuleSet
+from ...core.rules.question import Headline, Question, Subject
+from ...core.rules.ruleset import RuleSet
 from ...core.runtime.display import Figure, counts, numbers, shares
 
-# %% ../../../nbs/trees/single/04_question.ipynb #d30171f4
+# %% ../../../nbs/trees/single/04_question.ipynb #2cc40ba5
 @dataclass(frozen=True)
 class LeafQuestion(Question):
     """What does each leaf of a tree predict?"""
 
     kind: ClassVar[str] = "leaves"
+    pictures = ("leaves",)
     target: Hashable
     reading: Reading
     classes: tuple[Any, ...] = ()  # none for regression
 
     def title(self) -> str:
         return f"Leaves of a tree for {self.target}"
+
+    def subject(self) -> Subject:
+        # A class that the tree never saw still counts against its leaves.
+        return Subject(self.target, self.reading, self.classes, any_level=True)
+
+    def headline(self) -> Headline:
+        return Headline("accuracy", is_share=True) if self.classes else Headline("mean")
 
     def predicts(self, value: Any) -> Levels:
         return Levels(self.target, (value,), reading=self.reading)

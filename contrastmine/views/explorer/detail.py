@@ -21,21 +21,15 @@ from .cards import Card
 from .rule_data import Lens
 from ..widgets.controls import Alert, Choice, row, set_visible, styled
 
-# %% ../../../nbs/views/explorer/04_detail.ipynb #01890f04
-def _change_text(change: float, headline: str) -> str:
-    if headline == "mean":
-        return number(change)
-    return f"{change:.2f}" if headline == "lift" else f"{100 * change:.1f} points"
-
-
-def gains(counted: RuleSet, headline: str, noun: str) -> list[str]:
-    """For each condition, HTML that says how much it adds to the figure called `headline`."""
-    figures = counted.question.figures(counted)
-    (whole, *shorter), is_share = figures[headline].tolist(), headline not in ("lift", "mean")
+# %% ../../../nbs/views/explorer/04_detail.ipynb #53090f5e
+def gains(counted: RuleSet, noun: str) -> list[str]:
+    """For each condition, HTML that says how much it adds to the question's headline figure."""
+    figures, (headline, is_share) = counted.question.figures(counted), counted.question.headline()
+    whole, *shorter = figures[headline].tolist()
 
     def gain(value: float, rows: int) -> str:
         change = abs(whole - value)
-        size = _change_text(change, headline)
+        size = f"{100 * change:.1f} points" if is_share else number(change)
         adds = "" if np.isnan(change) else f"<b>{'+−'[whole < value]}{size}</b> in {headline}<br>"
         without = escape(percent(value) if is_share else number(value))
         return f"{adds}<small>Without it: {without} on {some(rows, noun)}</small>"
@@ -79,7 +73,7 @@ def rows_table(lens: Lens, rule: Rule, mask: Mask) -> str:
         count += " The explorer’s attribute <code>rows</code> has them all."
     return f'<div class="cm-scroll">{body}</div><small>{count}</small>'
 
-# %% ../../../nbs/views/explorer/04_detail.ipynb #97fdc213
+# %% ../../../nbs/views/explorer/04_detail.ipynb #877b922b
 TABS = ("Matching rows", "Python", "pandas", "SQL", "JSON")
 
 
@@ -124,13 +118,13 @@ class Detail(widgets.VBox):
         self.figures = counted[:1] if self.edited else self._found
         self.rule, self.mask, split = rule, lens.mask(rule), lens.split(rule)
         counts = split.count(self.mask)
-        charts = markup.supports_chart(split, counts) if lens.question.kind == "contrast" else ""
+        charts = markup.supports_chart(split, counts) if "supports" in lens.question.pictures else ""
         charts += markup.before_after_chart(split, counts, self.mask)
         self.heading.value = heading(self.figures, self.edited)
         self.charts.value = f'<div class="cm-charts">{charts}</div>'
         set_visible(self.undo, self.edited)
         self.add.offer(lens.names, "Add an item…" if lens.of_baskets else "Add a condition…")
-        self._draw_cards(gains(counted, lens.headline, lens.noun))
+        self._draw_cards(gains(counted, lens.noun))
         self._draw_tab()
 
     def _draw_cards(self, adds: list[str]) -> None:

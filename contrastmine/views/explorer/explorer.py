@@ -238,7 +238,7 @@ class Explorer(Frame):
     def __repr__(self) -> str:
         return "<Explorer with no rules yet>" if self.rules is None else self.rules.listing(10).text()
 
-# %% ../../../nbs/views/explorer/00_explorer.ipynb #e04f63dd
+# %% ../../../nbs/views/explorer/00_explorer.ipynb #f7f9a3d1
 def _name_of(data: Any, variables: Mapping[str, Any]) -> str:
     """What the caller calls `data`, for the code that the explorer shows."""
     names = (name for name, value in list(variables.items()) if value is data and not name.startswith("_"))
@@ -287,7 +287,7 @@ def explore(
     elif question is not None or options or target not in (None, target_of(rules.question)):
         raise TypeError("rules= opens a finished search, so it takes no other target, question or options.")
     else:
-        of_baskets = rules.question.kind == "association"
+        of_baskets = rules.question.of_baskets
     explorer = Explorer(_read(data, of_baskets), _name_of(data, variables))
     try:
         if rules is None:

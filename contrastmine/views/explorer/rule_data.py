@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_DRAWN_CLASSES', 'BANDS', 'UNTESTED', 'Split', 'target_of', 'Lens', 'without']
 
-# %% ../../../nbs/views/explorer/05_rule_data.ipynb #e47822df
+# %% ../../../nbs/views/explorer/05_rule_data.ipynb #448d449f
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -19,6 +19,7 @@ from ...core.reading.baskets import Baskets, read_baskets
 from ...core.reading.bins import auto_cuts
 from ...core.reading.columns import Column, Reading, read_column
 from ...core.rules.conditions import Cells, Condition, Has, Levels, reaches
+from ...core.rules.question import Question
 from ...core.rules.rules import Rule
 from ...core.rules.ruleset import RuleSet
 from ...core.runtime.arrays import Mask
@@ -75,48 +76,36 @@ def _by_band(column: Column, in_play: Mask) -> Split:
         labels += reaches(column.values, cut) & (labels >= 0)
     return Split(band_names(cuts), ramp(len(cuts) + 1), labels, column.values)
 
-# %% ../../../nbs/views/explorer/05_rule_data.ipynb #5dc0f725
-def target_of(question: Any) -> Hashable | None:
-    if question.kind == "association":
-        return None
-    name: Hashable = question.target if question.kind == "leaves" else question.classes.column
-    return name
+# %% ../../../nbs/views/explorer/05_rule_data.ipynb #346d0b4c
+def target_of(question: Question) -> Hashable | None:
+    subject = question.subject()
+    return None if subject is None else subject.column
 
 
 class Lens:
     """A `question`, asked of the table or baskets in `cells`."""
 
-    def __init__(self, question: Any, cells: Cells) -> None:
+    def __init__(self, question: Question, cells: Cells) -> None:
         self.question, self.cells, self.target = question, cells, target_of(question)
-        self.of_baskets: bool = question.kind == "association"
+        self.of_baskets, self.headline = question.of_baskets, question.headline()
         self.noun = "basket" if self.of_baskets else "row"
         self._spreads: dict[tuple[Hashable, Reading, bool], Spread] = {}
 
-    @property
-    def headline(self) -> str:
-        """The figure that says how good a rule is."""
-        if self.question.kind == "leaves":
-            return "accuracy" if self.question.classes else "mean"
-        if self.question.kind == "outcome":
-            return "mean" if self.question.classes.banded else "lift"
-        return "confidence" if self.of_baskets else "deviation"
-
     @cached_property
     def target_split(self) -> Split:
-        question, classes = self.question, self.question.classes
-        if question.kind == "leaves":
-            classes = Classes(question.target, question.reading, classes, (), banded=not classes)
-        column, given = self.cells.column(classes.column, classes.reading), getattr(question, "given", None)
+        subject = self.question.subject()
+        assert subject is not None
+        column, given = self.cells.column(subject.column, subject.reading), subject.given
         in_play = np.ones(len(self.cells), bool) if given is None else given_rows(given, self.cells.frame)
-        if classes.banded:
+        if not subject.levels:
             return _by_band(column, in_play)
+        classes = Classes(subject.column, subject.reading, subject.levels, ())
         labels, names = classes.labels(column), classes.names
-        if question.kind == "leaves":  # A class that the tree never saw still counts against its leaves.
+        if subject.any_level:
             unseen = (labels < 0) if column.missing is None else (labels < 0) & ~column.missing
             labels[unseen] = len(names)
             names += ["(new classes)"] * bool(unseen.any())
-        wanted = int(np.argmax(question.worth.highest)) if question.kind == "outcome" else None
-        return _by_class(names, np.where(in_play, labels, np.int32(-1)), wanted)
+        return _by_class(names, np.where(in_play, labels, np.int32(-1)), subject.favoured)
 
     def split(self, rule: Rule) -> Split:
         if not self.of_baskets:
@@ -181,7 +170,7 @@ class Lens:
     def _contents(self) -> Any:
         return self.cells.data.holders.turned(self.cells.data.size)
 
-# %% ../../../nbs/views/explorer/05_rule_data.ipynb #e0ba0820
+# %% ../../../nbs/views/explorer/05_rule_data.ipynb #31fba31b
 UNTESTED = (
     "This rule was edited while looking at the data, so it is untested. Check it on new data with evaluate."
 )
@@ -192,7 +181,4 @@ def without(rule: Rule, position: int) -> Rule:
 
 
 def _untested(rules: RuleSet) -> RuleSet:
-    question: Any = rules.question
-    for multipliers in {"factors", "corrections"} & set(vars(question)):
-        question = replace(question, **{multipliers: (np.nan,) * len(getattr(question, multipliers))})
-    return replace(rules, question=question, notes=[UNTESTED])
+    return replace(rules, question=rules.question.untested(), notes=[UNTESTED])

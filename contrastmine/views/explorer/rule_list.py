@@ -151,7 +151,7 @@ def _grid(figures: Sequence[Figure], folds: bool) -> str:
     columns = " ".join(f"minmax({needed:.1f}em,{liked:.1f}em)" for needed, liked in widths)
     return f"grid-template-columns:{columns} {'5.4em' if folds else '0'}"
 
-# %% ../../../nbs/views/explorer/02_rule_list.ipynb #d8ed9f72
+# %% ../../../nbs/views/explorer/02_rule_list.ipynb #1550f40b
 class RuleList(widgets.VBox):
     """A page of rules under its tools. `selected` gets the place of a rule that is clicked."""
 
@@ -183,7 +183,7 @@ class RuleList(widgets.VBox):
     def show(self, rules: RuleSet, colours: dict[str, str]) -> None:
         """List other `rules`, with the same search and order where those still apply."""
         self._rules, self._finder, self._colours = rules, Finder(rules), colours
-        self.chosen, of_baskets = None, rules.question.kind == "association"
+        self.chosen, of_baskets = None, rules.question.of_baskets
         under = np.empty(0, np.int64) if rules.wordings is None else rules.wordings.extras["under"]
         self._wordings = np.bincount(under, minlength=len(rules))
         names, keys, key = self._finder.names(), self._finder.sort_keys(), self.sort.chosen

@@ -20,12 +20,13 @@ from .bars import before_after, labelled_rows, leaves, rule_label, supports
 from .overviews import item_graph, lifts, overlaps
 from .style import BLUE, GREY, axes_for, finished, wrapped
 
-# %% ../../../nbs/views/plots/00_plots.ipynb #190ed2d1
-PICTURES: dict[str, dict[str, Callable[[RuleSet, Axes | None], Axes]]] = {
-    "contrast": {"supports": supports, "lift": lifts},
-    "outcome": {"before_after": before_after, "lift": lifts},
-    "association": {"graph": item_graph, "lift": lifts},
-    "leaves": {"leaves": leaves},
+# %% ../../../nbs/views/plots/00_plots.ipynb #525ad687
+PICTURES: dict[str, Callable[[RuleSet, Axes | None], Axes]] = {
+    "supports": supports,
+    "before_after": before_after,
+    "graph": item_graph,
+    "leaves": leaves,
+    "lift": lifts,
 }
 PLOTTED_RULES, MOST_PLOTTED_RULES = 10, 200
 
@@ -53,9 +54,9 @@ def _chosen(rules: RuleSet, kind: str, top: int | None) -> tuple[RuleSet, str]:
 
 
 def _plot_rules(rules: RuleSet, ax: Axes | None, kind: str | None, data: Any, top: int | None) -> Axes:
-    pictures = PICTURES[rules.question.kind]
-    kind = next(iter(pictures)) if kind is None else kind
-    check_choice("kind", kind, [*pictures, "overlap"])
+    kinds = [*rules.question.pictures, "overlap"]
+    kind = kinds[0] if kind is None else kind
+    check_choice("kind", kind, kinds)
     if kind == "overlap" and data is None:
         raise ValueError('kind="overlap" needs the rows that the rules match: pass the table as data=.')
     rules, which = _chosen(rules, kind, top)
@@ -65,7 +66,7 @@ def _plot_rules(rules: RuleSet, ax: Axes | None, kind: str | None, data: Any, to
         drawn = overlaps(rules, data, ax)
     else:
         rules = rules if data is None else rules.evaluate(data)
-        drawn = pictures[kind](rules, ax)
+        drawn = PICTURES[kind](rules, ax)
     alone = len(rules) == 1 and kind in ("supports", "before_after")
     title = rule_label(rules[0], 55) if alone else wrapped(rules.question.title(), 55) + which
     drawn.set_title(title, loc="left", fontsize="medium")
