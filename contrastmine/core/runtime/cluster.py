@@ -24,7 +24,7 @@ def cluster_threads(n_jobs: int | None) -> int:
     is_dask = type(get_active_backend()[0]).__name__ == "DaskDistributedBackend"
     return int(effective_n_jobs(-1)) if is_dask and n_jobs != 1 else 0
 
-# %% ../../../nbs/core/runtime/02_cluster.ipynb #3d33bb31
+# %% ../../../nbs/core/runtime/02_cluster.ipynb #67d5b1b6
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -43,14 +43,14 @@ def spread(
     function: Callable[[Item], Result], items: Sequence[Item], n_jobs: int | None, label: str
 ) -> Iterator[Result]:
     """`function` of each item, in order, on joblib's present backend. By default that is `n_jobs` threads."""
-    thread_count(n_jobs)
+    threads = thread_count(n_jobs)
     with progress(label) as report:
         if cluster_threads(n_jobs):
             import cloudpickle  # It comes with Dask.
 
             pickled = np.frombuffer(cloudpickle.dumps(function), np.uint8)
             jobs = [delayed(_run_pickled)(pickled, item) for item in items]
-        elif effective_n_jobs(n_jobs) > 1:
+        elif threads > 1:
             jobs = [delayed(_run_quietly)(function, item) for item in items]
         else:
             for index, item in enumerate(items):

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Numbered', 'number_objects', 'number_quickly']
 
-# %% ../../../nbs/core/runtime/10_item_codes.ipynb #8f9b2a85
+# %% ../../../nbs/core/runtime/10_item_codes.ipynb #1883dd20
 from collections import defaultdict
 from itertools import chain, count
 from typing import Any
@@ -15,7 +15,8 @@ import pandas as pd
 
 from .arrays import Bytes, Ints, Longs
 from .cpython import item_bytes
-from .jit import inlined, kernel, lowest_bit
+from .intrinsics import lowest_bit
+from .jit import inlined, kernel
 
 # %% ../../../nbs/core/runtime/10_item_codes.ipynb #3ed9aa24
 # The distinct items, a code for each occurrence, and each basket's length.

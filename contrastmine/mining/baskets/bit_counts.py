@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['count_sets']
 
-# %% ../../../nbs/mining/baskets/03_bit_counts.ipynb #1cc66b29
+# %% ../../../nbs/mining/baskets/03_bit_counts.ipynb #82be69f1
 from threading import Lock
 
 import numpy as np
@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 
 from ...core.reading.baskets import Baskets
 from ...core.runtime.arrays import Ints, Longs, Places, Words
-from ...core.runtime.jit import bare, bare_inlined, kernel, popcount
+from ...core.runtime.intrinsics import VECTOR_WORDS, aligned_words, popcount, shared_bits
+from ...core.runtime.jit import bare, bare_inlined, kernel
 from ...core.runtime.threads import in_threads, thread_count
-from ..table.bitsets import VECTOR_WORDS, shared_bits
 
 # %% ../../../nbs/mining/baskets/03_bit_counts.ipynb #11b95096
 @bare
@@ -30,15 +30,7 @@ def _fill_row(holders: Ints, first: int, stop: int, row: Words) -> int:
         row[place >> np.uint64(6)] |= np.uint64(1) << (place & np.uint64(63))
     return len(holders)
 
-# %% ../../../nbs/mining/baskets/03_bit_counts.ipynb #02900bb9
-@kernel
-def _new_rows(rows: int, words: int) -> Words:
-    """Rows that start on a cache line, so that no vector spans two."""
-    spare = np.empty(rows * words + VECTOR_WORDS, np.uint64)
-    skipped = -np.int64(spare.ctypes.data) // 8 % VECTOR_WORDS
-    return spare[skipped : skipped + rows * words].reshape(rows, words)
-
-
+# %% ../../../nbs/mining/baskets/03_bit_counts.ipynb #72c2e060
 @bare_inlined
 def _drop_zeros(source: Words, places: Places, size: int, target: Words, live: Places) -> int:
     """Copy the words of `source[:size]` that are not zero to `target`, and their `places` to `live`."""
@@ -55,7 +47,7 @@ def _count_tile(
 ) -> None:
     depth, words = len(prefixes), table.shape[1]
     # One more cover, and its live words, for the prefix without its zeros.
-    covers, live = _new_rows(depth + 1, words), np.empty((depth + 1, words), np.uint32)
+    covers, live = aligned_words(depth + 1, words), np.empty((depth + 1, words), np.uint32)
     every, path = np.empty(words, np.uint32), np.empty(depth, np.int32)
     for word in range(words):
         every[word] = word
@@ -97,7 +89,7 @@ def _count_tile(
             count = shared_bits(cover_address, table_address + 8 * words * slot, words // VECTOR_WORDS)
         counts[candidate] += count
 
-# %% ../../../nbs/mining/baskets/03_bit_counts.ipynb #2b25f0c0
+# %% ../../../nbs/mining/baskets/03_bit_counts.ipynb #909948c1
 @bare
 def _mark(items: Ints, used: NDArray[np.bool_]) -> None:
     for item in items:
@@ -117,7 +109,7 @@ def _count_span(
     """Add the counts in the baskets `first:stop`. `ranges` has the start and end in `holders` for each slot."""
     used, vectors = len(ranges), (stop - first - 1) // (64 * VECTOR_WORDS) + 1
     words = min(256 if used < 8192 else 64, vectors * VECTOR_WORDS)
-    table, filled, cursors = _new_rows(used, words), np.empty(used, np.int64), np.empty(used, np.int64)
+    table, filled, cursors = aligned_words(used, words), np.empty(used, np.int64), np.empty(used, np.int64)
     for slot in range(used):
         cursors[slot] = ranges[slot, 0] + np.searchsorted(holders[ranges[slot, 0] : ranges[slot, 1]], first)
     for tile in range(first, stop, 64 * words):

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_ITEMSETS', 'Contents', 'TooManyItemsets', 'check_size', 'propose_pairs']
 
-# %% ../../../nbs/mining/baskets/04_pairs.ipynb #0ad501e3
+# %% ../../../nbs/mining/baskets/04_pairs.ipynb #fe2f9aa7
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -13,7 +13,8 @@ import numpy as np
 
 from ...core.reading.baskets import Baskets
 from ...core.runtime.arrays import Ints, Longs
-from ...core.runtime.jit import bare, kernel, prefetch
+from ...core.runtime.intrinsics import prefetch
+from ...core.runtime.jit import bare, kernel
 from ...core.runtime.threads import in_threads
 
 # %% ../../../nbs/mining/baskets/04_pairs.ipynb #ae68482f

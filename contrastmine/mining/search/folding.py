@@ -6,7 +6,7 @@
 __all__ = ['FOLDING_PHI', 'BATCH', 'MOST_FINDINGS', 'CUT_VARIANTS', 'MOST_WORDINGS', 'Shapes', 'places_in_kind', 'phi',
            'correlated', 'FoldingPool']
 
-# %% ../../../nbs/mining/search/06_folding.ipynb #8e2569c5
+# %% ../../../nbs/mining/search/06_folding.ipynb #7b6b1e6d
 from collections.abc import Hashable, Sequence
 from typing import Any
 
@@ -14,9 +14,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core.rules.conditions import Condition, Range
+from ...core.rules.rules import MOST_RULES
 from ...core.runtime.arrays import Floats, Ints, Longs
 from ...core.runtime.sorting import distinct_rows, order_by
-from .ranking import MOST_RULES, Found, Hits, Pool
+from .ranking import Found, Hits, Pool
 from .significance import row_sums
 from ..table.counting import Counter
 

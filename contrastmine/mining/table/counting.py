@@ -5,14 +5,15 @@
 # %% auto #0
 __all__ = ['ATOM_BITS', 'LONG_TABLE', 'MOST_ROWS', 'MOST_BITSET_BYTES', 'Counter']
 
-# %% ../../../nbs/mining/table/02_counting.ipynb #f548ac55
+# %% ../../../nbs/mining/table/02_counting.ipynb #c925f47b
 from collections.abc import Sequence
 
 import numpy as np
 
 from ...core.rules.conditions import Condition
 from ...core.runtime.arrays import Ints, Longs
-from ...core.runtime.jit import bare, popcount
+from ...core.runtime.intrinsics import popcount
+from ...core.runtime.jit import bare
 from ...core.runtime.partitions import Parts
 from ...core.runtime.ragged import running_total
 from ...core.runtime.threads import in_threads

@@ -5,13 +5,14 @@
 # %% auto #0
 __all__ = ['MOST_ENUMERATED', 'MOST_ORDERS', 'MOST_TRUSTED', 'split_groups', 'beyond_chance']
 
-# %% ../../../nbs/trees/grower/07_level_splits.ipynb #a1c8ec4a
+# %% ../../../nbs/trees/grower/07_level_splits.ipynb #2ed37f74
 from typing import Any
 
 import numpy as np
 
 from ...core.runtime.arrays import Floats, Places
-from ...core.runtime.jit import bare, bare_inlined, lowest_bit, pasted
+from ...core.runtime.intrinsics import lowest_bit
+from ...core.runtime.jit import bare, bare_inlined, pasted
 from contrastmine.trees.grower.general_splits import (
     Grouped,
     add_sums,
