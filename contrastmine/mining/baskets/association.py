@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Drafts', 'measures', 'Association', 'Draft', 'Funnel', 'association_rules']
 
-# %% ../../../nbs/mining/baskets/01_association.ipynb #3a24150d
+# %% ../../../nbs/mining/baskets/01_association.ipynb #1eba04e6
 import math
 from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -26,7 +26,7 @@ from ...core.runtime.checks import check_alpha, check_choice, check_share, check
 from ...core.runtime.cpython import tuples_of
 from ...core.runtime.partitions import Parts, parts_of
 from ...core.runtime.sorting import order_by
-from ...core.runtime.statistics import fisher, share
+from ...core.runtime.statistics import fisher, layered, share
 from ...core.runtime.threads import in_threads, progress, stage
 from .counting import BasketCounter, Census, alphabetical, basket_parts, holding
 from .folding import fold
@@ -44,7 +44,7 @@ def measures(hits: Any, rows: Any, buyers: Any, size: int) -> dict[str, Floats]:
         "conviction": share(rows * (size - buyers), (rows - hits) * size),
     }
 
-# %% ../../../nbs/mining/baskets/01_association.ipynb #3d0f2a29
+# %% ../../../nbs/mining/baskets/01_association.ipynb #107bc745
 def _corrections(items: int, max_length: int | None, lengths: int, fixed: bool) -> tuple[float, ...]:
     """What to multiply the p-value of a rule by, for the lengths from 2 to `lengths`."""
 
@@ -54,7 +54,10 @@ def _corrections(items: int, max_length: int | None, lengths: int, fixed: bool) 
         return math.comb(items, length) * (length if length > 2 else 1)  # "a => b" and "b => a" are one test.
 
     parts = 1 - 0.5 ** (max(2, min(max_length or items, items)) - 1)
-    return tuple(max(1.0, rules(length) * parts * 2 ** (length - 1)) for length in range(2, lengths + 1))
+    each = range(2, lengths + 1)
+    return tuple(
+        layered([rules(length) for length in each], [0.5 ** (length - 1) / parts for length in each]).tolist()
+    )
 
 # %% ../../../nbs/mining/baskets/01_association.ipynb #3978f920
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@
 __all__ = ['PAPER_LEAST_EXPECTED', 'SMALL_EXPECTED', 'possible_rules', 'layered_factors', 'discovery_level', 'Test',
            'chi_square_tail', 'row_sums', 'Pearson', 'GuardedPearson', 'Trend']
 
-# %% ../../../nbs/mining/search/02_significance.ipynb #a62eb441
+# %% ../../../nbs/mining/search/02_significance.ipynb #b4421aa7
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,10 +18,10 @@ from scipy import special
 
 from ...core.runtime.arrays import Floats, Ints
 from ...core.runtime.jit import bare, bare_inlined
-from ...core.runtime.statistics import fisher
+from ...core.runtime.statistics import fisher, layered
 from .scores import Scoring, statistic_of, statistics
 
-# %% ../../../nbs/mining/search/02_significance.ipynb #ec6eb598
+# %% ../../../nbs/mining/search/02_significance.ipynb #b8cd361f
 def possible_rules(conditions_per_column: Sequence[int], max_length: int) -> Floats:
     """How many rules there are of each length from 0 to `max_length`, with at most one condition from a column."""
     rules = [1.0] + [0.0] * max_length
@@ -33,8 +33,9 @@ def possible_rules(conditions_per_column: Sequence[int], max_length: int) -> Flo
 
 def layered_factors(conditions_per_column: Sequence[int], max_length: int) -> Floats:
     """By length, what a p-value is multiplied by before it is compared with `alpha`. It never falls with length."""
-    factors = np.maximum.accumulate(possible_rules(conditions_per_column, max_length) * max_length)
-    return np.asarray(factors.clip(1, 1e290))
+    return np.maximum.accumulate(
+        layered(possible_rules(conditions_per_column, max_length), 1 / max(max_length, 1))
+    )
 
 # %% ../../../nbs/mining/search/02_significance.ipynb #60dce207
 def discovery_level(p_values: Floats, alpha: float) -> float:
