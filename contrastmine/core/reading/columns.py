@@ -4,12 +4,13 @@
 
 # %% auto #0
 __all__ = ['Kind', 'Stored', 'check_pyarrow', 'as_frame', 'check_names', 'check_column', 'Reading', 'Column', 'microseconds',
-           'code_type', 'recoded', 'row_pieces', 'read_columns', 'read_column', 'reread_column']
+           'code_type', 'recoded', 'row_pieces', 'zone_name', 'read_columns', 'read_column', 'reread_column']
 
-# %% ../../../nbs/core/reading/00_columns.ipynb #ad55cac0
+# %% ../../../nbs/core/reading/00_columns.ipynb #f07a70e6
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
+from datetime import timezone
 from importlib.util import find_spec
 from typing import Any, Literal
 
@@ -88,9 +89,9 @@ def check_column(names: Sequence[Hashable], name: Any, role: str = "column") -> 
         advice = suggestion(name, names)
     raise ValueError(f"The table has no {role} {name!r}. {advice}")
 
-# %% ../../../nbs/core/reading/00_columns.ipynb #994cf20e
+# %% ../../../nbs/core/reading/00_columns.ipynb #e26abdec
 Kind = Literal["number", "date", "duration", "category", "ordered"]
-Stored = Literal["native", "float32", "text", "object"]
+Stored = Literal["native", "float32", "text", "object", "list"]
 
 
 @dataclass(frozen=True)
@@ -106,6 +107,7 @@ class Reading:
     zoned: bool = False  # for dates: they have a time zone
     unit: str = "us"  # for durations: what pandas writes to SQLite
     order: tuple[Any, ...] = ()  # for an ordered column: its levels, lowest first
+    zone: str = ""  # for zoned dates: the zone's name, if it has one
 
     @property
     def has_levels(self) -> bool:
@@ -124,6 +126,9 @@ class Column:
     notes: tuple[str, ...] = ()
     zone: Any = None
     in_doubt: bool = False  # the notes are warnings
+    own: "Column | None" = (
+        None  # where `levels` were agreed between partitions and are many: with this one's own
+    )
 
     def value_of(self, number: Any) -> Any:
         """What an entry of `values` stands for: a number, date, duration or level."""
@@ -139,7 +144,7 @@ class Column:
 
     def take(self, rows: Any) -> "Column":
         missing = None if self.missing is None else _if_any(self.missing[rows])
-        return replace(self, values=self.values[rows], missing=missing)
+        return replace(self, values=self.values[rows], missing=missing, own=self.own and self.own.take(rows))
 
 
 def microseconds(time: Any) -> int:
@@ -170,7 +175,7 @@ def row_pieces(rows: int) -> list[slice]:
 def _if_any(missing: NDArray[np.bool_]) -> NDArray[np.bool_] | None:
     return missing if missing.any() else None
 
-# %% ../../../nbs/core/reading/00_columns.ipynb #3ace4822
+# %% ../../../nbs/core/reading/00_columns.ipynb #410275d8
 def _numbers(name: Hashable, series: Any) -> Column:
     dtype = np.dtype(getattr(series.dtype, "numpy_dtype", getattr(series.dtype, "subtype", series.dtype)))
     if dtype.kind == "f":
@@ -186,10 +191,18 @@ def _numbers(name: Hashable, series: Any) -> Column:
     )
 
 
+def zone_name(zone: Any) -> str:
+    """A name such as "Asia/Seoul" or "UTC+09:00", from any library's time zone."""
+    if zone is not None and (offset := zone.utcoffset(None)) is not None:
+        return str(timezone(offset))
+    name = str(zone).removesuffix("')").rpartition("zoneinfo/")[2]  # dateutil prints the path of its file.
+    return name if zone is not None and "(" not in name else ""
+
+
 def _times(name: Hashable, times: Any) -> Column:
     kind: Kind = "date" if isinstance(times, pd.DatetimeIndex) else "duration"
     zone = getattr(times, "tz", None)
-    reading = Reading(kind, zoned=zone is not None, unit=times.unit)
+    reading = Reading(kind, zoned=zone is not None, unit=times.unit, zone=zone_name(zone))
     ticks = times.asi8.view(f"{times.dtype.kind}8[{times.unit}]")
     values = ticks.astype(f"{times.dtype.kind}8[us]", copy=False).view(np.int64)
     return Column(name, reading, values, _if_any(times.isna()), zone=zone)

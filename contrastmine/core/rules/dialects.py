@@ -16,7 +16,7 @@ import pandas as pd
 from ..reading.columns import Reading, microseconds
 from ..runtime.checks import check_choice
 
-# %% ../../../nbs/core/rules/03_dialects.ipynb #61076c6a
+# %% ../../../nbs/core/rules/03_dialects.ipynb #dd528d54
 class Dialect:
     """A language in which a condition can be written."""
 
@@ -93,6 +93,12 @@ class Dialect:
 
     def missing(self, cells: str, negated: bool) -> str:
         return f"{cells} IS {'NOT ' * negated}NULL"
+
+    def part(self, cells: str, part: str, reading: Reading) -> str:
+        """The hour from 0, the weekday from 1 for Monday, or the month from 1."""
+        if reading.zoned:
+            cells += f" AT TIME ZONE {self.text(reading.zone)}"
+        return f"EXTRACT({'ISODOW' if part == 'weekday' else part.upper()} FROM {cells})"
 
     def bought(self, item: Hashable) -> str:
         """A test of a one-hot column, whether it holds truth values or 0 and 1."""

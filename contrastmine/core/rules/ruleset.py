@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Saved', 'SHOWN_RULES', 'MOST_TRANSFORM_CELLS', 'saved_as', 'RuleSet']
 
-# %% ../../../nbs/core/rules/02_ruleset.ipynb #7e90b99f
+# %% ../../../nbs/core/rules/02_ruleset.ipynb #224ba9b5
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -16,20 +16,24 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ..reading.columns import Reading
+from .calendar import Calendar
 from .conditions import Cells, Condition, Has, Levels, Missing, Range
+from .contains import Contains
 from .question import QUESTIONS, Question
 from .rule_text import phrase_column, phrases
 from .rules import ALWAYS, AND, IMPLIES, Rule
 from .saving import dumps, loads
 from ..runtime.display import Listing
 
-# %% ../../../nbs/core/rules/02_ruleset.ipynb #07f69b1a
+# %% ../../../nbs/core/rules/02_ruleset.ipynb #14cf430f
 _SAVED_TYPES: dict[str, type] = {
     "reading": Reading,
     "levels": Levels,
     "range": Range,
     "missing": Missing,
     "has": Has,
+    "calendar": Calendar,
+    "contains": Contains,
     "rule": Rule,
 }
 

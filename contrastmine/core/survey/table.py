@@ -99,7 +99,7 @@ def usable_columns(names: Any, target: Hashable, columns: Any, exclude: Any) -> 
         )
     return [name for name in names if name in allowed]
 
-# %% ../../../nbs/core/survey/00_table.ipynb #da887bb8
+# %% ../../../nbs/core/survey/00_table.ipynb #fdc0cae0
 MOST_LEVELS = 100_000
 
 
@@ -130,11 +130,12 @@ def _read_like(frame: Any, agreed: Iterable[Column], given: Selector | None) -> 
     columns = []
     for model in agreed:
         column = reread_column(frame[model.name], model.reading)
+        own = column if len(model.levels) > MOST_LEVELS // 100 else None
         if model.reading.has_levels:
             codes = pd.Index(model.levels, dtype=object).get_indexer(pd.Index(column.levels, dtype=object))
             new_codes = np.where(codes < 0, len(model.levels), codes).tolist()
             column = replace(column, values=recoded(column.values, new_codes, code_type(len(model.levels))))
-        columns.append(replace(model, values=column.values, missing=column.missing))
+        columns.append(replace(model, values=column.values, missing=column.missing, own=own))
     return sheet_of(columns, frame, given)
 
 # %% ../../../nbs/core/survey/00_table.ipynb #854c82b6
