@@ -59,7 +59,7 @@ def _corrections(items: int, max_length: int | None, lengths: int, fixed: bool) 
         layered([rules(length) for length in each], [0.5 ** (length - 1) / parts for length in each]).tolist()
     )
 
-# %% ../../../nbs/mining/baskets/01_association.ipynb #3978f920
+# %% ../../../nbs/mining/baskets/01_association.ipynb #5334c8ed
 @dataclass(frozen=True)
 class Association(Question):
     """What occurs together? A rule's tallies count its whole itemset, its antecedent and its consequent."""
@@ -106,7 +106,7 @@ class Association(Question):
         figures = self.figures(rules)
         return [
             display.counts("baskets", figures["count"]),
-            display.Figure("support", [display.percent(value) for value in figures["support"]]),
+            display.percents("support", figures["support"]),
             *([] if self.weights is None else [display.numbers("weighted", figures["weighted_support"])]),
             display.shares("confidence", figures["confidence"]),
             display.numbers("lift", figures["lift"]),
