@@ -9,7 +9,7 @@ __all__ = ['AdaBoostClassifier', 'DataWarning', 'DecisionTreeClassifier', 'Decis
            'datasets', 'evaluate', 'explore', 'explore_boosting', 'explore_tree', 'frequent_itemsets', 'plot',
            'treatments']
 
-# %% ../nbs/00_package.ipynb #351c1b66
+# %% ../nbs/00_package.ipynb #06a42f41
 # ruff: noqa: F401
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -17,6 +17,7 @@ from typing import TYPE_CHECKING, Any
 from . import datasets
 from .core.rules.rules import Rule
 from .core.rules.ruleset import RuleSet
+from .core.runtime import pickling as _pickling
 from .core.runtime.checks import DataWarning
 from .mining.baskets.association import association_rules
 from .mining.baskets.itemsets import frequent_itemsets
@@ -81,3 +82,11 @@ def __getattr__(name: str) -> Any:
 
 def __dir__() -> list[str]:
     return sorted(_all_)
+
+# %% ../nbs/00_package.ipynb #a52e7232
+def _restore(name: str, *arguments: Any) -> Any:
+    kind: Any = _pickling.class_named(name)
+    return kind.__new__(kind, *arguments)
+
+
+_pickling.answer_for_moved_modules()

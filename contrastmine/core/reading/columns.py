@@ -6,7 +6,7 @@
 __all__ = ['Kind', 'Stored', 'check_pyarrow', 'as_frame', 'check_names', 'check_column', 'Reading', 'Column', 'microseconds',
            'code_type', 'recoded', 'row_pieces', 'zone_name', 'read_columns', 'read_column', 'reread_column']
 
-# %% ../../../nbs/core/reading/00_columns.ipynb #f07a70e6
+# %% ../../../nbs/core/reading/00_columns.ipynb #581aaef3
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
@@ -21,6 +21,7 @@ from pandas.api import types
 
 from .text import doubt, is_code, is_placeholder, parse_dates, parse_numbers
 from ..runtime.checks import listing, plain, suggestion, warn
+from ..runtime.pickling import pickled_by_name
 from ..runtime.threads import in_threads
 
 # %% ../../../nbs/core/reading/00_columns.ipynb #de5c30ec
@@ -89,11 +90,12 @@ def check_column(names: Sequence[Hashable], name: Any, role: str = "column") -> 
         advice = suggestion(name, names)
     raise ValueError(f"The table has no {role} {name!r}. {advice}")
 
-# %% ../../../nbs/core/reading/00_columns.ipynb #e26abdec
+# %% ../../../nbs/core/reading/00_columns.ipynb #bfbd2bae
 Kind = Literal["number", "date", "duration", "category", "ordered"]
 Stored = Literal["native", "float32", "text", "object", "list"]
 
 
+@pickled_by_name
 @dataclass(frozen=True)
 class Reading:
     """How a column was read."""

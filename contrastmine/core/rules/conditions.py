@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Cells', 'Condition', 'ValueTest', 'value_text', 'level_text', 'Levels', 'Range', 'reaches', 'Missing', 'Has']
 
-# %% ../../../nbs/core/rules/01_conditions.ipynb #e09d27a7
+# %% ../../../nbs/core/rules/01_conditions.ipynb #081a9855
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable
@@ -29,6 +29,7 @@ from contrastmine.core.reading.columns import (
 from .dialects import Dialect
 from ..runtime.arrays import Mask
 from ..runtime.checks import plain
+from ..runtime.pickling import pickled_by_name
 
 # %% ../../../nbs/core/rules/01_conditions.ipynb #e9894de9
 class Cells:
@@ -79,7 +80,8 @@ class Cells:
         held[read_items(self._baskets, [item]).holders.values] = True
         return held
 
-# %% ../../../nbs/core/rules/01_conditions.ipynb #e8069a02
+# %% ../../../nbs/core/rules/01_conditions.ipynb #49db5738
+@pickled_by_name
 @dataclass(frozen=True)
 class Condition(ABC):
     """A test of one column."""

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['QUESTIONS', 'Subject', 'Headline', 'Question']
 
-# %% ../../../nbs/core/rules/06_question.ipynb #3e1ca06b
+# %% ../../../nbs/core/rules/06_question.ipynb #2c717253
 from abc import ABC, abstractmethod
 from collections.abc import Hashable
 from dataclasses import dataclass
@@ -17,6 +17,7 @@ from ..reading.columns import Reading
 from .rules import Rule
 from ..runtime.arrays import Floats
 from ..runtime.display import Figure
+from ..runtime.pickling import pickled_by_name
 
 if TYPE_CHECKING:
     from contrastmine.core.rules.ruleset import RuleSet
@@ -42,10 +43,11 @@ class Headline(NamedTuple):
     name: str  # a column of `Question.figures`
     is_share: bool = False
 
-# %% ../../../nbs/core/rules/06_question.ipynb #34dd9c41
+# %% ../../../nbs/core/rules/06_question.ipynb #adef487e
 QUESTIONS: dict[str, type] = {}
 
 
+@pickled_by_name
 class Question(ABC):
     """What a set of rules answers. A subclass is a frozen dataclass, saved under its `kind`."""
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['AND', 'IMPLIES', 'ALWAYS', 'MOST_RULES', 'Rule']
 
-# %% ../../../nbs/core/rules/00_rules.ipynb #6b70b00f
+# %% ../../../nbs/core/rules/00_rules.ipynb #a23c7ecd
 from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
@@ -15,12 +15,14 @@ import numpy as np
 from .conditions import Cells, Condition
 from .dialects import Dialect, Query, sql_dialect
 from ..runtime.arrays import Mask
+from ..runtime.pickling import pickled_by_name
 
-# %% ../../../nbs/core/rules/00_rules.ipynb #37cb4398
+# %% ../../../nbs/core/rules/00_rules.ipynb #d2bf3764
 AND, IMPLIES, ALWAYS = " and ", " => ", "(all rows)"
 MOST_RULES = 10_000_000  # that any search may hold
 
 
+@pickled_by_name
 @dataclass(frozen=True, eq=False)
 class Rule:
     """A conjunction of conditions. Immutable and hashable; the order of the conditions does not matter.
@@ -44,8 +46,9 @@ class Rule:
         """The `RuleSet` that this rule was taken from and its position there, so that its figures can be plotted."""
         return vars(self).get("_origin")
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.conditions, self.consequent)  # A copy or a pickle leaves the set behind.
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy or a pickle leaves the set behind."""
+        return {name: value for name, value in vars(self).items() if name != "_origin"}
 
     @property
     def columns(self) -> tuple[Hashable, ...]:

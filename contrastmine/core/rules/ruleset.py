@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Saved', 'SHOWN_RULES', 'MOST_TRANSFORM_CELLS', 'saved_as', 'RuleSet']
 
-# %% ../../../nbs/core/rules/02_ruleset.ipynb #224ba9b5
+# %% ../../../nbs/core/rules/02_ruleset.ipynb #5d9f8a85
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -24,8 +24,9 @@ from .rule_text import phrase_column, phrases
 from .rules import ALWAYS, AND, IMPLIES, Rule
 from .saving import dumps, loads
 from ..runtime.display import Listing
+from ..runtime.pickling import pickled_by_name
 
-# %% ../../../nbs/core/rules/02_ruleset.ipynb #14cf430f
+# %% ../../../nbs/core/rules/02_ruleset.ipynb #6fc174fa
 _SAVED_TYPES: dict[str, type] = {
     "reading": Reading,
     "levels": Levels,
@@ -46,7 +47,7 @@ def saved_as(name: str) -> Callable[[Saved], Saved]:
 
     def register(kind: Saved) -> Saved:
         _SAVED_TYPES[name] = kind
-        return kind
+        return pickled_by_name(kind)
 
     return register
 
@@ -63,7 +64,7 @@ def _frame(columns: dict[str, Any], stored: list[NDArray[Any]]) -> pd.DataFrame:
         own[name] = values
     return pd.DataFrame(own, copy=False)
 
-# %% ../../../nbs/core/rules/02_ruleset.ipynb #c703ed33
+# %% ../../../nbs/core/rules/02_ruleset.ipynb #c4ea24ff
 SHOWN_RULES = 30
 MOST_TRANSFORM_CELLS = 4_000_000_000
 
@@ -73,6 +74,7 @@ def _used(indices: NDArray[np.int32]) -> NDArray[np.intp]:
     return np.flatnonzero(np.bincount(indices + 1)[1:])
 
 
+@pickled_by_name
 @dataclass(frozen=True, eq=False, repr=False)
 class RuleSet(Sequence[Rule]):
     """A sequence of rules, best first, with their figures. It holds no copy of the data.

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_CUTS', 'Pairs', 'Packing', 'pack', 'Conditions', 'pair_array', 'Coding', 'code_table']
 
-# %% ../../../nbs/mining/table/00_candidates.ipynb #c202f4b8
+# %% ../../../nbs/mining/table/00_candidates.ipynb #ac88d5e7
 import math
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -22,6 +22,7 @@ from ...core.reading.columns import Column, Reading, check_column, code_type, ro
 from ...core.rules.conditions import Condition, Levels, Missing, Range, reaches
 from ...core.runtime.arrays import Ints
 from ...core.runtime.checks import check_whole, listing
+from ...core.runtime.pickling import pickled_by_name
 from ...core.runtime.threads import in_threads
 from ...core.survey.screening import reason_to_set_aside
 from ...core.survey.summaries import Summary, sharpened, summarise
@@ -65,7 +66,8 @@ def pack(sheet: Sheet, packings: Sequence[Packing], atoms: int, groups: int, n_j
     in_threads(pack_column, packings, sheet.threads(n_jobs))
     return layout.block
 
-# %% ../../../nbs/mining/table/00_candidates.ipynb #7d0b887e
+# %% ../../../nbs/mining/table/00_candidates.ipynb #6074e992
+@pickled_by_name
 class Conditions(Sequence[Condition]):
     """A list of conditions in which a level stands for its `==` until then."""
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['LEAST_WEIGHT', 'Learner', 'alpha_of', 'reweigh', 'Ballot', 'Round', 'boost']
 
-# %% ../../../nbs/trees/ensembles/00_boosting.ipynb #1a2812bf
+# %% ../../../nbs/trees/ensembles/00_boosting.ipynb #690dfbde
 import math
 from collections.abc import Callable, Iterator
 from typing import NamedTuple, TypeVar
@@ -14,6 +14,7 @@ import numpy as np
 
 from ...core.runtime.arrays import Floats, Shorts
 from ...core.runtime.jit import bare
+from ...core.runtime.pickling import pickled_by_name
 
 # %% ../../../nbs/trees/ensembles/00_boosting.ipynb #280a024a
 def alpha_of(error: float, n_classes: int = 2) -> float:
@@ -59,10 +60,11 @@ class Ballot:
     def add(self, said: Shorts, alpha: float) -> None:
         _add_votes(self.votes, self._most, self.leaders, said, alpha)
 
-# %% ../../../nbs/trees/ensembles/00_boosting.ipynb #aa03fa55
+# %% ../../../nbs/trees/ensembles/00_boosting.ipynb #911133c0
 Learner = TypeVar("Learner")
 
 
+@pickled_by_name
 class Round(NamedTuple):
     error: float
     alpha: float

@@ -6,7 +6,7 @@
 __all__ = ['MOST_CELLS', 'draw_groups', 'draw_rows', 'Rotation', 'principal_axes', 'rotate', 'code_rotated',
            'RotationForestClassifier']
 
-# %% ../../../nbs/trees/ensembles/04_rotation.ipynb #1db14f58
+# %% ../../../nbs/trees/ensembles/04_rotation.ipynb #7fac642f
 import math
 from collections.abc import Callable
 from dataclasses import replace
@@ -19,6 +19,7 @@ from sklearn.base import ClassifierMixin
 from ...core.runtime.arrays import Floats, Indices
 from ...core.runtime.checks import check_choice, check_whole, listing
 from ...core.runtime.jit import bare
+from ...core.runtime.pickling import pickled_by_name
 from ...core.runtime.threads import thread_count, watching
 from .bagging import grow_each, grow_voter
 from .scaling import Scaling
@@ -43,7 +44,7 @@ def draw_rows(rng: np.random.Generator, by_class: list[Indices], share: float) -
     rows = np.concatenate([by_class[label] for label in chosen.tolist()])
     return np.asarray(rng.choice(rows, math.ceil(share * len(rows))))
 
-# %% ../../../nbs/trees/ensembles/04_rotation.ipynb #1dd8e10c
+# %% ../../../nbs/trees/ensembles/04_rotation.ipynb #bd30d5c6
 @bare
 def _scatter(lines: Floats, group: Indices, rows: Indices, centred: Floats, scatter: Floats) -> None:
     for first in range(len(group)):
@@ -60,6 +61,7 @@ def _scatter(lines: Floats, group: Indices, rows: Indices, centred: Floats, scat
             scatter[first, second] = scatter[second, first] = total
 
 
+@pickled_by_name
 class Rotation(NamedTuple):
     groups: Indices  # groups × columns
     axes: Floats  # groups × new columns × columns

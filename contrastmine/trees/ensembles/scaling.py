@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['FEW_LEVELS', 'FARTHEST', 'Scaling']
 
-# %% ../../../nbs/trees/ensembles/05_scaling.ipynb #38c0f8a9
+# %% ../../../nbs/trees/ensembles/05_scaling.ipynb #bf395f46
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core.runtime.arrays import Floats
+from ...core.runtime.pickling import pickled_by_name
 
 # %% ../../../nbs/trees/ensembles/05_scaling.ipynb #79c9823a
 def _extent(values: NDArray[Any]) -> tuple[float, float, float]:
@@ -39,10 +40,11 @@ def _indicated(values: NDArray[Any], n_levels: int, max_levels: int) -> list[flo
     partly_missing = missing.any() and not missing.all()
     return [*map(float, kept), np.nan] if partly_missing else [*map(float, kept)]
 
-# %% ../../../nbs/trees/ensembles/05_scaling.ipynb #25c5af6f
+# %% ../../../nbs/trees/ensembles/05_scaling.ipynb #b1ac67d1
 FARTHEST = 1e6  # from its training range, a value is as good as infinite
 
 
+@pickled_by_name
 @dataclass(frozen=True)
 class Scaling:
     """How to turn a model's matrix into finite columns from 0 to 1."""

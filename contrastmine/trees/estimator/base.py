@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['growth_of', 'TableEstimator', 'store', 'as_shares', 'kind_of', 'seed_names']
 
-# %% ../../../nbs/trees/estimator/00_base.ipynb #4c91170f
+# %% ../../../nbs/trees/estimator/00_base.ipynb #20f9125f
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
@@ -18,6 +18,7 @@ from sklearn.utils.validation import check_is_fitted
 from ...core.reading.bins import FEW_VALUES
 from ...core.runtime.arrays import Floats
 from ...core.runtime.checks import check_choice, check_whole, listing
+from ...core.runtime.pickling import pickled_by_name
 from ...core.survey.screening import names_rows
 from .features import Features, read_features
 from contrastmine.trees.estimator.targets import (
@@ -64,7 +65,8 @@ def growth_of(parameters: Mapping[str, Any], features: Features, n_rows: int, cr
     given["max_features"] = columns_drawn(given["max_features"], len(features))
     return Growth(**given)
 
-# %% ../../../nbs/trees/estimator/00_base.ipynb #98a479bb
+# %% ../../../nbs/trees/estimator/00_base.ipynb #20514048
+@pickled_by_name
 class TableEstimator(BaseEstimator):
     """An estimator that takes raw tables.
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['EXACT', 'FLAG', 'NUMBER', 'SINGLE', 'Feature', 'Features', 'read_features']
 
-# %% ../../../nbs/trees/estimator/01_features.ipynb #9f46a41c
+# %% ../../../nbs/trees/estimator/01_features.ipynb #e475da01
 import math
 from collections.abc import Hashable
 from dataclasses import dataclass
@@ -28,12 +28,14 @@ from contrastmine.core.reading.columns import (
 )
 from ...core.runtime.arrays import Floats
 from ...core.runtime.display import some
+from ...core.runtime.pickling import pickled_by_name
 
-# %% ../../../nbs/trees/estimator/01_features.ipynb #40215b94
+# %% ../../../nbs/trees/estimator/01_features.ipynb #59c2c4dc
 EXACT = 2**53
 FLAG, NUMBER, SINGLE = Reading("category"), Reading("number"), Reading("number", "float32")
 
 
+@pickled_by_name
 @dataclass(frozen=True)
 class Feature:
     """A column, as a model was trained on it."""
@@ -133,7 +135,8 @@ def _numbers_of(frame: pd.DataFrame) -> NDArray[Any]:
 def _stacked(columns: list[NDArray[Any]]) -> Floats:
     return np.array(columns, np.float64).T
 
-# %% ../../../nbs/trees/estimator/01_features.ipynb #52febeee
+# %% ../../../nbs/trees/estimator/01_features.ipynb #98461db6
+@pickled_by_name
 @dataclass(frozen=True)
 class Features:
     """The columns that a model was trained on."""

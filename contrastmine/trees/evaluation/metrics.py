@@ -6,7 +6,7 @@
 __all__ = ['Figures', 'BASELINE', 'MOST_SHOWN', 'MODEL_HEADINGS', 'CLASS_HEADINGS', 'count_outcomes', 'class_figures',
            'overall_figures', 'Answers', 'Evaluation']
 
-# %% ../../../nbs/trees/evaluation/01_metrics.ipynb #916cb630
+# %% ../../../nbs/trees/evaluation/01_metrics.ipynb #a7165dfb
 import textwrap
 import warnings
 from collections.abc import Callable, Hashable
@@ -22,6 +22,7 @@ from sklearn.metrics import confusion_matrix, multilabel_confusion_matrix
 from ...core.runtime.arrays import Indices, Longs
 from ...core.runtime.checks import listing, suggestion
 from ...core.runtime.display import escape, number, percent
+from ...core.runtime.pickling import pickled_by_name
 from ...core.runtime.statistics import share
 
 # %% ../../../nbs/trees/evaluation/01_metrics.ipynb #de7d96e2
@@ -82,11 +83,12 @@ def _over_folds(figures_of: Callable[[Longs], Figures], counts: Longs) -> Figure
     spreads = {f"{name}_std": _spread(by_fold) for name, by_fold in figures_of(counts).items()}
     return figures_of(counts.sum(axis=1)) | spreads
 
-# %% ../../../nbs/trees/evaluation/01_metrics.ipynb #b13e191a
+# %% ../../../nbs/trees/evaluation/01_metrics.ipynb #5bb93f0f
 BASELINE = "majority class"
 MOST_SHOWN = 15  # classes
 
 
+@pickled_by_name
 class Answers(NamedTuple):
     """What one model said in one fold."""
 
@@ -94,6 +96,7 @@ class Answers(NamedTuple):
     fit_seconds: float
 
 
+@pickled_by_name
 @dataclass(frozen=True, eq=False, repr=False)
 class Evaluation:
     """How some models did on held-out rows. `cm.evaluate` makes it, and `cm.plot` draws it.

@@ -6,7 +6,7 @@
 __all__ = ['LEAF', 'CUT', 'CUT_OR_MISSING', 'SUBSET', 'LEVELS', 'INTERVALS', 'MISSING_BIT', 'NODE', 'ROUTE', 'PARTY', 'Splits',
            'has_only_thresholds', 'in_blocks', 'leaves_of', 'Tree', 'Grove', 'votes_of']
 
-# %% ../../../nbs/trees/grower/02_nodes.ipynb #fdc6aa56
+# %% ../../../nbs/trees/grower/02_nodes.ipynb #434ecec0
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -18,15 +18,17 @@ from numpy.typing import NDArray
 
 from ...core.runtime.arrays import Floats, Places
 from ...core.runtime.jit import bare, bare_inlined, kernel
+from ...core.runtime.pickling import pickled_by_name
 from ...core.runtime.threads import in_threads, progress, thread_count
 
-# %% ../../../nbs/trees/grower/02_nodes.ipynb #d2f94733
+# %% ../../../nbs/trees/grower/02_nodes.ipynb #2dae5463
 LEAF, CUT, CUT_OR_MISSING, SUBSET, LEVELS, INTERVALS = range(6)
 MISSING_BIT = 52  # A float holds whole numbers of 53 bits exactly.
 NODE = np.dtype([("cut", "f8"), ("child", "u4"), ("column", "u4")], align=True)
 ROUTE = np.dtype([("key", "f8"), ("branch", "i4")])
 
 
+@pickled_by_name
 class Splits(NamedTuple):
     """All that it takes to send a row to its leaf."""
 
@@ -140,7 +142,8 @@ def leaves_of(splits: Splits, X: NDArray[Any], thresholds_only: bool = False) ->
     in_blocks(lambda block, rows: _leaves(splits, block, thresholds_only, leaves[rows]), X, 60_000)
     return leaves
 
-# %% ../../../nbs/trees/grower/02_nodes.ipynb #4f411743
+# %% ../../../nbs/trees/grower/02_nodes.ipynb #4c0d06f6
+@pickled_by_name
 @dataclass(eq=False)
 class Tree:
     """A grown tree. Each array has an entry for each node."""
@@ -196,7 +199,8 @@ class Tree:
         removed, inner = self.removed(self.weight * self.impurity), ~self.is_leaf
         return np.bincount(self.column[inner], removed[inner].clip(0), n_columns).astype(np.float64)
 
-# %% ../../../nbs/trees/grower/02_nodes.ipynb #1d870a87
+# %% ../../../nbs/trees/grower/02_nodes.ipynb #437bb74d
+@pickled_by_name
 class Grove(NamedTuple):
     """Trees that vote."""
 
