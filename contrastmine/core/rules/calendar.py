@@ -17,7 +17,7 @@ from .dialects import Dialect
 from ..runtime.arrays import Longs, Mask, SignedBytes
 from ..runtime.checks import check_choice, plain
 
-# %% ../../../nbs/core/rules/07_calendar.ipynb #c97c2fa6
+# %% ../../../nbs/core/rules/07_calendar.ipynb #9f575701
 PART_NAMES = {
     "hour": tuple(f"{hour:02}:00" for hour in range(24)),
     "weekday": ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"),
@@ -38,7 +38,7 @@ def _part_of(clock: Longs, part: str) -> Longs:
     days %= _CYCLE
     first = days.min()
     months = np.arange(first, days.max() + 1).astype("M8[D]").astype("M8[M]").view(np.int64) % 12
-    return months[days - first]
+    return np.asarray(months[days - first])
 
 
 def part_codes(column: Column, part: str, zone: str = "") -> SignedBytes:

@@ -80,11 +80,30 @@ class Cells:
         held[read_items(self._baskets, [item]).holders.values] = True
         return held
 
-# %% ../../../nbs/core/rules/01_conditions.ipynb #49db5738
+# %% ../../../nbs/core/rules/01_conditions.ipynb #eec8c8cf
 @pickled_by_name
 @dataclass(frozen=True)
 class Condition(ABC):
-    """A test of one column."""
+    """A test of one column, and a part of a `Rule`. Immutable and hashable; `str` gives its words.
+
+    Conditions come from a rule's `conditions`. To write one, use `Rule.parse`. Two are equal when they say the same.
+
+    | Kind | Reads | Its own attributes |
+    | --- | --- | --- |
+    | `Levels` | `city == 'Lyon'`, `city not in ['Lyon', 'Seoul']` | `levels`, `negated`, `or_missing` |
+    | `Range` | `30 <= age < 40` | `low` (included), `high` (excluded), either may be None; `or_missing` |
+    | `Missing` | `income is missing` | `negated` |
+    | `Calendar` | `hour(at) in 22:00..05:59` | `part`, `first` and `last` (codes from 0, included), `or_missing` |
+    | `Contains` | `message contains 'disk full'` | `item`, `split`, `negated` |
+    | `Has` | `whole milk` | none: `column` is the item in the basket |
+
+    A missing cell matches only `is missing`, `(... or missing)` and `does not contain`.
+
+    Attributes
+    ----------
+    column : hashable
+        The name of the column that it tests.
+    """
 
     column: Hashable
     reading: Reading = field(compare=False, repr=False, kw_only=True)
@@ -96,7 +115,7 @@ class Condition(ABC):
     def write(self, dialect: Dialect) -> str: ...
 
     def mask(self, data: Any) -> Mask:
-        """Which rows of `data` match."""
+        """A boolean array that says which rows of `data` match."""
         return self.matches(Cells(data))
 
 
@@ -147,7 +166,7 @@ def level_text(level: Any) -> str:
     """A level as a label shows it: text without its quotation marks."""
     return level if isinstance(level, str) else value_text(level)
 
-# %% ../../../nbs/core/rules/01_conditions.ipynb #e32e7637
+# %% ../../../nbs/core/rules/01_conditions.ipynb #33f7e045
 @dataclass(frozen=True)
 class Levels(ValueTest):
     """The cell is one of `levels` or, if `negated`, is known and is none of them."""
@@ -162,7 +181,8 @@ class Levels(ValueTest):
         else:
             listed = np.zeros(len(column.values), bool)
             for level in self.levels:
-                listed |= column.values == level
+                is_time = isinstance(level, pd.Timestamp | pd.Timedelta)
+                listed |= column.values == (microseconds(level) if is_time else level)
         return ~listed if self.negated else listed
 
     def _words(self) -> str:

@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['AND', 'IMPLIES', 'ALWAYS', 'MOST_RULES', 'Rule']
 
-# %% ../../../nbs/core/rules/00_rules.ipynb #a23c7ecd
+# %% ../../../nbs/core/rules/00_rules.ipynb #dea75e91
+import json
 from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
@@ -14,10 +15,11 @@ import numpy as np
 
 from .conditions import Cells, Condition
 from .dialects import Dialect, Query, sql_dialect
+from .parsing import parse_rule, typed
 from ..runtime.arrays import Mask
 from ..runtime.pickling import pickled_by_name
 
-# %% ../../../nbs/core/rules/00_rules.ipynb #d2bf3764
+# %% ../../../nbs/core/rules/00_rules.ipynb #305932a1
 AND, IMPLIES, ALWAYS = " and ", " => ", "(all rows)"
 MOST_RULES = 10_000_000  # that any search may hold
 
@@ -43,7 +45,7 @@ class Rule:
 
     @property
     def origin(self) -> tuple[Any, int] | None:
-        """The `RuleSet` that this rule was taken from and its position there, so that its figures can be plotted."""
+        # The `RuleSet` that this rule was taken from and its position there, so that its figures can be plotted.
         return vars(self).get("_origin")
 
     def __getstate__(self) -> dict[str, Any]:
@@ -54,6 +56,21 @@ class Rule:
     def columns(self) -> tuple[Hashable, ...]:
         """The names of the columns that the conditions test."""
         return tuple(dict.fromkeys(condition.column for condition in self.conditions))
+
+    @classmethod
+    def parse(cls, text: str, data: Any) -> "Rule":
+        """The rule that prints as `text`, such as `"city == 'Lyon' and 30 <= age < 40"`.
+
+        `data` is the table, or the baskets, that it is about: it gives the columns' names and says how each is stored.
+        No code is run. [Conditions and exports](conditions.ipynb) has every form.
+        """
+        return cls(*parse_rule(text, data))
+
+    def to_python(self, data: str = "df") -> str:
+        """The call to `cm.Rule.parse` that makes this rule, for a table in the variable named `data`."""
+        text = AND.join(map(typed, self.conditions)) or ALWAYS
+        text += "" if self.consequent is None else IMPLIES + typed(self.consequent)
+        return f"cm.Rule.parse({json.dumps(text, ensure_ascii=False)}, {data})"
 
     def mask(self, data: Any) -> Mask:
         """A boolean array that says which rows of `data` match."""

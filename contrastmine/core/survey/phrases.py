@@ -17,7 +17,7 @@ from ..rules.contains import LETTERS, SPACES, lower_cases, squeezed
 from ..runtime.arrays import Bytes, Ints, Longs, Places, Words
 from ..runtime.jit import bare
 
-# %% ../../../nbs/core/survey/05_phrases.ipynb #03596638
+# %% ../../../nbs/core/survey/05_phrases.ipynb #b2b6ae21
 _JOINTS = "-./:='’@&+"
 _SPACE, _FIRST_LETTER = 1, 32  # What a character is: 0, a space, a joint from 2 up, or its lower case.
 _SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
@@ -45,7 +45,7 @@ def _scan(
     for text, end in enumerate(ends):
         joint, gap, inside = 0, 1, False
         for place in range(start, end):
-            kind = np.int64(kinds[min(letters[place], len(kinds) - 1)])
+            kind = int(kinds[min(letters[place], len(kinds) - 1)])
             if kind < _FIRST_LETTER:
                 joint = kind if gap == 0 or joint == kind == _SPACE else 0
                 gap, inside = gap + 1, False
