@@ -10,7 +10,7 @@ import contrastmine as cm
 from contrastmine.core.runtime.statistics import fisher
 from contrastmine.core.runtime.threads import watching
 from contrastmine.mining.search import ranking, search
-from contrastmine.mining.table import counting
+from contrastmine.mining.table import corners, counting
 
 
 @pytest.mark.parametrize("keep", ["all", "distinct", "surprising"])
@@ -88,8 +88,8 @@ def test_treatments_equal_brute_force(seed, kind, alpha, measure, keep, monkeypa
 
 def test_counts_from_corners_equal_direct_counts(adult, monkeypatch):
     settings = {"columns": ["age", "sex", "hours-per-week", "capital-gain"], "top": 3000, "keep": "all"}
-    used, combine = [], counting._combine
-    monkeypatch.setattr(counting, "_combine", lambda *args: used.append(combine(*args)))
+    used, combine = [], corners._combine
+    monkeypatch.setattr(corners, "_combine", lambda *args: used.append(combine(*args)))
     from_corners = cm.contrast_sets(adult, "income", **settings)
     assert used
     monkeypatch.setattr(counting, "LONG_TABLE", 10**9)

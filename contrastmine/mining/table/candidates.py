@@ -29,7 +29,7 @@ from ...core.survey.summaries import Summary, sharpened, summarise
 from ...core.survey.table import Sheet, Table
 from .bitsets import ALL, NONE, Block, Layout
 
-# %% ../../../nbs/mining/table/00_candidates.ipynb #4933d053
+# %% ../../../nbs/mining/table/00_candidates.ipynb #90e8254b
 MOST_CUTS = 1000
 
 
@@ -56,7 +56,7 @@ class Packing(NamedTuple):
 
 def pack(sheet: Sheet, packings: Sequence[Packing], atoms: int, groups: int, n_jobs: int) -> Block:
     """The atoms of one partition."""
-    layout = Layout(sheet.labels, groups, atoms, sheet.worths)
+    layout = Layout(sheet.labels, groups, atoms, sheet.worths, sheet.counts)
 
     def pack_column(packing: Packing) -> None:
         layout.add(packing.cells(sheet.columns[packing.place]), packing.atom_of_cell)

@@ -24,7 +24,7 @@ from ...core.runtime.partitions import Parts, parts_of
 from ...core.survey.level_counts import count_codes
 from ...core.survey.table import Selector, Sheet, sheet_of
 
-# %% ../../../nbs/mining/table/03_classes.ipynb #ed8dddff
+# %% ../../../nbs/mining/table/03_classes.ipynb #35fed40f
 MOST_CLASSES = 1000
 
 
@@ -70,7 +70,12 @@ def relabelled(sheet: Sheet, new_labels: Ints) -> Sheet:
 
 
 def class_sizes(sheet: Sheet, classes: int) -> Longs:
-    return count_codes(sheet.labels, classes - 1)[1:]
+    """The rows that each class stands for."""
+    if sheet.counts is None:
+        return count_codes(sheet.labels, classes - 1)[1:]
+    sizes = np.zeros(classes + 1, np.int64)
+    np.add.at(sizes, sheet.labels, sheet.counts)  # Rows without a class go to the last place.
+    return sizes[:-1]
 
 # %% ../../../nbs/mining/table/03_classes.ipynb #3c55d399
 def find_level(wanted: Any, levels: Sequence[Any]) -> int | None:
