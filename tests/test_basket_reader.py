@@ -2,6 +2,7 @@ import copy
 import gc
 import sys
 import weakref
+from itertools import groupby
 
 import numpy as np
 import pandas as pd
@@ -12,18 +13,38 @@ from basket_oracle import random_baskets
 from scipy import sparse
 
 import contrastmine as cm
+from contrastmine.core.reading.baskets import read_baskets
 from contrastmine.core.runtime import item_codes as words
+from contrastmine.core.runtime.partitions import Parts
+from contrastmine.mining.baskets.counting import BasketCounter, take_census
 
 BASKETS = [*random_baskets(3, 120), [], []]
 ITEMS = sorted({item for basket in BASKETS for item in basket})
 TABLE = pd.DataFrame([[item in basket for item in ITEMS] for basket in BASKETS], columns=ITEMS)
 OPTIONS = {"min_support": 2, "alpha": None, "keep": "all", "min_confidence": 0.1}
 
+LINES = [(order, item) for order, basket in enumerate(BASKETS) for item in basket or [None]]
+
+
+def refilled():
+    buffer = []
+    for basket in BASKETS:
+        buffer[:] = basket
+        yield buffer
+
+
 FORMS = {
     "tuples": lambda: tuple(map(tuple, BASKETS)),
     "sets": lambda: list(map(set, BASKETS)),
     "arrays": lambda: [np.array(basket) for basket in BASKETS],
     "generators": lambda: (iter(basket) for basket in BASKETS),
+    "itertools.groupby": lambda: (
+        (item for _, item in group) for _, group in groupby(LINES, lambda line: line[0])
+    ),
+    "one list, refilled": refilled,
+    "padding as text": lambda: [[*basket, *map(str, (np.nan, None, pd.NA))] for basket in BASKETS],
+    "coded padding": lambda: TABLE.assign(nan=True),
+    "bytes": lambda: [[item.encode() for item in basket] for basket in BASKETS],
     "mapping": lambda: dict(enumerate(BASKETS)),
     "repeated items": lambda: [basket + basket[::-1] for basket in BASKETS],
     "padded text": lambda: [
@@ -94,6 +115,7 @@ def stored_zeros(matrix):
         sparse.csc_array,
         sparse.lil_array,
         sparse.dok_array,
+        sparse.bsr_array,
         doubled_entries,
         stored_zeros,
     ],
@@ -187,7 +209,7 @@ def test_a_cycle_through_an_itemset_is_collected():
         [1, 2**70],
         [1, 2.5],
         [3, "x"],
-        ["x", b"y"],
+        ["x", frozenset("y")],
         [("size", 3), ("size", 4)],
         [pd.Timestamp("2024-01-01"), pd.Timestamp("2024-01-02")],
         ["<b>$5", "우유"],
@@ -207,10 +229,83 @@ def test_numbers_padded_with_nan_are_whole_again():
     assert repr(found["itemsets"].tolist()) == "[(10,), (20,), (10, 20)]"
 
 
-@pytest.mark.parametrize("twins", [["Milk", "milk"], [7, "7"]])
-def test_items_that_look_alike_stay_apart_with_a_warning(twins):
+@pytest.mark.parametrize(
+    "baskets", [[["Milk"], ["milk"]], pd.DataFrame({"caf\xe9": [1, 0], "cafe\u0301": [0, 1]})]
+)
+def test_items_that_look_alike_stay_apart_with_a_warning(baskets):
     with pytest.warns(cm.DataWarning, match="differ only"):
-        assert len(cm.frequent_itemsets([[twin] for twin in twins])) == 2
+        assert len(cm.frequent_itemsets(baskets)) == 2
+
+
+@pytest.mark.parametrize(
+    "spellings", [["caf\xe9", "cafe\u0301", "caf\xe9 ".encode()], ["7", 7, 7.0], ["2.5", 2.5]]
+)
+def test_the_spellings_of_an_item_are_one_item(spellings):
+    baskets = [[spelling, "tea"] for spelling in spellings[::-1]]
+    assert cm.frequent_itemsets(baskets, min_support=1.0)["itemsets"].iloc[-1] == (spellings[0], "tea")
+    parts = Parts([[basket] for basket in baskets]).map(read_baskets)
+    assert take_census(parts).items == [spellings[0], "tea"]
+    assert BasketCounter(parts, [spellings[0]], 1).singles == take_census(parts).counts[0] == len(baskets)
+    for spelling in spellings:
+        weights = {spelling: 1, "tea": 1}
+        rules = cm.association_rules(baskets, consequent=spelling, item_weights=weights, **OPTIONS)
+        assert rules.evaluate([[spelling, "tea"]]).tallies.tolist() == [[1, 1, 1]]
+        assert rules.evaluate(pd.DataFrame({spelling: [1], "tea": [1]})).tallies.tolist() == [[1, 1, 1]]
+
+
+def test_different_texts_stay_different_items():
+    assert len(cm.frequent_itemsets([[7], ["07"], ["4.1"], ["4.10"], ["NA"], ["none"]])) == 6
+
+
+def broken(kind, **parts):
+    matrix = kind(np.array([[1, 1], [1, 1]]))
+    for name, values in parts.items():
+        setattr(matrix, name, np.array(values, object if kind is sparse.lil_array else None))
+    return matrix
+
+
+@pytest.mark.parametrize(
+    "matrix",
+    [
+        *(
+            broken(kind, **parts)
+            for kind in (sparse.csr_matrix, sparse.csc_array)
+            for parts in [
+                {"indices": [0, 1, 0, -1]},
+                {"indices": [0, 1, 0, 2]},
+                {"indices": [0, 1, 0, 2**32]},
+                {"indices": [0, 1, 0, 0.5]},
+                {"indices": [0, 1]},
+                {"data": [1]},
+                {"indptr": [0, 9, 4]},
+                {"indptr": [0, 9, 0]},
+                {"indptr": [0, 2, 9]},
+                {"indptr": [1, 2, 4]},
+                {"indptr": [0, 4]},
+            ]
+        ),
+        broken(sparse.coo_array, row=[0, 0, 1, 10**6]),
+        broken(sparse.coo_array, col=[0, -5, 1, 1]),
+        broken(sparse.coo_array, data=[1]),
+        broken(sparse.bsr_array, indices=[7]),
+        broken(sparse.dia_array, offsets=[0]),
+        broken(sparse.lil_array, rows=[[0, 1], [0]]),
+        broken(sparse.lil_array, rows=[[0, 1], [9]], data=[[1, 1], [1]]),
+    ],
+)
+def test_a_malformed_sparse_matrix_is_refused(matrix, rules):
+    for call in (cm.frequent_itemsets, rules.evaluate, rules[0].mask):
+        with pytest.raises(ValueError, match="malformed"):
+            call(matrix)
+
+
+def test_sparse_entries_that_are_unsorted_or_repeated_count_once():
+    stale = sparse.csc_array(np.ones((3, 2)))
+    assert stale.has_canonical_format
+    stale.indices[:] = [2, 0, 2, 2, 1, 0]
+    assert cm.frequent_itemsets(stale).equals(cm.frequent_itemsets([[0, 1], [1], [0, 1]]))
+    wrapping = sparse.coo_array((np.ones(256, np.int8), np.zeros((2, 256), int)))
+    assert cm.frequent_itemsets(wrapping)["support"].tolist() == [1]
 
 
 @pytest.mark.parametrize(
@@ -224,14 +319,15 @@ def test_items_that_look_alike_stay_apart_with_a_warning(twins):
         ([1, 2, 3], TypeError, "basket 0"),
         ([{"milk": True, "beer": False}], TypeError, "dict"),
         ([[["milk"], ["beer"]]], TypeError, "hashable"),
-        (pd.DataFrame({"order": [1, 1], "item": ["a", "b"]}).groupby("order")["item"], TypeError, "agg"),
+        (pd.DataFrame({"order": [1, 1], "item": ["a", "b"]}).groupby("order")["item"], TypeError, "basket="),
         ([[1, 0, 1], [0, 0, 1]], ValueError, "zeros and ones"),
         ([[True, False], [False, True]], ValueError, "zeros and ones"),
+        (groupby(LINES, lambda line: line[0]), TypeError, "itertools.groupby"),
         ([], ValueError, "no baskets"),
         (TABLE[:0], ValueError, "no baskets"),
         (TABLE.assign(order=range(len(TABLE))), ValueError, "column 'order' holds 2"),
         (TABLE.assign(purpose="party"), ValueError, "column 'purpose' holds 'party'"),
-        (TABLE.assign(items=BASKETS), ValueError, "that column alone"),
+        (TABLE.assign(items=BASKETS), ValueError, "item='items'"),
         (pd.concat([TABLE, TABLE], axis=1), ValueError, "More than one column"),
         (sparse.csr_array([[1, -1]]), ValueError, "negative"),
         (pl.DataFrame({"a": [True]}).lazy(), TypeError, "collect"),
@@ -261,6 +357,5 @@ def test_applying_rules_to_other_baskets(rules):
     assert rules.transform(pd.Series(BASKETS[:2], index=["x", "y"])).index.tolist() == ["x", "y"]
     with pytest.raises(ValueError, match=f"no column '{ITEMS[0]}'"):
         rules.evaluate(TABLE.drop(columns=ITEMS[0]))
-    numbered = cm.association_rules([[10, 20]] * 2, **OPTIONS)
-    with pytest.raises(ValueError, match="item 10, but these baskets hold '10'"):
-        numbered.evaluate([["10", "20"]])
+    with pytest.raises(ValueError, match="column 'item' seems to hold items"):
+        rules.evaluate(pd.DataFrame({"order": 1, "item": ITEMS}))

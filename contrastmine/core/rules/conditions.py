@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Cells', 'Condition', 'ValueTest', 'value_text', 'level_text', 'Levels', 'Range', 'reaches', 'Missing', 'Has']
 
-# %% ../../../nbs/core/rules/01_conditions.ipynb #081a9855
+# %% ../../../nbs/core/rules/01_conditions.ipynb #c433a2e7
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable
@@ -26,17 +26,19 @@ from contrastmine.core.reading.columns import (
     microseconds,
     reread_column,
 )
+from ..reading.order_lines import BasketColumns
 from .dialects import Dialect
 from ..runtime.arrays import Mask
 from ..runtime.checks import plain
 from ..runtime.pickling import pickled_by_name
 
-# %% ../../../nbs/core/rules/01_conditions.ipynb #e9894de9
+# %% ../../../nbs/core/rules/01_conditions.ipynb #723a20b2
 class Cells:
     """A table, or baskets in any form, to which conditions are applied."""
 
     def __init__(self, data: Any) -> None:
         self.data = data
+        self._named_baskets: dict[BasketColumns, Baskets] = {}
         self._columns: dict[tuple[Hashable, Reading], Column] = {}
 
     @classmethod
@@ -74,11 +76,13 @@ class Cells:
             self._columns[name, reading] = reread_column(self.frame[name], reading)
         return self._columns[name, reading]
 
-    def item(self, item: Hashable) -> Mask:
-        """Which baskets hold `item`."""
-        held = np.zeros(len(self), bool)
-        held[read_items(self._baskets, [item]).holders.values] = True
-        return held
+    def item(self, item: Hashable, named: BasketColumns | None = None) -> Mask:
+        """Which baskets hold `item`; or which order lines belong to one that does."""
+        if named is None or (named := named.fitting(self.data)).item is None:
+            return read_items(self._baskets, [item], named).rows_with(item)
+        if named not in self._named_baskets:
+            self._named_baskets[named] = read_baskets(self.data, 1, named)
+        return self._named_baskets[named].rows_with(item)
 
 # %% ../../../nbs/core/rules/01_conditions.ipynb #eec8c8cf
 @pickled_by_name
@@ -247,7 +251,7 @@ def reaches(values: NDArray[Any], bound: Any) -> Mask:
         bound = math.ceil(bound)
     return np.asarray(values >= bound)
 
-# %% ../../../nbs/core/rules/01_conditions.ipynb #3d1f70f4
+# %% ../../../nbs/core/rules/01_conditions.ipynb #53194e92
 @dataclass(frozen=True)
 class Missing(Condition):
     """The cell is missing or, if `negated`, is not."""
@@ -270,9 +274,12 @@ class Has(Condition):
     """The basket holds the item named by `column`. Its query and SQL are for a one-hot table."""
 
     reading: Reading = field(default=Reading("category"), compare=False, repr=False, kw_only=True)
+    named: BasketColumns | None = field(
+        default=None, compare=False, repr=False, kw_only=True
+    )  # as it was mined
 
     def matches(self, cells: Cells) -> Mask:
-        return cells.item(self.column)
+        return cells.item(self.column, self.named)
 
     def __str__(self) -> str:
         return str(self.column)

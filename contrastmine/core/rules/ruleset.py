@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Saved', 'SHOWN_RULES', 'MOST_TRANSFORM_CELLS', 'saved_as', 'RuleSet']
 
-# %% ../../../nbs/core/rules/02_ruleset.ipynb #5d9f8a85
+# %% ../../../nbs/core/rules/02_ruleset.ipynb #39ab7cae
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -16,6 +16,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ..reading.columns import Reading
+from ..reading.order_lines import BasketColumns
 from .calendar import Calendar
 from .conditions import Cells, Condition, Has, Levels, Missing, Range
 from .contains import Contains
@@ -26,7 +27,7 @@ from .saving import dumps, loads
 from ..runtime.display import Listing
 from ..runtime.pickling import pickled_by_name
 
-# %% ../../../nbs/core/rules/02_ruleset.ipynb #6fc174fa
+# %% ../../../nbs/core/rules/02_ruleset.ipynb #bd2be72b
 _SAVED_TYPES: dict[str, type] = {
     "reading": Reading,
     "levels": Levels,
@@ -35,6 +36,7 @@ _SAVED_TYPES: dict[str, type] = {
     "has": Has,
     "calendar": Calendar,
     "contains": Contains,
+    "basket_columns": BasketColumns,
     "rule": Rule,
 }
 

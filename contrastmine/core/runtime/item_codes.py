@@ -18,7 +18,7 @@ from .cpython import item_bytes
 from .intrinsics import lowest_bit
 from .jit import inlined, kernel
 
-# %% ../../../nbs/core/runtime/10_item_codes.ipynb #3ed9aa24
+# %% ../../../nbs/core/runtime/10_item_codes.ipynb #35a07b86
 # The distinct items, a code for each occurrence, and each basket's length.
 Numbered = tuple[list[Any], Ints, Longs]
 
@@ -34,7 +34,7 @@ def number_objects(baskets: list[Any]) -> Numbered:
         except TypeError as error:
             raise TypeError(
                 f"An item must be text, a number or another hashable value ({error}). "
-                "To group a table of orders, use df.groupby('order')['item'].agg(list)."
+                "For order lines, pass the table itself and name its columns with basket= and item=."
             ) from None
     return list(code_of), np.concatenate(codes), np.fromiter(map(len, baskets), np.int64, len(baskets))
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Drafts', 'measures', 'Association', 'Draft', 'Funnel', 'association_rules']
 
-# %% ../../../nbs/mining/baskets/01_association.ipynb #1eba04e6
+# %% ../../../nbs/mining/baskets/01_association.ipynb #1094c773
 import math
 from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -15,7 +15,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ...core.reading.baskets import Baskets, read_items, trimmed
+from ...core.reading.baskets import Baskets, read_items
+from ...core.reading.items import identity
+from ...core.reading.order_lines import BasketColumns, whole_orders
 from ...core.rules.conditions import Has
 from ...core.rules.question import Headline, Question
 from ...core.rules.rules import MOST_RULES
@@ -28,9 +30,16 @@ from ...core.runtime.partitions import Parts, parts_of
 from ...core.runtime.sorting import order_by
 from ...core.runtime.statistics import fisher, layered, share
 from ...core.runtime.threads import in_threads, progress, stage
-from .counting import BasketCounter, Census, alphabetical, basket_parts, holding
+from contrastmine.mining.baskets.counting import (
+    BasketCounter,
+    Census,
+    alphabetical,
+    basket_parts,
+    holding,
+    take_census,
+)
 from .folding import fold
-from .itemsets import Itemsets, Threshold, search, subsets, take_census
+from .itemsets import Itemsets, Threshold, search, subsets
 from .minwal import read_weights
 
 # %% ../../../nbs/mining/baskets/01_association.ipynb #aeff3d15
@@ -59,7 +68,7 @@ def _corrections(items: int, max_length: int | None, lengths: int, fixed: bool) 
         layered([rules(length) for length in each], [0.5 ** (length - 1) / parts for length in each]).tolist()
     )
 
-# %% ../../../nbs/mining/baskets/01_association.ipynb #5334c8ed
+# %% ../../../nbs/mining/baskets/01_association.ipynb #91ef7b95
 @dataclass(frozen=True)
 class Association(Question):
     """What occurs together? A rule's tallies count its whole itemset, its antecedent and its consequent."""
@@ -72,6 +81,7 @@ class Association(Question):
     corrections: tuple[float, ...]  # for each length from 2 up; the last also serves any longer rule
     weights: dict[Any, float] | None = None
     mean: bool = False
+    named: BasketColumns | None = None  # the columns that the caller named
 
     def title(self) -> str:
         return f"Association rules in {display.some(self.size, 'basket')}"
@@ -122,13 +132,15 @@ class Association(Question):
             rules = rules.pruned()
         assert rules.consequents is not None
         items = [condition.column for condition in rules.conditions]
-        parts = parts_of(data).map(read_items, items).kept()
+        named = (self.named or BasketColumns()).fitting(data)
+        named.check(data)
+        parts = parts_of(whole_orders(data, named)).map(read_items, items, named).kept()
         counter = BasketCounter(parts, items, -1)
         whole = np.column_stack([rules.members, rules.consequents])
         tallies = [counter.sets(whole), counter.sets(rules.members), counter.singles[rules.consequents]]
         question = replace(self, size=counter.size, corrections=(float(len(rules)),))
         notes = [
-            *parts.total(Census.of).notes,
+            *take_census(parts).notes,
             f"adjusted_p allows for testing {display.some(len(rules), 'rule')}.",
         ]
         return replace(rules, question=question, tallies=np.column_stack(tallies), notes=notes)
@@ -268,7 +280,7 @@ class Funnel:
             story += f", and {self.productive:,} beat every shorter form"
         return story + ("." if self.productive else '. Pass keep="all" to see the others.')
 
-# %% ../../../nbs/mining/baskets/01_association.ipynb #bbb33c64
+# %% ../../../nbs/mining/baskets/01_association.ipynb #2c72e77b
 def _ranked(drafts: list[Draft], counter: BasketCounter, question: Association) -> tuple[RuleSet, Ints]:
     """The rules in order, and the counter's index of each of their conditions."""
     used = np.zeros(len(counter.items), bool)
@@ -289,7 +301,7 @@ def _ranked(drafts: list[Draft], counter: BasketCounter, question: Association) 
     hits, rows, buyers = tallies
     _, rank = np.unique(-share(hits * counter.size, rows * buyers), return_inverse=True)
     order = order_by([rank, lengths, counter.size - hits, *(members.T + 1), consequents])
-    conditions = tuple(Has(counter.items[code]) for code in codes.tolist())
+    conditions = tuple(Has(counter.items[code], named=question.named) for code in codes.tolist())
     tallies = tallies.take(order, axis=1).T
     return RuleSet(question, conditions, members.take(order, axis=0), tallies, consequents.take(order)), codes
 
@@ -310,14 +322,16 @@ def _folded(rules: RuleSet, codes: Ints, counter: BasketCounter) -> RuleSet:
     )
     return replace(rules[listed], wordings=wordings, notes=[note])
 
-# %% ../../../nbs/mining/baskets/01_association.ipynb #2562187b
+# %% ../../../nbs/mining/baskets/01_association.ipynb #7936f3cb
 def _known_item(consequent: Any, census: Census) -> Hashable:
     if not isinstance(consequent, Hashable):
         raise TypeError(f"consequent must be one item, not a {type(consequent).__name__}.")
-    for spelling in (consequent, trimmed(consequent)):
-        if spelling in census.items:
-            item: Hashable = census.items[census.items.index(spelling)]
-            return item
+    spellings = [item for item in census.items if item == consequent] or [
+        item for item in census.items if identity(item) == identity(consequent)
+    ]
+    if spellings:
+        item: Hashable = spellings[0]
+        return item
     raise ValueError(f"The consequent {consequent!r} is in no basket. {suggestion(consequent, census.items)}")
 
 
@@ -346,10 +360,13 @@ def _drafts(
     counter = BasketCounter(parts, [*found.counter.items, item], n_jobs)
     return _fixed_consequent(found, counter, min_confidence), counter, len(found.levels)
 
-# %% ../../../nbs/mining/baskets/01_association.ipynb #661e3568
+# %% ../../../nbs/mining/baskets/01_association.ipynb #c88e6e07
 def association_rules(
     baskets: Any,
     *,
+    basket: Hashable | list[Hashable] | None = None,
+    item: Hashable | None = None,
+    counts: Hashable | None = None,
     min_support: float = 0.01,
     min_confidence: float = 0.5,
     max_length: int | None = 4,
@@ -367,6 +384,12 @@ def association_rules(
     ----------
     baskets : iterable of collections, table or sparse matrix
         As for `frequent_itemsets`: collections of items, a one-hot table or a SciPy sparse matrix.
+    basket, item : column names, optional
+        For order lines, which have a row for each item of an order: the column that names the order (or a list of
+        columns, such as a customer and a day), and the one that holds the item. `item` alone names a column of lists.
+    counts : column name, optional
+        A column of whole numbers: each row stands for so many rows. An order line that is repeated is still in its
+        basket once.
     min_support : float or int
         The least share of baskets, or as an int the least number, that hold all of a rule's items. With
         `item_weights` it applies to the weighted support, which can be above 1.
@@ -403,8 +426,10 @@ def association_rules(
     check_choice("keep", keep, ("distinct", "all"))
     check_alpha(alpha)
     Threshold.of(min_support, 1, item_weights, weighting)
-    parts = basket_parts(baskets, n_jobs)
-    census = take_census(parts)
+    named = BasketColumns.of(basket, item, counts)
+    parts = basket_parts(baskets, n_jobs, named)
+    if not (census := take_census(parts)).size:
+        raise ValueError("There are no baskets.")
     threshold = Threshold.of(min_support, census.size, item_weights, weighting)
     with progress("Association rules") as report:
         with stage(report, 0, 3):
@@ -419,7 +444,11 @@ def association_rules(
             passed.append(funnel.passed(draft, frequent, counter))
             report((1 + len(draft.antecedents) / longest) / 3)
         question = Association(
-            census.size, corrections, _weights(item_weights, counter.items), threshold.mean
+            census.size,
+            corrections,
+            _weights(item_weights, counter.items),
+            threshold.mean,
+            named if named.roles() else None,
         )
         rules, codes = _ranked([draft for draft in passed if len(draft)], counter, question)
         if funnel.distinct:

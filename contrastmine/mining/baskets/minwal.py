@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['read_weights', 'basket_room', 'least_weighted_count', 'Weighing', 'least_large_count']
 
-# %% ../../../nbs/mining/baskets/02_minwal.ipynb #d05696b0
+# %% ../../../nbs/mining/baskets/02_minwal.ipynb #8c50cb2b
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -16,13 +16,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ...core.reading.baskets import Baskets, trimmed
+from ...core.reading.baskets import Baskets
+from ...core.reading.items import identity
 from ...core.runtime.arrays import Floats, Ints, Longs
 from ...core.runtime.checks import listing
 from ...core.runtime.jit import kernel
 from ...core.runtime.partitions import Parts
 
-# %% ../../../nbs/mining/baskets/02_minwal.ipynb #545278d8
+# %% ../../../nbs/mining/baskets/02_minwal.ipynb #54be7786
 def read_weights(item_weights: Any, items: Sequence[Any]) -> Floats:
     """The weight of each of `items`, from a mapping or a Series."""
     if not isinstance(item_weights, Mapping | pd.Series):
@@ -31,13 +32,13 @@ def read_weights(item_weights: Any, items: Sequence[Any]) -> Floats:
         )
     weight_of: dict[Any, Any] = {}
     for item, weight in item_weights.items():
-        if not pd.isna(weight) and weight_of.setdefault(trimmed(item), weight) != weight:
+        if not pd.isna(weight) and weight_of.setdefault(identity(item), weight) != weight:
             raise ValueError(f"item_weights gives {item!r} more than one weight.")
-    if lacking := [item for item in items if trimmed(item) not in weight_of]:
+    if lacking := [item for item in items if identity(item) not in weight_of]:
         raise ValueError(
             f"item_weights has no weight for {listing(lacking)}. Give every item one, if only 0."
         )
-    given = [weight_of[trimmed(item)] for item in items]
+    given = [weight_of[identity(item)] for item in items]
     weights = pd.to_numeric(pd.Series(given, dtype=object), errors="coerce").to_numpy(np.float64)
     for code in np.flatnonzero(~np.isfinite(weights))[:1]:
         raise ValueError(f"item_weights must be finite numbers, but {items[code]!r} has {given[code]!r}.")
@@ -77,9 +78,10 @@ def _bounds(
             )
         out[column] = best
 
-# %% ../../../nbs/mining/baskets/02_minwal.ipynb #750ea5f0
+# %% ../../../nbs/mining/baskets/02_minwal.ipynb #4f4d9c2e
 def _lengths(baskets: Baskets) -> Longs:
-    return np.bincount(np.bincount(baskets.holders.values, minlength=baskets.size), minlength=1)
+    lengths = np.bincount(baskets.holders.values, minlength=baskets.size)
+    return np.bincount(lengths, baskets.counts, minlength=1).astype(np.int64)
 
 
 def _add_lengths(one: Longs, other: Longs) -> Longs:
@@ -139,7 +141,7 @@ class Weighing:
             low, high = (low, middle) if reached else (middle + 1, high)
         return low
 
-# %% ../../../nbs/mining/baskets/02_minwal.ipynb #277cdc64
+# %% ../../../nbs/mining/baskets/02_minwal.ipynb #6060f4c2
 _HEAVIEST = 4096
 
 
@@ -149,7 +151,11 @@ def _heaviest(*weights: Floats) -> Floats:
 
 def _heaviest_baskets(baskets: Baskets, weights: Floats) -> Floats:
     each = np.repeat(weights.clip(0), baskets.holders.lengths)
-    return _heaviest(np.bincount(baskets.holders.values, each, baskets.size).astype(np.float64))
+    totals = np.bincount(baskets.holders.values, each, baskets.size).astype(np.float64)
+    if baskets.counts is None:
+        return _heaviest(totals)
+    order = np.argsort(-totals)
+    return totals[order].repeat(np.diff(baskets.counts[order].cumsum().clip(max=_HEAVIEST), prepend=0))
 
 
 def least_large_count(parts: Parts[Baskets], weighing: Weighing) -> int:
