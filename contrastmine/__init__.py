@@ -25,11 +25,11 @@ from .mining.stucco.stucco import contrast_sets
 from .mining.tar3.treatments import treatments
 from .trees.single.question import LeafQuestion  # so that a tree's saved rules can be opened
 
-# %% ../nbs/00_package.ipynb #e123eb64
+# %% ../nbs/00_package.ipynb #ab97514f
 if TYPE_CHECKING:
     from contrastmine.trees.ensembles.adaboost import AdaBoostClassifier
     from contrastmine.trees.ensembles.forest import RandomForestClassifier, RandomForestRegressor
-    from contrastmine.trees.ensembles.rotation import RotationForestClassifier
+    from contrastmine.trees.ensembles.rotation_estimator import RotationForestClassifier
     from contrastmine.trees.evaluation.evaluation import evaluate
     from contrastmine.trees.single.tree import DecisionTreeClassifier, DecisionTreeRegressor
     from contrastmine.views.explorer.explorer import explore
@@ -47,7 +47,7 @@ _HOMES: dict[str, str] = {
     "DecisionTreeRegressor": "trees.single.tree",
     "RandomForestClassifier": "trees.ensembles.forest",
     "RandomForestRegressor": "trees.ensembles.forest",
-    "RotationForestClassifier": "trees.ensembles.rotation",
+    "RotationForestClassifier": "trees.ensembles.rotation_estimator",
     "evaluate": "trees.evaluation.evaluation",
 }
 

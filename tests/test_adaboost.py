@@ -58,7 +58,8 @@ def test_each_stump_has_the_least_weighted_error(seed):
 def test_it_agrees_with_scikit_learn(n_classes, rate, learner):
     X, y = numbers(n_classes)
     settings = {"n_estimators": 6 if learner else 25, "learning_rate": rate}
-    ours, theirs = (kind(learner, **settings).fit(X, y) for kind in (Boost, ensemble.AdaBoostClassifier))
+    ours = Boost(learner, max_bins=None, **settings).fit(X, y)
+    theirs = ensemble.AdaBoostClassifier(learner, **settings).fit(X, y)
     rounds = len(ours.estimators_)
     assert np.allclose(2 * ours.estimator_weights_, theirs.estimator_weights_[:rounds])
     assert np.array_equal(list(ours.staged_predict(X)), list(theirs.staged_predict(X))[:rounds])

@@ -13,7 +13,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import contrastmine as cm
 from contrastmine.core.runtime.threads import watching
-from contrastmine.trees.ensembles import rotation
+from contrastmine.trees.ensembles import rotation, rotation_estimator
 
 Rotated = cm.RotationForestClassifier
 MODELS = [
@@ -185,7 +185,7 @@ def test_a_bad_setting_is_named(settings):
 
 
 def test_too_many_indicators_are_refused(monkeypatch):
-    monkeypatch.setattr(rotation, "MOST_CELLS", 1000)
+    monkeypatch.setattr(rotation_estimator, "MOST_CELLS", 1000)
     with pytest.raises(ValueError, match="max_levels"):
         Rotated().fit(*customers(0))
 

@@ -12,8 +12,10 @@ from test_tree_estimators import grades, raw_table
 
 import contrastmine as cm
 from contrastmine.core.runtime.threads import watching
+from contrastmine.trees.ensembles.bootstrap import Bootstrap
 from contrastmine.trees.estimator.targets import draw_seeds
 from contrastmine.trees.grower.binning import code_table
+from contrastmine.trees.grower.bins import Binning
 from contrastmine.trees.grower.growing import Grower
 from contrastmine.trees.grower.workspace import Growth
 
@@ -49,7 +51,7 @@ def test_a_forest_is_the_mean_of_its_trees(kind, min_leaf):
     grower = Grower(code_table(X, model.features_.levels), targets, n_classes, growth)
     votes, left_out, importances, curve = [], [], [], []
     for seed in draw_seeds(1, 30):
-        tree = grower.grow(weights, seed, draws=len(y))
+        tree = grower.grow(*Bootstrap(weights, len(y)).sample(seed))
         votes.append(tree.value[tree.apply(X)])
         left_out.append(grower.leaves() == 0)
         importances.append(tree.importances(X.shape[1]) / tree.importances(X.shape[1]).sum())
@@ -57,7 +59,7 @@ def test_a_forest_is_the_mean_of_its_trees(kind, min_leaf):
         bag = np.einsum("tr,trk->rk", left_out, votes)[voted] / np.sum(left_out, axis=0)[voted, None]
         right = np.mean(bag.argmax(axis=1) == targets[voted])
         curve.append(right if n_classes else sklearn.metrics.r2_score(targets[voted], bag))
-    assert np.mean(left_out) == pytest.approx(1 / np.e, abs=0.01)
+    assert np.mean(left_out) == pytest.approx(np.exp(-weights / weights.mean()).mean(), abs=0.01)
     np.testing.assert_allclose(outputs(model, table), np.mean(votes, axis=0))
     np.testing.assert_allclose(model.feature_importances_, np.mean(importances, axis=0))
     np.testing.assert_allclose(
@@ -107,7 +109,7 @@ def test_it_is_as_accurate_as_scikit_learns():
 
 def test_an_id_column_has_no_out_of_bag_importance():
     rng = np.random.default_rng(0)
-    table = pd.DataFrame({"signal": rng.random(2000) < 0.5, "serial": rng.permutation(2000)})
+    table = pd.DataFrame({"signal": rng.random(2000) < 0.5, "serial": rng.permutation(2000) + 0.5})
     table["id"] = "row " + table["serial"].sample(frac=1, random_state=0, ignore_index=True).astype(str)
     y = table["signal"] ^ (rng.random(2000) < 0.2)
     forest = Classifier(50, oob_importance=True, random_state=0).fit(table, y)
@@ -153,14 +155,14 @@ def test_bins_do_not_blur_a_column_that_matters_value_by_value(kind):
     y = (rng.random(1500) < 0.5)[X[:, 0].astype(int)].astype(int)
     auto, forced = (kind(20, max_bins=bins, random_state=0).fit(X[::2, :1], y[::2]) for bins in ("auto", 255))
     assert auto.score(X[1::2, :1], y[1::2]) > forced.score(X[1::2, :1], y[1::2]) + 0.1
-    assert code_table(X, max_bins=255, targets=y).columns["wide"].tolist() == [True, False]
+    assert code_table(X, binning=Binning(255, None, y)).columns["wide"].tolist() == [True, False]
 
 
 @pytest.mark.parametrize("max_bins", [2, 3, 16, 40, 255])
 def test_bins_keep_the_order_and_their_limit(max_bins):
     rng = np.random.default_rng(max_bins)
     x = rng.lognormal(size=3000) * (rng.random(3000) < 0.4)
-    table = code_table(x[:, None], max_bins=max_bins, labels=rng.integers(0, 40, 3000))
+    table = code_table(x[:, None], binning=Binning(max_bins, rng.integers(0, 40, 3000)))
     codes = table.narrow[:, 0]
     assert max(2, max_bins * 0.7) <= len(table.lows) <= max_bins
     assert (table.lows[codes] <= x).all() and (x <= table.highs[codes]).all()

@@ -16,6 +16,7 @@ from sklearn.utils.estimator_checks import check_estimator
 import contrastmine as cm
 from contrastmine.trees.single import pruning
 
+pytestmark = pytest.mark.filterwarnings("ignore:Column 'colour' holds levels")
 Classifier, Regressor = cm.DecisionTreeClassifier, cm.DecisionTreeRegressor
 
 

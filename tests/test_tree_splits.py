@@ -219,7 +219,7 @@ def test_growing_leaves_the_coded_table_as_it_was():
     before = [part.copy() for part in table]
     for depth in (1, None):
         grower = Grower(table, y, 2, Growth(max_depth=depth))
-        first, _, again = grower.grow(), grower.grow(weights, draws=600), grower.grow()
+        first, _, again = grower.grow(), grower.grow(weights), grower.grow()
         assert first.splits.nodes.tobytes() == again.splits.nodes.tobytes()
     assert len(table.wide) and all((old == new).all() for old, new in zip(before, table, strict=True))
 

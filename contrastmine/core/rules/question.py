@@ -43,7 +43,7 @@ class Headline(NamedTuple):
     name: str  # a column of `Question.figures`
     is_share: bool = False
 
-# %% ../../../nbs/core/rules/06_question.ipynb #adef487e
+# %% ../../../nbs/core/rules/06_question.ipynb #3688066d
 QUESTIONS: dict[str, type] = {}
 
 
@@ -82,6 +82,10 @@ class Question(ABC):
     def asides(self, rules: "RuleSet") -> list[list[str]]:
         """Small print to display under each of a few `rules`."""
         return [[] for _ in range(len(rules))]
+
+    def as_displayed(self, rules: "RuleSet") -> "RuleSet":
+        """A few `rules` with the conditions and notes to display, if those are plainer than the exact ones."""
+        return rules
 
     def subject(self) -> Subject | None:
         """What the rules explain. A question about baskets has no subject."""

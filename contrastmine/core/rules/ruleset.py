@@ -66,7 +66,7 @@ def _frame(columns: dict[str, Any], stored: list[NDArray[Any]]) -> pd.DataFrame:
         own[name] = values
     return pd.DataFrame(own, copy=False)
 
-# %% ../../../nbs/core/rules/02_ruleset.ipynb #c4ea24ff
+# %% ../../../nbs/core/rules/02_ruleset.ipynb #c867fec4
 SHOWN_RULES = 30
 MOST_TRANSFORM_CELLS = 4_000_000_000
 
@@ -277,7 +277,8 @@ class RuleSet(Sequence[Rule]):
 
     def listing(self, most: int = SHOWN_RULES) -> Listing:
         """What the text and HTML displays show."""
-        head = self[:most]
+        head = self.question.as_displayed(self[:most])
+        notes = head.notes
         labels, texts = [str(position) for position in range(len(head))], list(head.texts())
         asides = [[*own, *head._twins(position)] for position, own in enumerate(self.question.asides(head))]
         if len(head) and (everything := self.question.baseline()) is not None:
@@ -289,7 +290,7 @@ class RuleSet(Sequence[Rule]):
         if self.more:
             footer.append("There are more rules: raise top to see them.")
         title = self.question.title() + (": no rules" if len(self) == 0 else "")
-        return Listing(title, labels, texts, asides, self.question.shown(head), footer + self.notes)
+        return Listing(title, labels, texts, asides, self.question.shown(head), footer + notes)
 
     def _twins(self, position: int) -> list[str]:
         """Small print that names the wordings with the same rows as the rule at `position`."""

@@ -5,181 +5,19 @@
 # %% auto #0
 __all__ = ['RandomForestClassifier', 'RandomForestRegressor']
 
-# %% ../../../nbs/trees/ensembles/03_forest.ipynb #8dcee851
+# %% ../../../nbs/trees/ensembles/03_forest.ipynb #51c313ad
 from collections.abc import Callable
-from dataclasses import replace
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import ClassifierMixin, RegressorMixin, is_classifier
+from sklearn.base import RegressorMixin
 
 from ...core.runtime.arrays import Floats
-from ...core.runtime.checks import check_whole, warn
-from ...core.runtime.display import some
-from ...core.runtime.threads import thread_count, watching
-from contrastmine.trees.ensembles.bagging import (
-    GroveBuilder,
-    grow_each,
-    grow_voter,
-    losses,
-    permutation_losses,
-)
-from ..estimator.base import TableEstimator, as_shares, store
-from ..estimator.targets import check_bins, check_flag, count_of, draw_seeds, read_weights
-from ..grower.binning import MOST_BINS, CodedTable, code_table
-from ..grower.growing import Grower, Report
-from ..grower.nodes import Grove, has_only_thresholds, votes_of
+from .forest_fitting import RandomForest
+from ..estimator.base import Classifying, store
 
-# %% ../../../nbs/trees/ensembles/03_forest.ipynb #e15f17aa
-class _Tested(NamedTuple):
-    """What one tree does on the rows that it left out."""
-
-    rows: NDArray[np.intp]
-    votes: Floats
-    rises: Floats | None
-
-
-class _OutOfBag:
-    """Each row's votes from the trees that left it out, and the score that they give so far."""
-
-    def __init__(self, X: NDArray[Any], targets: NDArray[Any], weights: Floats, n_classes: int) -> None:
-        self.X, self.targets, self.weights, self.classify = X, targets, weights, n_classes > 0
-        self.votes, self.voters = np.zeros((len(X), max(n_classes, 1))), np.zeros(len(X))
-        self.losses = np.zeros(len(X))
-        self.curve: list[float] = []
-        self.rises: list[Floats] = []
-
-    def test(self, tree: Grove, grower: Grower, seed: int | None, report: Report) -> _Tested:
-        """Test the tree that `grower` has just grown; with a `seed`, on shuffled columns too."""
-        rows = np.flatnonzero((grower.space.samples["weight"] == 0) & (self.weights > 0))
-        X, targets, weights = self.X[rows], self.targets[rows], self.weights[rows]
-
-        def loss(votes: Floats) -> float:
-            return float(np.average(losses(votes, targets, self.classify), weights=weights))
-
-        with watching(lambda label, share: report(1.0)):
-            rises = None if seed is None or not len(rows) else permutation_losses(tree, X, loss, seed)
-            return _Tested(rows, votes_of(tree, X), rises)
-
-    def add(self, tested: _Tested) -> None:
-        rows = tested.rows
-        self.votes[rows] = votes = self.votes[rows] + tested.votes
-        self.voters[rows] = voters = self.voters[rows] + 1
-        self.losses[rows] = losses(votes / voters[:, None], self.targets[rows], self.classify)
-        self.curve.append(self._score())
-        if tested.rises is not None:
-            self.rises.append(tested.rises)
-
-    def _score(self) -> float:
-        """Accuracy or R², over the rows that have any vote."""
-        voted = self.voters > 0
-        most = np.count_nonzero(voted)
-        if most and not self.classify:
-            most *= self.targets[voted].var()
-        return float(1 - self.losses.sum() / most) if most else np.nan
-
-    def averages(self) -> Floats:
-        if unvoted := int(np.count_nonzero((self.voters == 0) & (self.weights > 0))):
-            warn(
-                f"oob_score_ leaves out {some(unvoted, 'row')} drawn into every tree's sample. Grow more trees."
-            )
-        return np.asarray(self.votes / np.where(self.voters, self.voters, np.nan)[:, None])
-
-# %% ../../../nbs/trees/ensembles/03_forest.ipynb #5635e292
-class _RandomForest(TableEstimator):
-    _criteria: ClassVar[list[str]]
-    _oob_name: ClassVar[str]
-    _learnt = "grove_"
-    grove_: Grove
-
-    def _draws(self, n_rows: int) -> int:
-        """The size of each bootstrap sample, or 0 for none."""
-        for name in ("bootstrap", "oob_score", "oob_importance"):
-            check_flag(name, getattr(self, name))
-        if self.bootstrap and self.max_samples is not None:
-            return count_of("max_samples", self.max_samples, n_rows, 1, round)
-        if self.bootstrap:
-            return n_rows
-        if self.oob_score or self.oob_importance or self.max_samples is not None:
-            raise ValueError("oob_score, oob_importance and max_samples need bootstrap=True.")
-        return 0
-
-    def _check_sizes(self) -> None:
-        check_whole("n_estimators", self.n_estimators)
-        thread_count(self.n_jobs)
-        check_bins(self.max_bins)
-
-    def _code(self, matrix: NDArray[Any], targets: NDArray[Any], n_classes: int) -> CodedTable:
-        bins, guarded = (MOST_BINS, targets) if self.max_bins == "auto" else (self.max_bins, None)
-        labels = targets if n_classes else None
-        return code_table(matrix, self.features_.levels, bins, labels, self.n_jobs, guarded)
-
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Grow the trees.
-
-        Parameters
-        ----------
-        X : DataFrame or array of shape (rows, columns)
-            It may hold text, categories, dates and missing cells.
-        y : array of shape (rows,)
-        sample_weight : array of shape (rows,), optional
-            In each tree it is multiplied by the number of times that the row was drawn.
-        """
-        self._check_sizes()
-        matrix = self._read_table(X)
-        growth = replace(self._growth(len(matrix), self._criteria), round_cuts=False)
-        targets, weights, n_classes = self._read_target(y, read_weights(sample_weight, len(matrix)))
-        draws = self._draws(len(matrix))
-        table = self._code(matrix, targets, n_classes)
-        keeps_score = self.oob_score or self.oob_importance
-        bag = _OutOfBag(matrix, targets, weights, n_classes) if keeps_score else None
-        self._grow(lambda: Grower(table, targets, n_classes, growth), weights, draws, n_classes, bag)
-        self._keep_out_of_bag(bag)
-        return self
-
-    def _grow(
-        self,
-        new_grower: Callable[[], Grower],
-        weights: Floats,
-        draws: int,
-        n_classes: int,
-        bag: _OutOfBag | None,
-    ) -> None:
-        builder, gains = GroveBuilder(max(n_classes, 1), self.n_estimators), np.zeros(len(self.features_))
-
-        def grow(grower: Grower, seed: int, report: Report) -> tuple[Grove, Floats, _Tested | None]:
-            tree, own_gains = grow_voter(grower, weights, seed, draws, report)
-            shuffling = seed if self.oob_importance else None
-            return tree, own_gains, bag.test(tree, grower, shuffling, report) if bag else None
-
-        def collect(grown: tuple[Grove, Floats, _Tested | None]) -> None:
-            tree, own_gains, tested = grown
-            builder.add(tree)
-            np.add(gains, as_shares(own_gains), out=gains)
-            if bag and tested:
-                bag.add(tested)
-
-        grow_each(draw_seeds(self.random_state, self.n_estimators), new_grower, grow, collect, self.n_jobs)
-        self.grove_, self.feature_importances_ = builder.grove(), as_shares(gains)
-        self._thresholds_only = has_only_thresholds(self.grove_.splits)
-
-    def _keep_out_of_bag(self, bag: _OutOfBag | None) -> None:
-        if bag:
-            self.oob_curve_, self.oob_score_ = np.array(bag.curve), bag.curve[-1]
-            setattr(self, self._oob_name, bag.averages() if is_classifier(self) else bag.averages()[:, 0])
-        if bag and self.oob_importance:
-            rises = np.array(bag.rises or [np.full(len(self.features_), np.nan)])
-            self.oob_importances_, self.oob_importances_std_ = rises.mean(axis=0), rises.std(axis=0)
-
-    def _average(self, X: Any) -> Floats:
-        matrix = self._reread_table(X)
-        votes = votes_of(self.grove_, matrix, self._thresholds_only, self.n_jobs)
-        votes /= len(self.grove_.starts) - 1
-        return votes
-
-# %% ../../../nbs/trees/ensembles/03_forest.ipynb #5215f1fb
-class RandomForestClassifier(ClassifierMixin, _RandomForest):
+# %% ../../../nbs/trees/ensembles/03_forest.ipynb #6a6635c4
+class RandomForestClassifier(Classifying, RandomForest):
     """Breiman's random forest, on raw tables. It averages its trees' class shares.
 
     A seed gives the same forest on any number of threads.
@@ -197,13 +35,16 @@ class RandomForestClassifier(ClassifierMixin, _RandomForest):
         Grow each tree on rows drawn with replacement.
     max_samples : int or float, optional
         How many to draw. By default, as many as there are rows.
-    oob_score : bool
-        Score each row by the trees that left it out.
+    oob_score : bool or callable
+        Score each row by the trees that left it out. A callable gets the true and the predicted values.
     oob_importance : bool
         Also measure each column by shuffling it among the rows that a tree left out.
     criterion, max_depth, min_samples_split, min_samples_leaf, min_weight_fraction_leaf, min_impurity_decrease
         As in `DecisionTreeClassifier`.
-    class_weight : dict or "balanced", optional
+    class_weight : dict, "balanced" or "balanced_subsample", optional
+        Rows are drawn in proportion to their weights. "balanced_subsample" also evens out the classes in each sample.
+    columns : list, optional
+        As in `DecisionTreeClassifier`.
     n_jobs : int
         Threads. By default, all cores.
     random_state : int, optional
@@ -214,18 +55,15 @@ class RandomForestClassifier(ClassifierMixin, _RandomForest):
     feature_importances_ : array
         Each column's share of the impurity removed. It flatters columns with many values.
     oob_score_ : float
-        The out-of-bag accuracy.
+        The out-of-bag accuracy, or what a callable `oob_score` gives.
     oob_curve_ : array
-        The same after each tree, over the rows that have a vote by then.
+        The accuracy after each tree, over the rows that have a vote by then.
     oob_decision_function_ : array of shape (rows, classes)
     oob_importances_, oob_importances_std_ : array
         The accuracy that a tree loses when each column is shuffled: the mean over trees, and the standard deviation.
     notes_ : list of str
         How the table was read.
     """
-
-    _criteria: ClassVar[list[str]] = ["gini", "entropy", "gain_ratio"]
-    _oob_name = "oob_decision_function_"
 
     def __init__(
         self,
@@ -241,9 +79,10 @@ class RandomForestClassifier(ClassifierMixin, _RandomForest):
         max_bins: int | str | None = "auto",
         bootstrap: bool = True,
         max_samples: float | None = None,
-        oob_score: bool = False,
+        oob_score: bool | Callable[..., float] = False,
         oob_importance: bool = False,
         class_weight: Any = None,
+        columns: Any = None,
         n_jobs: int | None = -1,
         random_state: Any = None,
     ) -> None:
@@ -251,15 +90,14 @@ class RandomForestClassifier(ClassifierMixin, _RandomForest):
 
     def predict_proba(self, X: Any) -> Floats:
         """The mean, over the trees, of each class's share of the row's leaf, in the order of `classes_`."""
-        return self._average(X)
+        return self._average(self._reread_table(X))
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The class with the highest mean share. With pure leaves, that is the majority's vote."""
-        labels = self._average(X).argmax(axis=1)
-        return np.asarray(self.classes_.take(labels))
+        return self._winners(self._average, self._reread_table(X))
 
-# %% ../../../nbs/trees/ensembles/03_forest.ipynb #10620eb7
-class RandomForestRegressor(RegressorMixin, _RandomForest):
+# %% ../../../nbs/trees/ensembles/03_forest.ipynb #ac9b5511
+class RandomForestRegressor(RegressorMixin, RandomForest):
     """Breiman's random forest for a numeric target, on raw tables. It averages its trees' predictions.
 
     Parameters
@@ -269,7 +107,7 @@ class RandomForestRegressor(RegressorMixin, _RandomForest):
     criterion : {"squared_error"}
     n_estimators, max_depth, min_samples_split, min_samples_leaf, min_weight_fraction_leaf, min_impurity_decrease
         As in `RandomForestClassifier`.
-    max_bins, bootstrap, max_samples, oob_score, oob_importance, n_jobs, random_state
+    max_bins, bootstrap, max_samples, oob_score, oob_importance, columns, n_jobs, random_state
         Likewise.
 
     Attributes
@@ -277,9 +115,9 @@ class RandomForestRegressor(RegressorMixin, _RandomForest):
     feature_importances_ : array
         Each column's share of the squared error removed. It flatters columns with many values.
     oob_score_ : float
-        The out-of-bag R².
+        The out-of-bag R², or what a callable `oob_score` gives.
     oob_curve_ : array
-        The same after each tree, over the rows that have a prediction by then.
+        The R² after each tree, over the rows that have a prediction by then.
     oob_prediction_ : array of shape (rows,)
     oob_importances_, oob_importances_std_ : array
         The rise in a tree's mean squared error when each column is shuffled: the mean over trees, and the standard
@@ -287,9 +125,6 @@ class RandomForestRegressor(RegressorMixin, _RandomForest):
     notes_ : list of str
         How the table was read.
     """
-
-    _criteria: ClassVar[list[str]] = ["squared_error"]
-    _oob_name = "oob_prediction_"
 
     def __init__(
         self,
@@ -305,8 +140,9 @@ class RandomForestRegressor(RegressorMixin, _RandomForest):
         max_bins: int | str | None = "auto",
         bootstrap: bool = True,
         max_samples: float | None = None,
-        oob_score: bool = False,
+        oob_score: bool | Callable[..., float] = False,
         oob_importance: bool = False,
+        columns: Any = None,
         n_jobs: int | None = -1,
         random_state: Any = None,
     ) -> None:
@@ -314,4 +150,4 @@ class RandomForestRegressor(RegressorMixin, _RandomForest):
 
     def predict(self, X: Any) -> Floats:
         """The mean of the trees' predictions."""
-        return self._average(X)[:, 0]
+        return self._average(self._reread_table(X))[:, 0]

@@ -4,9 +4,10 @@
 
 # %% auto #0
 __all__ = ['MOST_CLASSES', 'check_amount', 'check_positive', 'check_bins', 'check_flag', 'count_of', 'columns_drawn',
-           'draw_seeds', 'as_vector', 'is_blank', 'read_classes', 'read_targets', 'read_weights', 'weigh_classes']
+           'draw_seeds', 'as_vector', 'is_blank', 'read_classes', 'read_numbers', 'read_targets', 'read_weights',
+           'weigh_classes', 'balanced']
 
-# %% ../../../nbs/trees/estimator/02_targets.ipynb #55b65a3e
+# %% ../../../nbs/trees/estimator/02_targets.ipynb #6406d0ae
 import math
 from collections import Counter
 from numbers import Integral, Real
@@ -21,7 +22,7 @@ from ...core.reading.columns import read_column
 from ...core.runtime.arrays import Floats
 from ...core.runtime.checks import check_choice, listing, plain, suggestion, warn
 from ...core.runtime.display import some
-from ..grower.binning import MOST_BINS
+from ..grower.bins import MOST_BINS
 
 # %% ../../../nbs/trees/estimator/02_targets.ipynb #4d9fd2d9
 def check_amount(name: str, value: Any, most: float = math.inf) -> None:
@@ -144,8 +145,8 @@ def read_classes(y: Any, n_rows: int) -> tuple[NDArray[Any], NDArray[np.intp]]:
     classes, position = np.unique(spelt, return_inverse=True)
     return classes, position[codes]
 
-# %% ../../../nbs/trees/estimator/02_targets.ipynb #1f283897
-def _read_numbers(name: str, values: Any) -> Floats:
+# %% ../../../nbs/trees/estimator/02_targets.ipynb #4d3aa01c
+def read_numbers(name: str, values: Any) -> Floats:
     if isinstance(values.dtype, np.dtype) and values.dtype.kind in "biuf":
         return np.array(values, np.float64)
     column = read_column(pd.Series(np.asarray(values, object), name=name))
@@ -159,7 +160,7 @@ def _read_numbers(name: str, values: Any) -> Floats:
 
 def read_targets(y: Any, n_rows: int) -> Floats:
     """The target of a regression, as floats."""
-    targets = _read_numbers("y", as_vector(y, n_rows))
+    targets = read_numbers("y", as_vector(y, n_rows))
     _refuse_missing(int(np.isnan(targets).sum()))
     if not (largest := np.abs(targets).max()) < 1e90 or 0 < largest < 1e-90:
         raise ValueError(
@@ -167,7 +168,7 @@ def read_targets(y: Any, n_rows: int) -> Floats:
         )
     return targets
 
-# %% ../../../nbs/trees/estimator/02_targets.ipynb #d124b76e
+# %% ../../../nbs/trees/estimator/02_targets.ipynb #852d6f1c
 def read_weights(sample_weight: Any, n_rows: int) -> Floats:
     """A weight for each row."""
     if sample_weight is None:
@@ -177,14 +178,14 @@ def read_weights(sample_weight: Any, n_rows: int) -> Floats:
         raise ValueError(
             f"sample_weight has shape {given.shape}, but X has {some(n_rows, 'row')}. Give a weight for each."
         )
-    weights = _read_numbers("sample_weight", given)
+    weights = read_numbers("sample_weight", given)
     if not (np.isfinite(weights) & (weights >= 0)).all():
         raise ValueError("sample_weight must be finite, and neither missing nor negative.")
     if not weights.any():
         raise ValueError("The sample weights are all zero. At least one row must have weight.")
     return weights if 1e-30 < weights.max() < 1e30 else weights / weights.max()
 
-# %% ../../../nbs/trees/estimator/02_targets.ipynb #c4e47b0e
+# %% ../../../nbs/trees/estimator/02_targets.ipynb #50e32455
 def _listed_weights(class_weight: Any, classes: list[Any]) -> Floats:
     """Each class's weight, from a mapping."""
     if not hasattr(class_weight, "items"):
@@ -206,7 +207,12 @@ def weigh_classes(weights: Floats, labels: NDArray[Any], classes: NDArray[Any], 
         return weights
     if not isinstance(class_weight, str):
         return read_weights(weights * _listed_weights(class_weight, classes.tolist())[labels], len(labels))
-    check_choice("class_weight", class_weight, ["balanced"])
+    check_choice("class_weight", class_weight, ["balanced", "balanced_subsample"])
+    return balanced(weights, labels)
+
+
+def balanced(weights: Floats, labels: NDArray[Any]) -> Floats:
+    """`weights`, scaled so that all classes weigh the same."""
     totals = np.bincount(labels, weights)
     each_class = totals.sum() / np.count_nonzero(totals)
     return np.asarray(weights * each_class / np.where(totals, totals, 1)[labels])

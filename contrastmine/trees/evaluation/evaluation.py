@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Fold', 'ONE_THREAD', 'OWN', 'Job', 'Jobs', 'MOST_CELLS_SIDE_BY_SIDE', 'read_task', 'draw_folds', 'evaluate']
 
-# %% ../../../nbs/trees/evaluation/00_evaluation.ipynb #ccccab08
+# %% ../../../nbs/trees/evaluation/00_evaluation.ipynb #13a503a6
 import warnings
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Mapping
@@ -31,7 +31,7 @@ from ...core.runtime.display import some
 from ...core.runtime.threads import in_stages
 from ..ensembles.adaboost import AdaBoostClassifier
 from ..ensembles.forest import RandomForestClassifier
-from ..ensembles.rotation import RotationForestClassifier
+from ..ensembles.rotation_estimator import RotationForestClassifier
 from ..estimator.base import kind_of, seed_names
 from ..estimator.targets import as_vector, count_of, is_blank, read_classes
 from .metrics import BASELINE, Answers, Evaluation

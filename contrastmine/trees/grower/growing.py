@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_BRANCHES', 'CELLS_AT_A_TIME', 'Report', 'Grower']
 
-# %% ../../../nbs/trees/grower/00_growing.ipynb #3a7c43ea
+# %% ../../../nbs/trees/grower/00_growing.ipynb #33a21f84
 from collections.abc import Callable
 from typing import Any
 
@@ -16,12 +16,11 @@ from ...core.runtime.arrays import Floats, Places, Words
 from ...core.runtime.jit import bare, pasted
 from .best_split import begin_search, is_searching, search
 from .binning import CodedTable
-from .general_splits import add_sums
-from .node_sums import purity_of, sum_targets, sum_up
+from .figures import tree_of
+from .node_sums import sum_up
 from .nodes import LEAF, NODE, ROUTE, Splits, Tree
 from .partition import add_leaf, divide_lists, split_node
 from contrastmine.trees.grower.workspace import (
-    ENTROPY,
     Growth,
     Records,
     Space,
@@ -78,55 +77,6 @@ def _copy_lists(wide: Words, samples: Records, lists: Words) -> None:
             lists[place, kept] = entry
             kept = np.uint32(kept + (samples[np.uint32(entry)].weight > 0))
 
-# %% ../../../nbs/trees/grower/00_growing.ipynb #bf9b4497
-@pasted
-def _sum_leaf(rows: Places, samples: Records, sums: Floats) -> float:
-    """Write each class's weight, and return that of all."""
-    label, total, whole = -1.0, 0.0, 0.0  # Sums in registers do not wait for memory.
-    for row in rows:
-        sample = samples[row]
-        total = sample.weight + (total if sample.target == label else 0.0)
-        label, whole = sample.target, whole + sample.weight
-        sums[np.uint32(label)] = total
-    return whole
-
-
-@bare
-def _describe_classes(
-    space: Space, kinds: NDArray[np.uint8], weight: Floats, value: Floats, impurity: Floats
-) -> None:
-    criterion = space.state[0].criterion
-    for index in range(len(kinds) - 1, -1, -1):
-        span, sums = space.spans[index], value[index]
-        if kinds[index] == LEAF:
-            weight[index] = _sum_leaf(space.rows[span.start : span.stop], space.samples, sums)
-        w = weight[index]
-        impurity[index] = max(0.0, w * (criterion != ENTROPY) - purity_of(criterion, sums, w, space.logs)) / w
-        if index:
-            weight[span.parent] += w
-            add_sums(value[span.parent], sums, as_int(0), 1.0)
-        for label in range(len(sums)):
-            sums[label] /= w
-
-# %% ../../../nbs/trees/grower/00_growing.ipynb #b7bfcb26
-@bare
-def _describe_means(
-    space: Space, kinds: NDArray[np.uint8], weight: Floats, value: Floats, impurity: Floats
-) -> None:
-    state = space.state[0]
-    for index in range(len(kinds) - 1, -1, -1):
-        span = space.spans[index]
-        if kinds[index] == LEAF:
-            sum_targets(state, space.rows[span.start : span.stop], space.samples, space.totals)
-            weight[index], value[index, 0], impurity[index] = state.weight, state.origin, state.impurity
-        impurity[index] += span.gain
-        if index:
-            parent = span.parent
-            weight[parent] += weight[index]
-            value[parent, 0] += (value[index, 0] - value[parent, 0]) * (weight[index] / weight[parent])
-            impurity[parent] += impurity[index]
-        impurity[index] /= weight[index]
-
 # %% ../../../nbs/trees/grower/00_growing.ipynb #9aa27876
 MOST_BRANCHES = 1 << 16
 CELLS_AT_A_TIME = 5_000_000
@@ -140,7 +90,7 @@ def _fill_leaves(spans: Records, kinds: NDArray[np.uint8], rows: Places, leaves:
             for row in rows[spans[index].start : spans[index].stop]:
                 leaves[row] = index
 
-# %% ../../../nbs/trees/grower/00_growing.ipynb #f7268cc3
+# %% ../../../nbs/trees/grower/00_growing.ipynb #7b854706
 class Grower:
     """Grows any number of trees on one coded table. Each thread needs a grower of its own.
 
@@ -168,19 +118,16 @@ class Grower:
         self._by_class, self._ones = rows_by_class(targets, n_classes), np.ones(n_rows)
         self._state = self.space.state[0]
 
-    def _plant(self, weights: Floats, draws: int) -> None:
-        total = 0.0
-        while not total:  # A bootstrap sample may miss every row that has weight.
-            total = plant(self.space, self._by_class, weights, draws)
-            if not (total > 0 or (draws and weights.any())):
-                raise ValueError("The sample weights are all zero. At least one row must have weight.")
+    def _plant(self, weights: Floats) -> None:
+        if not (total := plant(self.space, self._by_class, weights)) > 0:
+            raise ValueError("The sample weights are all zero. At least one row must have weight.")
         self._state["min_weight"] = self.growth.min_weight_fraction_leaf * total
         self._state["min_gain"] = self.growth.min_impurity_decrease * total
 
-    def _with_lists(self, weights: Floats, draws: int, report: Report) -> Space:
+    def _with_lists(self, weights: Floats, report: Report) -> Space:
         """The space, with the wide columns of the rows that were planted."""
         wide, space = self.table.wide, self.space
-        if self.growth.max_depth == 1 and len(wide) and not draws and weights.all():
+        if self.growth.max_depth == 1 and len(wide) and weights.all():
             return space._replace(lists=wide)  # A stump rearranges nothing, so it can read the table's own.
         step = max(1, CELLS_AT_A_TIME // len(weights))
         for start in range(0, len(wide), step):
@@ -189,14 +136,14 @@ class Grower:
         return space
 
     def grow_splits(
-        self, weights: Floats | None = None, seed: int = 0, draws: int = 0, report: Report | None = None
+        self, weights: Floats | None = None, seed: int = 0, report: Report | None = None
     ) -> Splits:
         """As `grow`, but only the splits, in memory that the next tree will reuse."""
         state, report = self._state, report or (lambda share: None)
         weights = self._ones if weights is None else np.require(weights, np.float64, ["C", "W"])
         state["seed"] = seed
-        self._plant(weights, draws)
-        space = self._with_lists(weights, draws, report)
+        self._plant(weights)
+        space = self._with_lists(weights, report)
         report(0.0)
         while waiting := _grow_some(self.table, space, self._room, CELLS_AT_A_TIME):
             if state["n_routes"] + len(space.plan) + 2 > len(self._room.routes):
@@ -205,9 +152,7 @@ class Grower:
         nodes, kinds, routes = self._room
         return Splits(nodes[: state["n_nodes"]], kinds[: state["n_nodes"]], routes[: state["n_routes"]])
 
-    def grow(
-        self, weights: Floats | None = None, seed: int = 0, draws: int = 0, report: Report | None = None
-    ) -> Tree:
+    def grow(self, weights: Floats | None = None, seed: int = 0, report: Report | None = None) -> Tree:
         """Grow a tree.
 
         Parameters
@@ -215,20 +160,11 @@ class Grower:
         weights : array, optional
             A weight for each row. Rows of weight 0 take no part.
         seed : int
-            Decides the bootstrap sample and the columns drawn at each node.
-        draws : int
-            If not 0, grow on a bootstrap sample of so many rows.
+            Decides the columns drawn at each node.
         report : callable, optional
             Is told now and then what share of the rows have reached their leaves.
         """
-        nodes, kinds, routes = self.grow_splits(weights, seed, draws, report)
-        size, spans = len(nodes), self.space.spans[: len(nodes)]
-        weight, value, impurity = np.zeros(size), np.zeros((size, max(self.n_classes, 1))), np.zeros(size)
-        describe = _describe_classes if self.n_classes else _describe_means
-        describe(self.space, kinds, weight, value, impurity)
-        splits = Splits(nodes.copy(), kinds.copy(), routes.copy())
-        rows = spans["stop"] - spans["start"]
-        return Tree(splits, spans["parent"].copy(), spans["depth"].copy(), rows, weight, value, impurity)
+        return tree_of(self.grow_splits(weights, seed, report), self.space, self.n_classes)
 
     def leaves(self) -> Places:
         """The leaf of each row in the last tree, or 0 for a row that had no weight."""

@@ -110,11 +110,11 @@ def sum_up(state: Any, space: Space) -> None:
         state.impurity = state.weight * (state.criterion != ENTROPY) - state.purity
     state.tolerance = 1e-11 * (state.weight if state.n_classes else state.impurity)
 
-# %% ../../../nbs/trees/grower/04_node_sums.ipynb #439eb409
+# %% ../../../nbs/trees/grower/04_node_sums.ipynb #060b3abc
 def root_of(table: CodedTable, targets: NDArray[Any], n_classes: int, growth: Growth) -> tuple[Any, Space]:
     """The state and the space with the root in hand, summed up, and all rows of weight 1."""
     space = new_space(table, targets, n_classes, growth)
-    plant(space, rows_by_class(targets, n_classes), np.ones(len(targets)), 0)
+    plant(space, rows_by_class(targets, n_classes), np.ones(len(targets)))
     space.lists[:] = table.wide
     state = space.state[0]
     state["stop"] = len(targets)

@@ -126,7 +126,7 @@ class Space(NamedTuple):
     merits: Floats  # columns × (gain, split information)
     logs: Floats  # x log2 x, for whole x
 
-# %% ../../../nbs/trees/grower/03_workspace.ipynb #1bdf7949
+# %% ../../../nbs/trees/grower/03_workspace.ipynb #97f7d9e7
 def new_space(table: CodedTable, targets: NDArray[Any], n_classes: int, growth: Growth) -> Space:
     n_rows, n_columns, width = len(targets), len(table.columns), max(n_classes, 2)
     n_groups = max(int(table.columns["codes"].max()) + 1, 256)
@@ -144,7 +144,7 @@ def new_space(table: CodedTable, targets: NDArray[Any], n_classes: int, growth: 
         waiting=np.empty(n_rows + 1, np.uint32),
         drawn=np.empty(n_columns, np.uint32),
         constant=np.empty(n_columns, SPAN),
-        slots=np.empty(width, np.uint32),
+        slots=np.empty(width + 1, np.uint32),
         totals=np.empty(width),
         left=np.empty(2 * width),
         tallies=np.zeros(PLANE * width),
@@ -174,7 +174,7 @@ def random_below(state: Any, limit: int) -> int:
     mixed = (mixed ^ mixed >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
     return as_int((mixed >> np.uint64(32)) * np.uint64(limit) >> np.uint64(32))
 
-# %% ../../../nbs/trees/grower/03_workspace.ipynb #08f1e649
+# %% ../../../nbs/trees/grower/03_workspace.ipynb #58a2c0cd
 def rows_by_class(targets: NDArray[Any], n_classes: int) -> Places:
     """The rows, in order of class; for regression, as they come."""
     labels = targets.astype(np.min_scalar_type(n_classes)) if n_classes else np.zeros(len(targets), np.uint8)
@@ -182,15 +182,11 @@ def rows_by_class(targets: NDArray[Any], n_classes: int) -> Places:
 
 
 @bare
-def plant(space: Space, by_class: Places, weights: Floats, draws: int) -> float:
-    """Weigh the rows, by `draws` random draws if not 0, and give the root those with weight. Returns their weight."""
+def plant(space: Space, by_class: Places, weights: Floats) -> float:
+    """Weigh the rows, and give the root those with weight. Returns their weight."""
     state, samples, count, total = space.state[0], space.samples, np.uint32(0), 0.0
-    for sample in samples:
-        sample.weight = 0.0 if draws else 1.0
-    for _ in range(draws):
-        samples[np.uint32(random_below(state, len(samples)))].weight += 1.0
     for row in by_class:
-        samples[row].weight *= weights[row]
+        samples[row].weight = weights[row]
         total += samples[row].weight
         space.rows[count] = row
         count = np.uint32(count + (samples[row].weight > 0))

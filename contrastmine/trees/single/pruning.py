@@ -17,7 +17,7 @@ from scipy.special import betaincinv
 from ...core.runtime.arrays import Floats
 from ..grower.nodes import LEAF, Splits, Tree
 
-# %% ../../../nbs/trees/single/02_pruning.ipynb #71123061
+# %% ../../../nbs/trees/single/02_pruning.ipynb #07134ebb
 def cut_at(tree: Tree, ends: NDArray[np.bool_]) -> Tree:
     """A tree in which the nodes marked in `ends` are leaves."""
     alive, stops = [True] * len(tree), ends.tolist()
@@ -30,8 +30,10 @@ def cut_at(tree: Tree, ends: NDArray[np.bool_]) -> Tree:
     nodes["cut"][leaves], nodes["child"][leaves], nodes["column"][leaves] = np.nan, leaves, 0
     kinds[leaves] = LEAF
     parents = np.where(kept > 0, number[tree.parent[kept]], np.int32(-1))
-    figures = {name: getattr(tree, name)[kept] for name in ("depth", "rows", "weight", "value", "impurity")}
-    return Tree(Splits(nodes, kinds, tree.splits.routes), parents, **figures)
+    names = ("depth", "rows", "weight", "impurity", "majority", "mean")
+    figures = {name: getattr(tree, name)[kept] for name in names}
+    contents = tree.contents and tree.contents._replace(stretches=tree.contents.stretches[kept])
+    return Tree(Splits(nodes, kinds, tree.splits.routes), parents, contents=contents, **figures)
 
 # %% ../../../nbs/trees/single/02_pruning.ipynb #9b2b9426
 def cheapest(tree: Tree, cost_as_leaf: Floats) -> Tree:
@@ -43,7 +45,7 @@ def cheapest(tree: Tree, cost_as_leaf: Floats) -> Tree:
         below[parents[node]] += costs[node] if ends[node] else below[node]
     return cut_at(tree, np.array(ends))
 
-# %% ../../../nbs/trees/single/02_pruning.ipynb #22402cea
+# %% ../../../nbs/trees/single/02_pruning.ipynb #efadd868
 def upper_error_rate(errors: Any, rows: Any, confidence: float = 0.25) -> Any:
     """The upper limit of the binomial confidence interval for `errors` in `rows`."""
     return betaincinv(np.add(errors, 1), np.subtract(rows, errors), 1 - confidence)
@@ -52,33 +54,21 @@ def upper_error_rate(errors: Any, rows: Any, confidence: float = 0.25) -> Any:
 def error_based(tree: Tree, confidence: float = 0.25) -> Tree:
     """Prune by C4.5's estimate of the errors. A weight counts as so many rows, once the mean weight is at least 1."""
     rows = tree.weight * max(1.0, tree.rows[0] / tree.weight[0])
-    errors = rows * (1 - tree.value.max(axis=1))
+    errors = rows * (1 - tree.mean)
     return cheapest(tree, rows * upper_error_rate(errors, rows, confidence))
 
-# %% ../../../nbs/trees/single/02_pruning.ipynb #a523239e
-def _summed_up(tree: Tree, at_leaves: Floats) -> Floats:
-    """Give each inner node the sum of its leaves' entries."""
-    by_depth = np.argsort(tree.depth, kind="stable")
-    for level in reversed(np.split(by_depth, np.cumsum(np.bincount(tree.depth))[:-1])[1:]):
-        np.add.at(at_leaves, tree.parent[level], at_leaves[level])
-    return at_leaves
-
-
+# %% ../../../nbs/trees/single/02_pruning.ipynb #3e343ffe
 def reduced_error(
     tree: Tree, X: NDArray[Any], targets: NDArray[Any], weights: Floats, n_classes: int
 ) -> Tree:
     """Prune by the weight of held-out rows misclassified or, if `n_classes` is 0, by their squared error."""
-    leaves = tree.apply(X)
-    if n_classes:
-        sums = np.zeros((len(tree), n_classes + 1))  # The last is for classes that training never saw.
-        np.add.at(sums, (leaves, targets), weights)
-        sums = _summed_up(tree, sums)
-        sums[np.arange(len(tree)), tree.majority] = 0
-        return cheapest(tree, sums.sum(axis=1))
-    offsets, guesses = targets - tree.value[0, 0], tree.value[:, 0] - tree.value[0, 0]
-    moments = [np.bincount(leaves, weights * offsets**power, len(tree)) for power in range(3)]
-    weight, total, squares = _summed_up(tree, np.column_stack(moments).astype(np.float64)).T
-    return cheapest(tree, (squares - 2 * guesses * total + guesses**2 * weight).clip(0))
+    costs, nodes = np.zeros(len(tree)), tree.apply(X).astype(np.int32)
+    while len(nodes):  # Each row climbs from its leaf, and charges the nodes on its way.
+        errors = tree.majority[nodes] != targets if n_classes else (tree.mean[nodes] - targets) ** 2
+        np.add.at(costs, nodes, weights * errors)
+        climbing = nodes > 0
+        nodes, targets, weights = tree.parent[nodes[climbing]], targets[climbing], weights[climbing]
+    return cheapest(tree, costs)
 
 # %% ../../../nbs/trees/single/02_pruning.ipynb #4ae5ac60
 def _risk(tree: Tree) -> Floats:

@@ -76,12 +76,12 @@ def legend_below(ax: Axes, columns: int) -> None:
         fontsize="small",
     )
 
-# %% ../../../nbs/views/plots/05_models.ipynb #8bf7eab6
+# %% ../../../nbs/views/plots/05_models.ipynb #9fe9c1fd
 def importances(model: Any, ax: Axes | None = None, top: int | None = None) -> Axes:
     shuffled = hasattr(model, "oob_importances_")
     values = model.oob_importances_ if shuffled else model.feature_importances_
     order = np.argsort(-values, kind="stable")[: top or 15]
-    ax = _lines(ax, [model.features_.names[column] for column in order], 0.26)
+    ax = _lines(ax, [model.features_.all_names[column] for column in order], 0.26)
     errors = model.oob_importances_std_[order] / np.sqrt(len(model.oob_curve_)) if shuffled else None
     ax.barh(range(len(order)), values[order], 0.7, color=BLUE, xerr=errors, error_kw={"linewidth": 1})
     loss = "accuracy lost" if is_classifier(model) else "rise in mean squared error"

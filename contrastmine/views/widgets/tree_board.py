@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_DEPTH', 'STRENGTHS', 'Trial', 'Trials', 'TreeBoard', 'explore_tree']
 
-# %% ../../../nbs/views/widgets/03_tree_board.ipynb #f8fa6ebd
+# %% ../../../nbs/views/widgets/03_tree_board.ipynb #7a64d34f
 import copy
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -22,7 +22,8 @@ from ...core.runtime.threads import progress
 from ...trees.estimator.targets import weigh_classes
 from ...trees.evaluation.evaluation import draw_folds, read_task
 from ...trees.single import pruning
-from ...trees.single.tree import DecisionTreeClassifier, held_out
+from ...trees.single.fitting import held_out
+from ...trees.single.tree import DecisionTreeClassifier
 from ..explorer import markup
 from ..plots.models import legend_below, percent_tick, titled
 from ..plots.style import BLUE, GREY, ORANGE, loose_axes
