@@ -11,10 +11,19 @@ import pytest
 from scipy import sparse
 from sklearn.datasets import make_classification
 from sklearn.dummy import DummyClassifier
-from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import KFold, StratifiedKFold, cross_val_predict, cross_val_score, cross_validate
+from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.metrics import r2_score
+from sklearn.model_selection import (
+    GroupKFold,
+    KFold,
+    StratifiedKFold,
+    cross_val_predict,
+    cross_val_score,
+    cross_validate,
+)
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.svm import LinearSVC
 
 import contrastmine as cm
 
@@ -103,6 +112,109 @@ def test_the_figures_of_a_fold_are_scikit_learns():
     assert np.allclose(ours.per_fold().iloc[:5, 1:4].T, [theirs[f"test_{name}"] for name in names])
 
 
+@pytest.mark.parametrize(
+    "model",
+    [Tree(max_depth=3), Tree(), cm.RandomForestClassifier(9, random_state=0), LogisticRegression()],
+    ids=str,
+)
+@pytest.mark.parametrize("y", [Y, Y == "a"], ids=["three", "two"])
+def test_auc_log_loss_and_scorers_are_scikit_learns(model, y):
+    folds, names = (
+        StratifiedKFold(5, shuffle=True, random_state=0),
+        ["roc_auc_ovr", "neg_log_loss", "matthews_corrcoef"],
+    )
+    report = cm.evaluate(model, X, y, scoring=names[-1])
+    by_fold, summary = report.per_fold(), report.to_frame()
+    for name, each in [(report.best, model), ("majority class", DummyClassifier())]:
+        theirs = cross_validate(each, X, y, cv=folds, scoring=names)
+        ours = by_fold.loc[name, ["auc", "log_loss", names[-1]]] * [1, -1, 1]
+        assert np.allclose(ours.T, [theirs[f"test_{name}"] for name in names])
+        assert summary.loc[name, "auc"] == pytest.approx(
+            np.average(ours["auc"], weights=by_fold.loc[name, "rows"])
+        )
+    assert np.array_equal(report.predictions[report.best], cross_val_predict(model, X, y, cv=folds))
+
+
+@pytest.mark.filterwarnings("error")
+def test_figures_that_do_not_apply_are_left_out():
+    margins = cm.evaluate(LinearSVC(), X, Y == "a").to_frame()
+    assert margins["auc"].iloc[0] > 0.6 and "log_loss" not in margins
+    both = cm.evaluate([LinearSVC(), Tree()], X, np.r_[["lone"], Y[1:]])
+    assert both.to_frame()["log_loss"].isna().tolist() == [True, False, False] and "nan" not in repr(both)
+    assert both.to_frame()["auc"].notna().all()
+
+
+def test_the_first_scorer_picks_the_best():
+    models = {"deep": Tree(max_depth=4), "stump": Tree(max_depth=1)}
+    report = cm.evaluate(
+        models, X, Y, scoring={"small": lambda model, X, y: -model.get_n_leaves(), "f1": "f1_micro"}
+    )
+    assert (cm.evaluate(models, X, Y).best, report.best) == ("deep", "stump") and "small" in repr(report)
+    assert np.allclose(report.to_frame()["f1"], report.to_frame()["accuracy"]) and "mean F1" not in repr(
+        report
+    )
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("model", [cm.DecisionTreeRegressor(max_depth=3), LinearRegression()], ids=type)
+def test_a_regressor(model):
+    table = TABLE.drop(columns="kind").set_axis(np.arange(len(X))[::-1] // 2)
+    rest, y, folds = table.drop(columns="x0"), table["x0"], KFold(5, shuffle=True, random_state=0)
+    report, said = (
+        cm.evaluate(model, table, "x0", scoring="neg_max_error"),
+        cross_val_predict(model, rest, y, cv=folds),
+    )
+    assert report.predictions.index.equals(table.index) and report.truth.equals(y)
+    assert np.allclose(report.predictions[report.best], said) and np.allclose(
+        report.errors[report.best], said - y
+    )
+    expected = [r2_score(y, said), np.sqrt(np.mean((said - y) ** 2)), np.abs(said - y).mean()]
+    assert np.allclose(report.to_frame().loc[report.best, ["r2", "rmse", "mae"]], expected)
+    assert np.allclose(report.per_fold().loc[report.best, "r2"], cross_val_score(model, rest, y, cv=folds))
+    assert -0.1 < report.to_frame().loc["mean", "r2"] < 0 and "RMSE" in report._repr_html_()
+    with pytest.raises(ValueError, match="no classes"):
+        report.confusion()
+    as_text = pd.concat([table.astype({"x0": str}), table[:2].assign(x0=" ")])
+    assert np.allclose(
+        cm.evaluate(model, as_text, "x0").predictions.iloc[:, 0], [*said, np.nan, np.nan], equal_nan=True
+    )
+
+
+@pytest.mark.parametrize("y", [Y, CODES, Y == "a"], ids=["text", "whole", "truth"])
+def test_a_row_that_was_not_held_out_is_neither_right_nor_wrong(y):
+    table = TABLE.assign(kind=y).set_axis([f"row {row}" for row in range(len(Y))])
+    report = cm.evaluate({"tree": Tree()}, table, "kind", test_size=50)
+    wrong = report.predictions["tree"] != table["kind"]
+    assert wrong.count() == 50 and wrong.mean() == pytest.approx(
+        1 - report.to_frame().loc["tree", "accuracy"]
+    )
+    assert wrong.astype("boolean").equals(report.errors["tree"])
+
+
+def visits(seed, n_people=150):
+    """Several rows a person, who is easy to recognise, and a coin flip for each person."""
+    rng = np.random.default_rng(seed)
+    people = pd.DataFrame(rng.normal(size=(n_people, 2)), columns=["height", "weight"])
+    people = people.assign(ill=rng.random(n_people) < 0.5, person=[f"p{each}" for each in range(n_people)])
+    table = people.loc[people.index.repeat(rng.integers(2, 12, n_people))].sample(frac=1, random_state=0)
+    return table.assign(weight=table["weight"] + rng.normal(size=len(table)) / 50).reset_index(drop=True)
+
+
+@pytest.mark.parametrize("how", [{}, {"cv": 3}, {"test_size": 0.3}, {"cv": GroupKFold(4)}], ids=str)
+def test_a_group_is_held_out_whole(how):
+    table = visits(0)
+    report = cm.evaluate(Tree(), table, "ill", groups="person", **how)
+    for rows in report.tested:
+        assert table["person"].isin(table["person"].iloc[rows]).sum() == len(rows)
+        assert abs(table["ill"].iloc[rows].mean() - table["ill"].mean()) < (0.2 if "cv" in how else 0.08)
+    assert len(np.concatenate(report.tested)) == pytest.approx(len(table) * how.get("test_size", 1), rel=0.15)
+    assert report.to_frame()["accuracy"].iloc[0] < 0.65
+    by_values = cm.evaluate(
+        Tree(), table.drop(columns="person"), "ill", groups=table["person"].tolist(), **how
+    )
+    assert figures(by_values).equals(figures(report))
+
+
 def test_rows_with_no_class_are_left_out():
     gappy = pd.concat([TABLE[:3].assign(kind=[None, " ", np.nan]), TABLE])
     report = cm.evaluate(Tree(), gappy, "kind")
@@ -135,10 +247,12 @@ def test_many_classes_make_a_short_display():
     [
         ({"models": []}, "at least one"),
         ({"models": Tree}, "classifiers"),
-        (
-            {"models": cm.DecisionTreeRegressor()},
-            "only classifiers, and DecisionTreeRegressor is a regressor",
-        ),
+        ({"models": cm.DecisionTreeRegressor()}, "y must hold numbers"),
+        ({"models": [Tree(), cm.DecisionTreeRegressor()]}, "mixes classifiers with regressors"),
+        ({"groups": "x00"}, "Did you mean 'x0'"),
+        ({"groups": [1, 2]}, "each of the 203 rows"),
+        ({"groups": CODES}, "3 groups: too few"),
+        ({"scoring": "rocauc"}, "Did you mean 'roc_auc'"),
         ({"y": "knid"}, "Did you mean 'kind'"),
         ({"y": "x0"}, "continuous"),
         ({"y": TABLE["kind"]}, "still holds the target"),

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import contrastmine as cm
-from contrastmine.trees.evaluation.metrics import Evaluation
+from contrastmine.trees.evaluation.report import Evaluation
 from contrastmine.views.explorer.explorer import Explorer
 from tools.readme import ROOT
 

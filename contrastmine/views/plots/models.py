@@ -6,7 +6,7 @@
 __all__ = ['Picture', 'MOST_LINES', 'percent_tick', 'titled', 'legend_below', 'importances', 'out_of_bag', 'history', 'scores',
            'confusion', 'classes', 'plot_model']
 
-# %% ../../../nbs/views/plots/05_models.ipynb #a47c965b
+# %% ../../../nbs/views/plots/05_models.ipynb #43368239
 from collections.abc import Callable
 from typing import Any
 
@@ -22,7 +22,7 @@ from ...core.runtime.display import percent
 from ...trees.ensembles.adaboost import AdaBoostClassifier
 from ...trees.ensembles.forest import RandomForestClassifier, RandomForestRegressor
 from ...trees.estimator.base import TableEstimator
-from ...trees.evaluation.metrics import BASELINE, Evaluation
+from ...trees.evaluation.report import Evaluation
 from ...trees.single.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from contrastmine.views.plots.style import (
     BLUE,
@@ -124,7 +124,7 @@ def history(model: Any, ax: Axes | None = None, top: int | None = None) -> Axes:
     legend_below(ax, 3 if ax.bbox.width > 5 * ax.figure.dpi else 1)
     return titled(ax, "Boosting")
 
-# %% ../../../nbs/views/plots/05_models.ipynb #670aeb32
+# %% ../../../nbs/views/plots/05_models.ipynb #2afbfef9
 _SCORE_MARKS = {"accuracy": (-0.17, BLUE, "o"), "balanced_accuracy": (0.17, ORANGE, "D")}
 _BESIDE: dict[str, Any] = {
     "textcoords": "offset points",
@@ -136,7 +136,7 @@ _BESIDE: dict[str, Any] = {
 
 def scores(report: Evaluation, ax: Axes | None = None, top: int | None = None) -> Axes:
     summary, folds = report.to_frame(), report.per_fold()
-    names = [*report.models[:top], BASELINE]
+    names = [*report.models[:top], report.baseline]
     ax = _ruled(_lines(ax, names, 0.5))
     for figure, (offset, colour, marker) in _SCORE_MARKS.items():
         for line, name in enumerate(names):

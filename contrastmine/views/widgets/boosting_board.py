@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_TICKS', 'MOST_DRAWN', 'Scale', 'round_picture', 'BoostingBoard', 'explore_boosting']
 
-# %% ../../../nbs/views/widgets/04_boosting_board.ipynb #706fa605
+# %% ../../../nbs/views/widgets/04_boosting_board.ipynb #e7002baf
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -19,7 +19,7 @@ from ...core.rules.conditions import value_text
 from ...core.runtime.arrays import Floats
 from ...trees.ensembles.adaboost import AdaBoostClassifier
 from ...trees.estimator.features import Feature
-from ...trees.evaluation.evaluation import read_task
+from ...trees.evaluation.task import read_task
 from ..explorer import markup
 from ..plots.models import history, titled
 from ..plots.style import GREY, SLANTED, colours, loose_axes, wrapped

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_DEPTH', 'STRENGTHS', 'Trial', 'Trials', 'TreeBoard', 'explore_tree']
 
-# %% ../../../nbs/views/widgets/03_tree_board.ipynb #7a64d34f
+# %% ../../../nbs/views/widgets/03_tree_board.ipynb #dd6cdd9c
 import copy
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -20,7 +20,8 @@ from ...core.runtime.checks import check_whole, quietly
 from ...core.runtime.display import percent
 from ...core.runtime.threads import progress
 from ...trees.estimator.targets import weigh_classes
-from ...trees.evaluation.evaluation import draw_folds, read_task
+from ...trees.evaluation.folds import draw_folds
+from ...trees.evaluation.task import read_task
 from ...trees.single import pruning
 from ...trees.single.fitting import held_out
 from ...trees.single.tree import DecisionTreeClassifier
