@@ -6,10 +6,10 @@
 __all__ = ['Kind', 'Stored', 'check_pyarrow', 'as_frame', 'check_names', 'check_column', 'Reading', 'Column', 'microseconds',
            'code_type', 'recoded', 'row_pieces', 'zone_name', 'read_columns', 'read_column', 'reread_column']
 
-# %% ../../../nbs/core/reading/00_columns.ipynb #581aaef3
+# %% ../../../nbs/core/reading/00_columns.ipynb #a67b7c72
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import timezone
 from importlib.util import find_spec
 from typing import Any, Literal
@@ -90,7 +90,7 @@ def check_column(names: Sequence[Hashable], name: Any, role: str = "column") -> 
         advice = suggestion(name, names)
     raise ValueError(f"The table has no {role} {name!r}. {advice}")
 
-# %% ../../../nbs/core/reading/00_columns.ipynb #bfbd2bae
+# %% ../../../nbs/core/reading/00_columns.ipynb #b4233669
 Kind = Literal["number", "date", "duration", "category", "ordered"]
 Stored = Literal["native", "float32", "text", "object", "list"]
 
@@ -110,6 +110,14 @@ class Reading:
     unit: str = "us"  # for durations: what pandas writes to SQLite
     order: tuple[Any, ...] = ()  # for an ordered column: its levels, lowest first
     zone: str = ""  # for zoned dates: the zone's name, if it has one
+    holds: str = ""  # what the cells are, if not plain text or NumPy's own
+    format: str = ""  # for dates and durations in text: how they are spelled, if not as ISO has it
+    decomposed: bool = False  # some text was not in Unicode's composed form
+    nan: bool = False  # for floats: they hold NaN apart from null
+    dtype: str = field(default="", compare=False)
+    namesakes: tuple[Hashable, ...] = field(
+        default=(), compare=False
+    )  # columns that an export may confuse with it
 
     @property
     def has_levels(self) -> bool:

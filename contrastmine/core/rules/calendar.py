@@ -58,7 +58,7 @@ def part_codes(column: Column, part: str, zone: str = "") -> SignedBytes:
         codes[column.missing] = -1
     return codes
 
-# %% ../../../nbs/core/rules/07_calendar.ipynb #7007fc47
+# %% ../../../nbs/core/rules/07_calendar.ipynb #224fe0fb
 @dataclass(frozen=True)
 class Calendar(ValueTest):
     """The `part` of a date ("hour", "weekday" or "month") runs from code `first` to code `last`."""
@@ -66,9 +66,11 @@ class Calendar(ValueTest):
     part: str
     first: int
     last: int
+    zone: str = ""  # whose clock; by default, that of the column that was read
 
     def __post_init__(self) -> None:
         check_choice("part", self.part, PART_SIZES)
+        object.__setattr__(self, "zone", self.zone or self.reading.zone)
         for end in ("first", "last"):
             if (code := plain(getattr(self, end))) not in range(PART_SIZES[self.part]):
                 raise ValueError(
@@ -83,15 +85,15 @@ class Calendar(ValueTest):
         return [(self.first + step) % size for step in range((self.last - self.first) % size + 1)]
 
     def _test(self, column: Column) -> Mask:
-        codes = part_codes(column, self.part, self.reading.zone)
+        codes = part_codes(column, self.part, self.zone)
         after, before = codes >= self.first, codes <= self.last
         return after & before if self.first <= self.last else after | before
 
     def _words(self) -> str:
         names = PART_NAMES[self.part]
-        # Cells with several offsets have no clock in common, so the reader needs telling.
-        in_utc = self.reading.zone == "UTC" and self.reading.stored != "native"
-        subject = f"{self.part}({self.column}{', UTC' * in_utc})"
+        # Cells with several offsets have no clock in common, and are read in UTC.
+        is_own = self.zone == self.reading.zone and (self.zone != "UTC" or self.reading.stored == "native")
+        subject = f"{self.part}({self.column})" if is_own else f"{self.part}({self.column}, {self.zone!r})"
         if self.part == "hour":
             return f"{subject} in {names[self.first]}..{self.last:02}:59"
         if self.first == self.last:
@@ -99,5 +101,4 @@ class Calendar(ValueTest):
         return f"{subject} in {names[self.first]}..{names[self.last]}"
 
     def _code(self, dialect: Dialect, cells: str) -> str:
-        numbers = ", ".join(str(code + (self.part != "hour")) for code in self.codes)
-        return dialect.among(dialect.part(cells, self.part, self.reading), numbers, False)
+        return dialect.on_calendar(cells, self.part, self.codes, self.zone, self.reading)

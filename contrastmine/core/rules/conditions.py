@@ -170,7 +170,7 @@ def level_text(level: Any) -> str:
     """A level as a label shows it: text without its quotation marks."""
     return level if isinstance(level, str) else value_text(level)
 
-# %% ../../../nbs/core/rules/01_conditions.ipynb #33f7e045
+# %% ../../../nbs/core/rules/01_conditions.ipynb #7b49beaf
 @dataclass(frozen=True)
 class Levels(ValueTest):
     """The cell is one of `levels` or, if `negated`, is known and is none of them."""
@@ -196,10 +196,23 @@ class Levels(ValueTest):
         return f"{self.column} {'not in' if self.negated else 'in'} [{listed}]"
 
     def _code(self, dialect: Dialect, cells: str) -> str:
+        if self.levels and self.reading.kind in ("date", "duration"):
+            return self._instants(dialect, cells)
+        cells = dialect.comparable(cells, self.levels, self.reading) if self.levels else cells
         listed = dialect.values(self.levels, self.reading)
         if len(self.levels) == 1 and not self.negated:
             return f"{cells} {dialect.equals} {listed}"
         return dialect.among(cells, listed, self.negated)
+
+    def _instants(self, dialect: Dialect, cells: str) -> str:
+        """Each date or duration as a range of one microsecond, since neither pandas nor SQLite finds it by `=`."""
+        ranges = [
+            Range(self.column, at, at + pd.Timedelta(1, "us"), reading=self.reading) for at in self.levels
+        ]
+        listed = f"({dialect.either.join(each._code(dialect, cells) for each in ranges)})"
+        return (
+            dialect.negation(listed) + dialect.both + dialect.missing(cells, True) if self.negated else listed
+        )
 
 # %% ../../../nbs/core/rules/01_conditions.ipynb #a7fcb6cf
 @dataclass(frozen=True)

@@ -26,7 +26,7 @@ from .contains import LIST, WORDS, Contains, split_of
 from ..runtime.checks import quietly, suggestion, warn
 from ..runtime.partitions import is_partitioned
 
-# %% ../../../nbs/core/rules/09_parsing.ipynb #59d6e45b
+# %% ../../../nbs/core/rules/09_parsing.ipynb #1adb7efb
 def typed(condition: Condition) -> str:
     """The text that `parse_rule` reads as this condition and no other."""
     if isinstance(condition, Has):
@@ -36,9 +36,9 @@ def typed(condition: Condition) -> str:
         name = "`" + name.replace("`", "``") + "`"
     if isinstance(condition, Contains) and condition.split != LIST:
         name = f"words({name})" if condition.split == WORDS else f"split({name}, {condition.split!r})"
-    if isinstance(condition, Calendar) and condition.reading.zone:
-        return str(replace(condition, column=f"{name}, {condition.reading.zone!r}", reading=Reading("date")))
-    return str(replace(condition, column=name))
+    return str(
+        replace(condition, column=name, reading=Reading("date"))
+    )  # With no zone of its own, it names one.
 
 # %% ../../../nbs/core/rules/09_parsing.ipynb #440312fc
 def _literal(text: str) -> Any:
@@ -154,7 +154,7 @@ class _Subject:
         with quietly():
             return read_column(cells)
 
-# %% ../../../nbs/core/rules/09_parsing.ipynb #de5a9dae
+# %% ../../../nbs/core/rules/09_parsing.ipynb #3e3e4dbb
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _BARE = r"""(?:(?!\s(?:and|or|=>)\s)[^'"`,()\[\]<>=!&|])+?"""
 _VALUE = rf"""(?:{_QUOTED}|\((?:{_QUOTED}|[^'"()])*\)|{_BARE})"""
@@ -178,17 +178,22 @@ def _levels(column: Column, sign: str, values: str) -> Condition:
 def _calendar(column: Column, part: str, zone: str | None, first: str, last: str | None) -> Condition:
     if column.reading.kind != "date":
         raise ValueError(f"Column {column.name!r} holds no dates, so it has no {part}.")
-    reading = column.reading
-    if zone:
-        if not reading.zoned:
+    if zone := zone and zone.strip("'\""):
+        if not column.reading.zoned:
             raise ValueError(f"Column {column.name!r} has no time zone, so its {part} in {zone} is unknown.")
-        reading = replace(reading, zone=zone.strip("'\""))
         try:
-            pd.Timestamp(0, tz=reading.zone)
+            pd.Timestamp(0, tz=zone)
         except (KeyError, ValueError):
-            raise ValueError(f"{zone} is not a time zone, such as 'Asia/Seoul' or 'UTC+09:00'.") from None
+            raise ValueError(f"{zone!r} is not a time zone, such as 'Asia/Seoul' or 'UTC+09:00'.") from None
     start = _code(part, first, False)
-    return Calendar(column.name, part, start, _code(part, last, True) if last else start, reading=reading)
+    return Calendar(
+        column.name,
+        part,
+        start,
+        _code(part, last, True) if last else start,
+        zone or "",
+        reading=column.reading,
+    )
 
 
 def _contains(
@@ -219,7 +224,7 @@ _FORMS: dict[str, Callable[..., Condition]] = {
     r"NAME is (?P<no>not )?missing": lambda column, no: Missing(
         column.name, bool(no), reading=column.reading
     ),
-    rf"(?P<part>hour|weekday|month)\(NAME(?:, ?(?P<zone>UTC|{_QUOTED}))?\) ?(?:in|==?) ?"
+    rf"(?P<part>hour|weekday|month)\(NAME(?:, ?(?P<zone>{_QUOTED}))?\) ?(?:in|==?) ?"
     r"(?P<first>[\w:'\"]+)(?: ?\.\. ?(?P<last>[\w:'\"]+))?": _calendar,
     "NAME" + _CONTAINS: _contains,
     r"(?P<words>words)\(NAME\)" + _CONTAINS: _contains,

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['AND', 'IMPLIES', 'ALWAYS', 'MOST_RULES', 'Rule']
 
-# %% ../../../nbs/core/rules/00_rules.ipynb #dea75e91
+# %% ../../../nbs/core/rules/00_rules.ipynb #d0afb029
 import json
 from collections.abc import Hashable
 from dataclasses import dataclass
@@ -14,12 +14,14 @@ from typing import Any
 import numpy as np
 
 from .conditions import Cells, Condition
-from .dialects import Dialect, Query, sql_dialect
+from .databases import sql_dialect
+from .dialects import Dialect, Refusal
 from .parsing import parse_rule, typed
+from .queries import Query
 from ..runtime.arrays import Mask
 from ..runtime.pickling import pickled_by_name
 
-# %% ../../../nbs/core/rules/00_rules.ipynb #305932a1
+# %% ../../../nbs/core/rules/00_rules.ipynb #3650b1b3
 AND, IMPLIES, ALWAYS = " and ", " => ", "(all rows)"
 MOST_RULES = 10_000_000  # that any search may hold
 
@@ -79,15 +81,26 @@ class Rule:
         return np.logical_and.reduce(masks) if masks else np.ones(len(cells), bool)
 
     def to_query(self) -> str:
-        """The rule as an argument for `DataFrame.query`."""
+        """The rule as an argument for `DataFrame.query`. Raises ValueError if none selects the same rows."""
         return self._write(Query())
 
     def to_sql(self, dialect: str = "sqlite") -> str:
-        """The rule as the body of a WHERE clause, for "sqlite", "duckdb" or "postgresql"."""
+        """The rule as the body of a WHERE clause, for "sqlite", "duckdb" or "postgresql".
+
+        Raises ValueError, with the reason, where the database could not select the same rows.
+        """
         return self._write(sql_dialect(dialect))
 
     def _write(self, dialect: Dialect) -> str:
-        written = [condition.write(dialect) for condition in self.conditions]
+        written = []
+        for condition in self.conditions:
+            try:
+                written.append(condition.write(dialect))
+            except Refusal as reason:
+                raise Refusal(
+                    f"{condition} cannot be written as {dialect.title}: {reason}, "
+                    "or select the rows with data[rule.mask(data)]."
+                ) from None
         return dialect.both.join(written) or dialect.everything
 
     def __eq__(self, other: object) -> bool:

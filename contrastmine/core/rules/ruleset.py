@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['Saved', 'SHOWN_RULES', 'MOST_TRANSFORM_CELLS', 'saved_as', 'RuleSet']
 
-# %% ../../../nbs/core/rules/02_ruleset.ipynb #39ab7cae
+# %% ../../../nbs/core/rules/02_ruleset.ipynb #9cffccb9
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any, TypeVar, overload
@@ -20,6 +21,7 @@ from ..reading.order_lines import BasketColumns
 from .calendar import Calendar
 from .conditions import Cells, Condition, Has, Levels, Missing, Range
 from .contains import Contains
+from .dialects import Refusal
 from .question import QUESTIONS, Question
 from .rule_text import phrase_column, phrases
 from .rules import ALWAYS, AND, IMPLIES, Rule
@@ -66,7 +68,7 @@ def _frame(columns: dict[str, Any], stored: list[NDArray[Any]]) -> pd.DataFrame:
         own[name] = values
     return pd.DataFrame(own, copy=False)
 
-# %% ../../../nbs/core/rules/02_ruleset.ipynb #c867fec4
+# %% ../../../nbs/core/rules/02_ruleset.ipynb #c7e59a3c
 SHOWN_RULES = 30
 MOST_TRANSFORM_CELLS = 4_000_000_000
 
@@ -269,7 +271,8 @@ class RuleSet(Sequence[Rule]):
         if not known or not all(isinstance(each, Condition) for each in self.conditions):
             raise ValueError("its conditions are not valid")
         for condition in self.pruned().conditions:
-            Rule((condition,)).to_sql()
+            with suppress(Refusal):
+                Rule((condition,)).to_sql("duckdb")
         with np.errstate(invalid="raise"):  # Such as a count that is not a number.
             self.listing().html()
         if self.wordings is not None:

@@ -5,12 +5,14 @@
 # %% auto #0
 __all__ = ['FORMAT', 'dumps', 'loads']
 
-# %% ../../../nbs/core/rules/04_saving.ipynb #a2cd6048
+# %% ../../../nbs/core/rules/04_saving.ipynb #c823f1ed
 import json
 import math
+import re
 import zlib
 from collections.abc import Mapping
 from dataclasses import fields
+from datetime import datetime
 from typing import Any
 
 import numpy as np
@@ -55,7 +57,12 @@ def _encode(value: Any, names: Mapping[type, str]) -> Any:
     parts = {part.name: _encode(getattr(value, part.name), names) for part in fields(value)}
     return {"type": names[type(value)], **parts}
 
-# %% ../../../nbs/core/rules/04_saving.ipynb #dd64d672
+# %% ../../../nbs/core/rules/04_saving.ipynb #a5608c11
+def _date(text: str) -> Any:
+    # Before a place kept standard time its offset had seconds, which pandas writes and cannot read.
+    return pd.Timestamp(datetime.fromisoformat(text) if re.search(r"[+-]\d\d:\d\d:\d\d$", text) else text)
+
+
 def _decode(saved: Any, types: Mapping[str, type]) -> Any:
     if isinstance(saved, list):
         return [_decode(each, types) for each in saved]
@@ -70,7 +77,7 @@ def _decode(saved: Any, types: Mapping[str, type]) -> Any:
         "float": float,
         "tuple": tuple,
         "dict": dict,
-        "date": pd.Timestamp,
+        "date": _date,
         "duration": pd.Timedelta,
     }
     if kind in builders:
