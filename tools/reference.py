@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import contrastmine as cm
+from contrastmine.core.rules.conditions import Condition
 from contrastmine.trees.evaluation.report import Evaluation
 from contrastmine.views.explorer.explorer import Explorer
 from tools.readme import ROOT
@@ -21,7 +22,7 @@ INTRODUCTION = """# API reference
 After `import contrastmine as cm`. [Which method?](methods.md) says when to use each call."""
 PARTS: dict[str, list[Any]] = {
     "Miners": [cm.contrast_sets, cm.treatments, cm.association_rules, cm.frequent_itemsets],
-    "Rules": [cm.RuleSet, cm.Rule, cm.DataWarning],
+    "Rules": [cm.RuleSet, cm.Rule, Condition, cm.DataWarning],
     "Models": [getattr(cm, name) for name in cm.__all__ if name.endswith(("Classifier", "Regressor"))],
     "Evaluating models": [cm.evaluate, Evaluation],
     "Views": [cm.plot, cm.explore, Explorer, cm.explore_tree, cm.explore_boosting],

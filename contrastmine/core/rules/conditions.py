@@ -5,11 +5,12 @@
 # %% auto #0
 __all__ = ['Cells', 'Condition', 'ValueTest', 'value_text', 'level_text', 'Levels', 'Range', 'reaches', 'Missing', 'Has']
 
-# %% ../../../nbs/core/rules/01_conditions.ipynb #c433a2e7
+# %% ../../../nbs/core/rules/01_conditions.ipynb #d6480b2c
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
+from datetime import timezone
 from functools import cached_property
 from typing import Any
 
@@ -27,7 +28,7 @@ from contrastmine.core.reading.columns import (
     reread_column,
 )
 from ..reading.order_lines import BasketColumns
-from .dialects import Dialect
+from .dialects import Dialect, Refusal
 from ..runtime.arrays import Mask
 from ..runtime.checks import plain
 from ..runtime.pickling import pickled_by_name
@@ -84,7 +85,7 @@ class Cells:
             self._named_baskets[named] = read_baskets(self.data, 1, named)
         return self._named_baskets[named].rows_with(item)
 
-# %% ../../../nbs/core/rules/01_conditions.ipynb #eec8c8cf
+# %% ../../../nbs/core/rules/01_conditions.ipynb #0cd688bb
 @pickled_by_name
 @dataclass(frozen=True)
 class Condition(ABC):
@@ -166,17 +167,31 @@ def value_text(value: Any) -> str:
     return repr(value).removesuffix(".0") if isinstance(value, float) else repr(value)
 
 
+def _settled(value: Any) -> Any:
+    """A plain value. A date in the hour that comes twice gets a fixed offset, or it would equal no copy of itself."""
+    if (
+        isinstance(value, pd.Timestamp)
+        and value.tzinfo
+        and value.replace(fold=1 - value.fold).utcoffset() != value.utcoffset()
+    ):
+        return value.tz_convert(timezone(value.utcoffset()))
+    return plain(value)
+
+
 def level_text(level: Any) -> str:
     """A level as a label shows it: text without its quotation marks."""
     return level if isinstance(level, str) else value_text(level)
 
-# %% ../../../nbs/core/rules/01_conditions.ipynb #7b49beaf
+# %% ../../../nbs/core/rules/01_conditions.ipynb #0e53f250
 @dataclass(frozen=True)
 class Levels(ValueTest):
     """The cell is one of `levels` or, if `negated`, is known and is none of them."""
 
     levels: tuple[Any, ...]
     negated: bool = False
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "levels", tuple(map(_settled, self.levels)))
 
     def _test(self, column: Column) -> Mask:
         if column.reading.has_levels:
@@ -214,7 +229,7 @@ class Levels(ValueTest):
             dialect.negation(listed) + dialect.both + dialect.missing(cells, True) if self.negated else listed
         )
 
-# %% ../../../nbs/core/rules/01_conditions.ipynb #a7fcb6cf
+# %% ../../../nbs/core/rules/01_conditions.ipynb #96006689
 @dataclass(frozen=True)
 class Range(ValueTest):
     """`low <= cell < high`, where None leaves an end open."""
@@ -225,8 +240,8 @@ class Range(ValueTest):
     def __post_init__(self) -> None:
         if self.low is None and self.high is None:
             raise ValueError(f"A range of {self.column!r} needs a lower bound, an upper bound or both.")
-        object.__setattr__(self, "low", plain(self.low))
-        object.__setattr__(self, "high", plain(self.high))
+        object.__setattr__(self, "low", _settled(self.low))
+        object.__setattr__(self, "high", _settled(self.high))
 
     def _as_levels(self) -> Levels:
         order = self.reading.order
@@ -264,7 +279,7 @@ def reaches(values: NDArray[Any], bound: Any) -> Mask:
         bound = math.ceil(bound)
     return np.asarray(values >= bound)
 
-# %% ../../../nbs/core/rules/01_conditions.ipynb #53194e92
+# %% ../../../nbs/core/rules/01_conditions.ipynb #287d6319
 @dataclass(frozen=True)
 class Missing(Condition):
     """The cell is missing or, if `negated`, is not."""
@@ -287,9 +302,7 @@ class Has(Condition):
     """The basket holds the item named by `column`. Its query and SQL are for a one-hot table."""
 
     reading: Reading = field(default=Reading("category"), compare=False, repr=False, kw_only=True)
-    named: BasketColumns | None = field(
-        default=None, compare=False, repr=False, kw_only=True
-    )  # as it was mined
+    named: BasketColumns | None = field(default=None, compare=False, repr=False, kw_only=True)  # as mined
 
     def matches(self, cells: Cells) -> Mask:
         return cells.item(self.column, self.named)
@@ -298,4 +311,9 @@ class Has(Condition):
         return str(self.column)
 
     def write(self, dialect: Dialect) -> str:
+        if self.named and self.named.item is not None:
+            raise Refusal(
+                f"items are tested in a table with a column for each, and these are all in {self.named.item!r}. "
+                "Mine a one-hot table"
+            )
         return dialect.bought(self.column)

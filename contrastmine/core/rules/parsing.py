@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['typed', 'parse_rule']
 
-# %% ../../../nbs/core/rules/09_parsing.ipynb #a0c4a3d7
+# %% ../../../nbs/core/rules/09_parsing.ipynb #478b4101
 import ast
 import math
 import re
@@ -18,8 +18,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..reading.baskets import as_table_or_baskets
-from ..reading.columns import Column, Reading, check_column, read_column
+from ..reading.columns import Column, Reading, as_frame, check_column, read_column
+from ..reading.order_lines import BasketColumns
 from .calendar import PART_NAMES, Calendar
 from .conditions import Condition, Has, Levels, Missing, Range, ValueTest
 from .contains import LIST, WORDS, Contains, split_of
@@ -125,13 +125,13 @@ def _code(part: str, text: str, is_last: bool) -> int:
         )
     return names.index(name)
 
-# %% ../../../nbs/core/rules/09_parsing.ipynb #55bd7a23
+# %% ../../../nbs/core/rules/09_parsing.ipynb #4d0b7b75
 class _Subject:
     """The table or baskets that a text is about."""
 
-    def __init__(self, data: Any) -> None:
-        self.data = data if is_partitioned(data) else as_table_or_baskets(data)
-        self.is_table = hasattr(self.data, "columns")
+    def __init__(self, data: Any, named: BasketColumns | None = None) -> None:
+        self.is_table, self.named = hasattr(data, "columns") and named is None, named
+        self.data = as_frame(data) if self.is_table and not is_partitioned(data) else data
         self.names: list[Hashable] = list(self.data.columns) if self.is_table else []
 
     @cached_property
@@ -231,7 +231,7 @@ _FORMS: dict[str, Callable[..., Condition]] = {
     rf"split\(NAME, ?(?P<mark>{_QUOTED})\)" + _CONTAINS: _contains,
 }
 
-# %% ../../../nbs/core/rules/09_parsing.ipynb #8464a59c
+# %% ../../../nbs/core/rules/09_parsing.ipynb #5a25729e
 _END = r"\s*(?P<next>\Z|(?<=\s)(?:and|=>)\s+(?=\S))"
 
 
@@ -261,8 +261,9 @@ def _condition_at(text: str, start: int, subject: _Subject) -> tuple[Condition, 
     items = f"{names}|{_VALUE}" if subject.is_table else f"{_VALUE}|.+?"
     if found := re.compile(f"(?P<item>{items}){_END}", re.DOTALL).match(text, start):
         item = subject.spellings.get(found["item"], _literal(found["item"]))
-        if not subject.is_table or item in subject.names or re.fullmatch(_QUOTED, found["item"]):
-            return Has(item), found
+        is_literal = item != found["item"]
+        if not subject.is_table or item in subject.names or is_literal:
+            return Has(item, named=subject.named), found
     _test_at(text, start, f"`[^`]*`|{_BARE}", subject)
     raise ValueError(
         f"Cannot read a condition at {text[start:]!r}. Join conditions with 'and', and write each as a rule prints it: "
@@ -271,11 +272,16 @@ def _condition_at(text: str, start: int, subject: _Subject) -> tuple[Condition, 
     )
 
 
-def parse_rule(text: str, data: Any) -> tuple[tuple[Condition, ...], Condition | None]:
+def parse_rule(
+    text: str, data: Any, basket: Any = None, item: Any = None
+) -> tuple[tuple[Condition, ...], Condition | None]:
     """The conditions in `text`, and the one after `=>` if there is one."""
     if not isinstance(text, str):
         raise TypeError(f"Expected the text of a rule and then the table, not {type(text).__name__} first.")
-    subject = _Subject(data)
+    if isinstance(data, str) or data is None:
+        raise TypeError(f"Expected the table or the baskets that the rule is about, not {data!r}.")
+    (named := BasketColumns.of(basket, item, None)).check(data)
+    subject = _Subject(data, None if item is None else named)
     conditions: list[Condition] = []
     lead = re.match(r"\s*(?:\(all rows\)\s*(?:\Z|(=>)\s*))?", text)
     start, joint = (lead.end(), lead[1]) if lead else (0, None)

@@ -29,13 +29,13 @@ def _backticked(column: Hashable, namesakes: Sequence[Hashable]) -> str:
         raise Refusal(f"pandas cannot tell the column {column!r} from {namesakes[0]!r}. Rename one of them")
     return quoted
 
-# %% ../../../nbs/core/rules/10_queries.ipynb #bc2e89e9
+# %% ../../../nbs/core/rules/10_queries.ipynb #5435d31a
 def _parsed_time(cells: str, reading: Reading) -> str:
     if reading.holds == "period":
         return f"{cells}.dt.start_time"
     if reading.holds == "time":
         return f"{cells}.astype('string').astype('timedelta64[us]')"
-    if reading.stored == "native":
+    if reading.stored == "native" and not (reading.kind == "duration" and "pyarrow" in reading.dtype):
         return cells
     if "%" in reading.format:
         cells += ".str.replace({!r}, {!r}, regex=True)".format(*year_first(reading.format))
@@ -55,7 +55,7 @@ def _parsed(cells: str, reading: Reading) -> str:
         return f"{cells}.astype('float64')" if reading.nan else cells
     return f"{cells}.astype('{'Int64' if reading.whole else 'Float64'}')"
 
-# %% ../../../nbs/core/rules/10_queries.ipynb #8452d439
+# %% ../../../nbs/core/rules/10_queries.ipynb #1beda378
 class Query(Dialect):
     """The language of `DataFrame.query`."""
 
@@ -79,6 +79,9 @@ class Query(Dialect):
 
     def cells(self, column: Hashable, reading: Reading) -> str:
         cells = self.name(column, reading.namesakes)
+        if reading.stored == "object" and reading.dtype == "category":
+            # Beside a missing cell, `astype` alone would spell the interval (0, 2] as (0.0, 2.0].
+            cells += ".cat.rename_categories('{}'.format)"
         cast = reading.stored == ("object" if reading.has_levels else "text") or reading.holds == "bytes"
         if cast or reading.padding or reading.blanks or reading.decomposed:
             cells += ".astype('string')"

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['AND', 'IMPLIES', 'ALWAYS', 'MOST_RULES', 'Rule']
 
-# %% ../../../nbs/core/rules/00_rules.ipynb #d0afb029
+# %% ../../../nbs/core/rules/00_rules.ipynb #4fe4dd53
 import json
 from collections.abc import Hashable
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from .conditions import Cells, Condition
+from .conditions import Cells, Condition, Has
 from .databases import sql_dialect
 from .dialects import Dialect, Refusal
 from .parsing import parse_rule, typed
@@ -21,7 +21,7 @@ from .queries import Query
 from ..runtime.arrays import Mask
 from ..runtime.pickling import pickled_by_name
 
-# %% ../../../nbs/core/rules/00_rules.ipynb #3650b1b3
+# %% ../../../nbs/core/rules/00_rules.ipynb #669de64b
 AND, IMPLIES, ALWAYS = " and ", " => ", "(all rows)"
 MOST_RULES = 10_000_000  # that any search may hold
 
@@ -60,19 +60,25 @@ class Rule:
         return tuple(dict.fromkeys(condition.column for condition in self.conditions))
 
     @classmethod
-    def parse(cls, text: str, data: Any) -> "Rule":
+    def parse(cls, text: str, data: Any, *, basket: Any = None, item: Any = None) -> "Rule":
         """The rule that prints as `text`, such as `"city == 'Lyon' and 30 <= age < 40"`.
 
         `data` is the table, or the baskets, that it is about: it gives the columns' names and says how each is stored.
-        No code is run. [Conditions and exports](conditions.ipynb) has every form.
+        `basket` and `item` name the columns of order lines. No code is run.
+        [Conditions and exports](conditions.ipynb) has every form.
         """
-        return cls(*parse_rule(text, data))
+        return cls(*parse_rule(text, data, basket, item))
 
     def to_python(self, data: str = "df") -> str:
         """The call to `cm.Rule.parse` that makes this rule, for a table in the variable named `data`."""
         text = AND.join(map(typed, self.conditions)) or ALWAYS
         text += "" if self.consequent is None else IMPLIES + typed(self.consequent)
-        return f"cm.Rule.parse({json.dumps(text, ensure_ascii=False)}, {data})"
+        arguments = [json.dumps(text, ensure_ascii=False), data]
+        if named := next((each.named for each in self.conditions if isinstance(each, Has)), None):
+            basket = named.basket[0] if len(named.basket) == 1 else list(named.basket) or None
+            given = {"basket": basket, "item": named.item}
+            arguments += [f"{role}={name!r}" for role, name in given.items() if name is not None]
+        return f"cm.Rule.parse({', '.join(arguments)})"
 
     def mask(self, data: Any) -> Mask:
         """A boolean array that says which rows of `data` match."""
