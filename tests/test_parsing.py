@@ -132,7 +132,8 @@ def test_any_name_and_level_comes_back(name):
         min_deviation=0,
     )
     assert len(rules) == len(levels)
-    assert [eval(rule.to_python("table")) for rule in rules] == list(rules)
+    for rule in rules:
+        assert eval(rule.to_python("table")) == rule
 
 
 def test_mined_rules_come_back(adult):

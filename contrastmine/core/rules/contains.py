@@ -166,7 +166,7 @@ class Contains(Condition):
     def __str__(self) -> str:
         return f"{self.column} {'does not contain' if self.negated else 'contains'} {value_text(self.item)}"
 
-# %% ../../../nbs/core/rules/08_contains.ipynb #5c958bca
+# %% ../../../nbs/core/rules/08_contains.ipynb #0b4498e7
 _SEPARATORS = ";|,"
 _SAMPLE, _LEAST_MOVING, _LEAST_SPARE_WORDS = 2000, 0.4, 50
 _NOT_TAGS = re.compile(r"\W*\d{1,3}([.,]\d{3})*([.,]\d+)?\W*|\[.*\]|\{.*\}")  # numbers, and printed lists
@@ -174,7 +174,7 @@ _PLAIN_WORD = re.compile(r"\b[^\W\d]+\b")
 
 
 def tags_of(text: str, separator: str) -> list[str]:
-    return [tag for piece in squeezed(text).split(separator) if (tag := piece.strip(" "))]
+    return list(filter(None, map(squeezed, text.split(separator))))
 
 
 def _share_moving(texts: Sequence[str], separator: str) -> float:

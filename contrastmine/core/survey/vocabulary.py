@@ -5,11 +5,12 @@
 # %% auto #0
 __all__ = ['LONGEST_PHRASE', 'Spellings', 'MOST_CONDITIONS', 'Vocabulary', 'vocabularies']
 
-# %% ../../../nbs/core/survey/04_vocabulary.ipynb #e719bf19
+# %% ../../../nbs/core/survey/04_vocabulary.ipynb #a23e5129
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ..reading.columns import Column
-from ..rules.contains import LIST, WORDS, Contains, folded, split_of, tags_of
+from ..rules.contains import LIST, WORDS, Contains, folded, split_of, squeezed
 from ..runtime.arrays import Longs, Words
 from ..runtime.partitions import Parts
 from .phrases import Prose
@@ -63,12 +64,17 @@ def _matrix(owners: NDArray[Any], codes: NDArray[Any], levels: int, width: int) 
 def _add(left: pd.DataFrame, right: pd.DataFrame) -> pd.DataFrame:
     return pd.concat([left, right]).groupby(level=0, sort=False).sum()
 
-# %% ../../../nbs/core/survey/04_vocabulary.ipynb #f09c2502
+# %% ../../../nbs/core/survey/04_vocabulary.ipynb #50de971a
 def _items(levels: Sequence[Any], split: str) -> tuple[Longs, NDArray[Any]]:
-    """Each item or tag, and the level that it is in."""
-    held = levels if split == LIST else [tags_of(level, split) for level in levels]
-    owners = np.repeat(np.arange(len(held)), np.array(list(map(len, held)), np.int64))
-    return owners, np.fromiter((item for items in held for item in items), object, len(owners))
+    """Each item or tag, and the level that it is in. An empty tag is None."""
+    if split == LIST:
+        sizes = np.fromiter(map(len, levels), np.int64, len(levels))
+        items = np.fromiter(chain.from_iterable(levels), object, sizes.sum())
+    else:
+        sizes = np.array([level.count(split) + 1 for level in levels], np.int64)
+        codes, pieces = pd.factorize(np.array(split.join(levels).split(split) if levels else [], object))
+        items = np.array([squeezed(piece) or None for piece in pieces], object)[codes]
+    return np.repeat(np.arange(len(levels)), sizes), items
 
 
 def _count_items(tally: _Tally, split: str) -> pd.DataFrame:
