@@ -78,6 +78,16 @@ def test_threads_do_not_change_the_forest(kind):
     assert (outputs(one, table) != outputs(kind(30, random_state=1).fit(table, y), table)).any()
 
 
+@pytest.mark.parametrize("kind", [Classifier, Regressor])
+def test_a_few_rows_get_the_votes_that_they_get_among_many(kind):
+    table, y = raw_task(kind)
+    y = y.where(table["town"].str.len() > 6, y.iloc[0])
+    for columns in (table, table[["single", "float"]].fillna(0)):
+        model = kind(300, min_samples_leaf=3, random_state=0).fit(columns, y)
+        few = [outputs(model, columns[start : start + size]) for start, size in [(0, 1), (1, 3), (4, 8)]]
+        assert np.array_equal(np.vstack(few), outputs(model, columns)[:12])
+
+
 def test_with_all_rows_and_columns_each_tree_is_the_single_tree():
     table, score = raw_table(0)
     forest = Regressor(3, max_features=None, bootstrap=False, max_bins=None, max_depth=5).fit(table, score)

@@ -190,6 +190,7 @@ def test_auto_bins_mean_the_same_in_every_ensemble(model):
 def test_memory_follows_what_the_leaves_hold(model, monkeypatch):
     rng, y = np.random.default_rng(0), np.arange(6000) % 2000
     X = np.column_stack([y // 45, y % 45]) + rng.integers(-1, 2, (6000, 2))
+    X = np.where(rng.random(X.shape) < 0.05, np.nan, X + rng.random(X.shape) / 2)
     monkeypatch.setattr(base, "MOST_VOTES", 100_000)
     model.fit(X[:50], y[:50] % 3).predict(X)  # so that compiling is not measured
     tracemalloc.start()

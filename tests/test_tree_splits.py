@@ -91,6 +91,21 @@ def test_each_split_is_the_best_there_is(criterion, n_classes, min_leaf):
                 assert found == pytest.approx(best, abs=1e-9)
 
 
+@pytest.mark.parametrize(("criterion", "n_classes"), TASKS)
+@pytest.mark.parametrize("limit", [{}, {"min_samples_leaf": 5}, {"min_weight_fraction_leaf": 0.02}], ids=str)
+def test_the_fast_scans_grow_the_tree_of_the_general_search(criterion, n_classes, limit):
+    for seed, each in enumerate([1, 1, 3, 0.1]):
+        X, _, y, weights = random_table(np.random.default_rng([seed, n_classes]), 700, n_classes)
+        X[y > np.quantile(y, 0.7), 1] *= np.nan if seed == 1 else 1
+        fast, general = (Grower(code_table(X), y, n_classes, Growth(criterion, 6, **limit)) for _ in "ab")
+        general.space.state["any_cut"] = False
+        trees = [grower.grow(each * (weights > 0)).splits for grower in (fast, general)]
+        assert fast.space.state["simple"] and not general.space.state["simple"]
+        assert (
+            trees[0].nodes.tobytes() == trees[1].nodes.tobytes() and (trees[0].kinds == trees[1].kinds).all()
+        )
+
+
 @pytest.mark.parametrize("n_levels", [14, 60, 400])
 @pytest.mark.parametrize(("criterion", "n_classes"), [("gini", 2), ("squared_error", 0)])
 def test_many_levels_are_cut_in_order_of_their_means(n_levels, criterion, n_classes):

@@ -23,7 +23,7 @@ from ..estimator.targets import check_bins, check_positive, draw_seeds, read_wei
 from ..grower.bins import binning_of
 from ..grower.nodes import in_blocks, votes_of
 
-# %% ../../../nbs/trees/ensembles/09_rotation_estimator.ipynb #9b426abe
+# %% ../../../nbs/trees/ensembles/09_rotation_estimator.ipynb #96030cd2
 MOST_CELLS = 500_000_000
 
 
@@ -55,7 +55,7 @@ class _RotatedTrees(TableEstimator):
             by_class=[np.flatnonzero(labels == label) for label in np.flatnonzero(np.bincount(labels))],
             n_classes=n_classes,
             growth=replace(growth, max_features=None, round_cuts=False),
-            binning=binning_of(self.max_bins, labels, n_classes),
+            binning=binning_of(self._bins(), labels, n_classes),
             group_size=self.group_size if self.variant == "paper" else None,
             share=self.sample_share,
         )
@@ -76,7 +76,7 @@ class _RotatedTrees(TableEstimator):
             check_whole(name, getattr(self, name))
         check_choice("variant", self.variant, ["paper", "sqrt"])
         check_positive("sample_share", self.sample_share, 1)
-        check_bins(self.max_bins)
+        check_bins(self.max_bins, "coarse")
         thread_count(self.n_jobs)
 
     def _learn_scaling(self, matrix: NDArray[Any]) -> None:
@@ -91,6 +91,11 @@ class _RotatedTrees(TableEstimator):
         cut_short &= ~np.isnan(matrix).all(axis=0)
         if names := [self.features_.names[column] for column in np.flatnonzero(cut_short)]:
             self.notes_.append(f"The rarer levels of {listing(names)} have no indicator, and count as one.")
+
+    def _bins(self) -> Any:
+        if self.max_bins == "coarse":  # With few columns, each must be cut finely, and that is cheap.
+            return 64 if len(self.scaling_) > 8 else None
+        return self.max_bins
 
     def _lines(self, matrix: NDArray[Any]) -> Floats:
         """The scaled columns; or, if all were constant, one of zeros, on which each tree is a leaf."""
@@ -108,7 +113,7 @@ class _RotatedTrees(TableEstimator):
         in_blocks(vote, matrix, cells, self.n_jobs)
         return votes / len(self._trees)
 
-# %% ../../../nbs/trees/ensembles/09_rotation_estimator.ipynb #4ccfcfb6
+# %% ../../../nbs/trees/ensembles/09_rotation_estimator.ipynb #c9214810
 class RotationForestClassifier(Classifying, _RotatedTrees):
     """A rotation forest on raw tables. It averages its trees' class shares.
 
@@ -128,9 +133,10 @@ class RotationForestClassifier(Classifying, _RotatedTrees):
         For "paper": the size of the sample that a group's axes come from, as a share of its classes' rows.
     max_levels : int
         Only so many of a column's levels get an indicator, the commonest.
-    max_bins : "auto", int or None
+    max_bins : "coarse", "auto", int or None
         Merge each turned column's values into at most so many bins, up to 255. None gives exact splits.
-        "auto" is 255, but leaves exact any column that tells about the target on a finer scale than its bins.
+        "coarse" is 64, or exact for up to 8 scaled columns: each tree has its own axes, and so its own bins.
+        "auto" is as in `RandomForestClassifier`.
     criterion, max_depth, min_samples_split, min_samples_leaf, min_weight_fraction_leaf, class_weight, columns
         As in `DecisionTreeClassifier`.
     n_jobs : int
@@ -156,7 +162,7 @@ class RotationForestClassifier(Classifying, _RotatedTrees):
         group_size: int = 3,
         sample_share: float = 0.75,
         max_levels: int = 64,
-        max_bins: int | str | None = "auto",
+        max_bins: int | str | None = "coarse",
         criterion: str = "gini",
         max_depth: int | None = None,
         min_samples_split: float = 2,

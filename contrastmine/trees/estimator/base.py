@@ -139,7 +139,7 @@ class TableEstimator(BaseEstimator):
         criteria = CLASS_CRITERIA if is_classifier(self) else NUMBER_CRITERIA
         return growth_of(vars(self), self.features_, n_rows, criteria)
 
-# %% ../../../nbs/trees/estimator/00_base.ipynb #7fd9ca2d
+# %% ../../../nbs/trees/estimator/00_base.ipynb #6564a990
 MOST_VOTES = 8_000_000
 
 
@@ -157,7 +157,7 @@ class Classifying(ClassifierMixin):
             return np.concatenate(
                 [self._winners(votes_of, matrix[at : at + step]) for at in range(0, len(matrix), step)]
             )
-        return np.asarray(self.classes_.take(votes_of(matrix).argmax(axis=1)))
+        return np.asarray(self.classes_.take(votes_of(matrix).argmax(1)))
 
 # %% ../../../nbs/trees/estimator/00_base.ipynb #d161321f
 def store(estimator: Any, arguments: dict[str, Any]) -> None:

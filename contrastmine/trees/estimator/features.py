@@ -31,7 +31,7 @@ from ...core.runtime.checks import listing, warn
 from ...core.runtime.display import percent, some
 from ...core.runtime.pickling import pickled_by_name
 
-# %% ../../../nbs/trees/estimator/01_features.ipynb #5381d2a6
+# %% ../../../nbs/trees/estimator/01_features.ipynb #37e83b53
 EXACT = 2**53
 FLAG, NUMBER, SINGLE = Reading("category"), Reading("number"), Reading("number", "float32")
 
@@ -71,6 +71,11 @@ class Feature:
     def is_flag(self) -> bool:
         """Whether it holds truth values. A tree takes them as the numbers 0 and 1, which is faster."""
         return self.reading == FLAG and self.levels == (False, True)
+
+    @cached_property
+    def plain_kinds(self) -> str:
+        """The kinds of NumPy dtype that need no reading."""
+        return "biuf" if self.reading.kind == "number" and self.origin is None else "b" * self.is_flag
 
     @cached_property
     def codes(self) -> dict[Any, int]:
@@ -166,7 +171,7 @@ def numbers_of(frame: pd.DataFrame) -> NDArray[Any]:
 def stacked(columns: list[NDArray[Any]]) -> Floats:
     return np.array(columns, np.float64).T
 
-# %% ../../../nbs/trees/estimator/01_features.ipynb #9a8193bb
+# %% ../../../nbs/trees/estimator/01_features.ipynb #6c53617e
 @pickled_by_name
 @dataclass(frozen=True)
 class Features:
@@ -211,11 +216,7 @@ class Features:
 
     @cached_property
     def plain_kinds(self) -> list[str]:
-        """For each column, the kinds of NumPy dtype that need no reading."""
-        numbers = [each.reading.kind == "number" and each.origin is None for each in self.each]
-        return [
-            "biuf" if number else "b" * each.is_flag for each, number in zip(self.each, numbers, strict=True)
-        ]
+        return [each.plain_kinds for each in self.each]
 
     @cached_property
     def common_kinds(self) -> set[str]:
@@ -230,7 +231,7 @@ class Features:
             return array
         frame = table if isinstance(table, pd.DataFrame) else pd.DataFrame(table, columns=self.names)
         pairs = zip(self.each, frame.items(), strict=True)
-        return stacked([feature.floats(_reread(feature, series)) for feature, (_, series) in pairs])
+        return stacked([_floats_of(feature, series) for feature, (_, series) in pairs])
 
 # %% ../../../nbs/trees/estimator/01_features.ipynb #78fc396e
 def _aligned(features: Features, table: Any, owner: str) -> Any:
@@ -253,7 +254,7 @@ def _aligned(features: Features, table: Any, owner: str) -> Any:
         )
     return table.take(features.positions, axis=1) if features.among else table
 
-# %% ../../../nbs/trees/estimator/01_features.ipynb #a835a94a
+# %% ../../../nbs/trees/estimator/01_features.ipynb #772e9490
 def _as_it_is(features: Features, table: Any) -> NDArray[Any] | None:
     """The table's own numbers, if they need no reading. Each step is skipped unless it can succeed."""
     if isinstance(table, np.ndarray):
@@ -269,6 +270,17 @@ def _is_plain_polars(features: Features, X: Any) -> bool:
     if not is_polars_dataframe(X) or X.columns != features.all_names:
         return False
     return "f" in features.common_kinds and all(dtype.is_numeric() for dtype in X.dtypes)
+
+# %% ../../../nbs/trees/estimator/01_features.ipynb #83e89bf0
+def _floats_of(feature: Feature, series: Any) -> NDArray[Any]:
+    if is_of_kind(series.dtype, feature.plain_kinds):
+        return np.asarray(series.values)
+    if feature.reading.stored == "text" and feature.is_nominal and isinstance(series.dtype, pd.StringDtype):
+        codes, distinct = series.array.factorize()
+        known = [feature.codes.get(level) for level in distinct.to_numpy(object).tolist()]
+        if None not in known:
+            return np.asarray(np.array([*known, np.nan]).take(codes))
+    return feature.floats(_reread(feature, series))
 
 
 def _reread(feature: Feature, series: Any) -> Column:

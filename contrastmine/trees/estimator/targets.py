@@ -24,7 +24,7 @@ from ...core.runtime.checks import check_choice, listing, plain, suggestion, war
 from ...core.runtime.display import some
 from ..grower.bins import MOST_BINS
 
-# %% ../../../nbs/trees/estimator/02_targets.ipynb #4d9fd2d9
+# %% ../../../nbs/trees/estimator/02_targets.ipynb #d206defa
 def check_amount(name: str, value: Any, most: float = math.inf) -> None:
     """Refuse a `value` that is not a finite number from 0 to `most`."""
     if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) <= min(most, 1e300):
@@ -39,11 +39,12 @@ def check_positive(name: str, value: Any, most: float) -> None:
         raise ValueError(f"{name} must be above 0.")
 
 
-def check_bins(max_bins: Any) -> None:
-    """Refuse a `max_bins` that no ensemble takes."""
-    if isinstance(max_bins, float) or max_bins not in ["auto", None, *range(2, MOST_BINS + 1)]:
+def check_bins(max_bins: Any, *own_words: str) -> None:
+    """Refuse a `max_bins` that the ensemble does not take."""
+    if isinstance(max_bins, float) or max_bins not in [*own_words, "auto", None, *range(2, MOST_BINS + 1)]:
         raise ValueError(
-            f"max_bins must be 'auto', from 2 to {MOST_BINS}, or None for exact splits, not {max_bins!r}."
+            f"max_bins must be {listing([*own_words, 'auto'])}, from 2 to {MOST_BINS}, or None for exact splits, "
+            f"not {max_bins!r}."
         )
 
 

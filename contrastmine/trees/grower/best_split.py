@@ -5,13 +5,13 @@
 # %% auto #0
 __all__ = ['MOST_BATCHED', 'begin_search', 'is_searching', 'search']
 
-# %% ../../../nbs/trees/grower/08_best_split.ipynb #5275f23d
+# %% ../../../nbs/trees/grower/08_best_split.ipynb #50bae339
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...core.runtime.arrays import Floats, Places
+from ...core.runtime.arrays import Floats, Places, Words
 from ...core.runtime.jit import bare, bare_inlined, pasted
 from .binning import CodedTable
 from contrastmine.trees.grower.fast_splits import (
@@ -29,29 +29,46 @@ from .level_splits import MOST_TRUSTED, beyond_chance, split_groups
 from .node_sums import purity_of
 from .workspace import BATCH, ENTROPY, LANE, Space, as_int, clear, random_below
 
-# %% ../../../nbs/trees/grower/08_best_split.ipynb #fa887261
+# %% ../../../nbs/trees/grower/08_best_split.ipynb #2a24494b
 @bare_inlined
-def _keep_cut(state: Any, index: int, cut: Cut) -> None:
+def _keep_cut(state: Any, index: int, cut: Cut, if_missing: int) -> None:
+    """`if_missing` is the branch of the missing cells, or -1 if the node has none."""
     if cut[0] > state.gain + state.tolerance:
         state.gain, state.low, state.high = cut
-        state.column, state.n_planned, state.credit = index, 0, 1.0
+        state.column, state.n_planned, state.credit, state.if_missing = index, 0, 1.0, if_missing
 
-# %% ../../../nbs/trees/grower/08_best_split.ipynb #06c91065
+# %% ../../../nbs/trees/grower/08_best_split.ipynb #c1cbf29a
+@bare
+def _missing_first(entries: Words, missing: int, moved: Words) -> None:
+    n_known = len(entries)
+    while code_of(entries[n_known - 1]) == missing:
+        n_known -= 1
+    for index in range(len(entries)):
+        moved[index] = entries[index + n_known - len(entries)]
+
+# %% ../../../nbs/trees/grower/08_best_split.ipynb #e27e4126
 @pasted
 def _try_wide(state: Any, column: Any, space: Space, index: int) -> int:
     """Search a column by a shortcut and return 0, or else gather its groups and return how many."""
     entries = space.lists[column.place][state.start : state.stop]
     if code_of(entries[0]) == code_of(entries[-1]):
         return 1
-    if not state.simple or column.nominal or code_of(entries[-1]) == column.codes:
+    if not state.simple or column.nominal:
         return group_listed(state, entries, space.samples, space.slots, space.groups, space.sums)
-    if state.k <= 2 and state.criterion != ENTROPY:
-        _keep_cut(state, index, scan_listed_pair(state, entries, space.samples))
-    else:
-        _keep_cut(state, index, scan_listed(state, entries, space))
+    has_missing = int(code_of(entries[-1]) == column.codes)
+    for again in range(1 + has_missing):
+        if again:
+            _missing_first(entries, column.codes, space.spare)
+            entries = space.spare[: len(entries)]
+        if state.k <= 2:
+            cut = scan_listed_pair(state, entries, space.samples, space.logs)
+        else:
+            cut = scan_listed(state, entries, space)
+        if cut[1] < column.codes:  # The first scan has already tried the missing cells alone.
+            _keep_cut(state, index, cut, 2 * has_missing - 1 - again)
     return 0
 
-# %% ../../../nbs/trees/grower/08_best_split.ipynb #4fe2cf2e
+# %% ../../../nbs/trees/grower/08_best_split.ipynb #9b5cc8ba
 @pasted
 def _try_narrow(
     state: Any, column: Any, narrow: NDArray[np.uint8], space: Space, index: int, lane: int
@@ -66,10 +83,15 @@ def _try_narrow(
             rows = space.rows[state.start : state.stop]
             count_rows(rows, narrow, column.place, space.groups[:count], space.order)
         return count
-    if state.k <= 2 and state.criterion != ENTROPY:
-        _keep_cut(state, index, scan_tallied_pair(state, tallies, codes))
+    if state.k <= 2:
+        _keep_cut(state, index, scan_tallied_pair(state, tallies, codes, space.logs), as_int(-1))
     else:
-        _keep_cut(state, index, scan_tallied(state, tallies, codes, space.left, space.totals, space.logs))
+        _keep_cut(
+            state,
+            index,
+            scan_tallied(state, tallies, codes, space.left, space.totals, space.logs),
+            as_int(-1),
+        )
     return 0
 
 # %% ../../../nbs/trees/grower/08_best_split.ipynb #d6ce6478

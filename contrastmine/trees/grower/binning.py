@@ -59,15 +59,18 @@ def runs_of(ordered: Floats) -> tuple[Longs, Longs]:
     _find_runs(ordered, runs, counts)
     return runs, counts
 
-# %% ../../../nbs/trees/grower/01_binning.ipynb #7c006ec7
+# %% ../../../nbs/trees/grower/01_binning.ipynb #17682df9
 @bare
 def _search_codes(values: Floats, lows: Floats, n_codes: int, codes: NDArray[np.uint8]) -> None:
     """Binary search without a branch. `lows` is padded to 256 with NaN, which no value reaches."""
     for row in range(len(values)):
-        value, code = values[row], 0
-        for step in (128, 64, 32, 16, 8, 4, 2, 1):
-            code += step * int(value >= lows[code + step])
-        codes[row] = n_codes if np.isnan(value) else code
+        value, code = values[row], np.uint64(0)
+        if n_codes > 16:
+            for step in (128, 64, 32, 16):
+                code += np.uint64(step * (value >= lows[code + np.uint64(step)]))
+        for step in (8, 4, 2, 1):
+            code += np.uint64(step * (value >= lows[code + np.uint64(step)]))
+        codes[row] = np.uint64(n_codes) if np.isnan(value) else code
 
 # %% ../../../nbs/trees/grower/01_binning.ipynb #176e7d8f
 @bare

@@ -6,7 +6,7 @@
 __all__ = ['AHEAD', 'CACHED_ROWS', 'Cut', 'tally', 'codes_seen', 'scan_tallied_pair', 'scan_tallied', 'code_of',
            'scan_listed_pair', 'scan_listed']
 
-# %% ../../../nbs/trees/grower/05_fast_splits.ipynb #bce7e450
+# %% ../../../nbs/trees/grower/05_fast_splits.ipynb #4b555d14
 from typing import Any
 
 import numpy as np
@@ -15,8 +15,18 @@ from numpy.typing import NDArray
 from ...core.runtime.arrays import Bytes, Floats, Places, Words
 from ...core.runtime.intrinsics import lowest_bit, prefetch, take_marks
 from ...core.runtime.jit import bare_inlined, pasted
-from .node_sums import cut_purity, pair_gain
-from .workspace import BATCH, LANE, PLANE, SQUARES, Records, Space, as_int, clear
+from .node_sums import cut_purity, pair_bits, pair_gain, x_log_x
+from contrastmine.trees.grower.workspace import (
+    BATCH,
+    ENTROPY,
+    LANE,
+    PLANE,
+    SQUARES,
+    Records,
+    Space,
+    as_int,
+    clear,
+)
 
 # %% ../../../nbs/trees/grower/05_fast_splits.ipynb #f967238f
 AHEAD = 24  # turns
@@ -92,13 +102,21 @@ def codes_seen(seen: NDArray[np.uint8], lane: int, n_codes: int, codes: Places) 
             count += 1
     return count
 
-# %% ../../../nbs/trees/grower/05_fast_splits.ipynb #8e0870ac
+# %% ../../../nbs/trees/grower/05_fast_splits.ipynb #3c9bb1da
 Cut = tuple[float, int, int]
 
 
 @bare_inlined
-def scan_tallied_pair(state: Any, tallies: Floats, codes: Places) -> Cut:
+def _room(state: Any) -> tuple[float, float]:
+    """The least and the most weight that the left side of a cut may have."""
+    least = state.least_side - 1e-11 * state.weight
+    return least, state.weight - least
+
+
+@bare_inlined
+def scan_tallied_pair(state: Any, tallies: Floats, codes: Places, logs: Floats) -> Cut:
     criterion, s, w, tolerance = state.criterion, state.total, state.weight, state.tolerance
+    (least, most), whole, purity = _room(state), state.whole, state.purity
     classes = 1.0 if state.n_classes else 0.0
     s_left, w_left, top, best = 0.0, 0.0, -np.inf, 0
     for index in range(len(codes) - 1):
@@ -106,18 +124,27 @@ def scan_tallied_pair(state: Any, tallies: Floats, codes: Places) -> Cut:
         s_left += tallies[PLANE + code]
         w_left += tallies[code] + classes * tallies[PLANE + code]
         tallies[code] = tallies[PLANE + code] = 0.0
-        gain = pair_gain(criterion, s_left, w_left, s, w, 1 + classes)
+        if criterion == ENTROPY:
+            gain = (
+                pair_bits(s_left, w_left, logs, whole)
+                + pair_bits(s - s_left, w - w_left, logs, whole)
+                - purity
+            )
+        else:
+            gain = pair_gain(criterion, s_left, w_left, s, w, 1 + classes)
+        if least > 0:
+            gain = gain if (least <= w_left) & (w_left <= most) else -np.inf
         best, top = max(best, index * (gain - tolerance > top)), gain if gain > top else top
     tallies[codes[-1]] = tallies[PLANE + codes[-1]] = 0.0
     return top, as_int(codes[best]), as_int(codes[best + 1])
 
-# %% ../../../nbs/trees/grower/05_fast_splits.ipynb #09311303
+# %% ../../../nbs/trees/grower/05_fast_splits.ipynb #28411ea5
 @bare_inlined
 def scan_tallied(
     state: Any, tallies: Floats, codes: Places, left: Floats, totals: Floats, logs: Floats
 ) -> Cut:
     criterion, k, w, tolerance = state.criterion, np.uint32(state.k), state.weight, state.tolerance
-    w_left, top, best = 0.0, -np.inf, 0
+    (least, most), w_left, top, best = _room(state), 0.0, -np.inf, 0
     clear(left[:k])
     for index in range(len(codes) - 1):
         code, moved = codes[index], 0.0
@@ -126,54 +153,73 @@ def scan_tallied(
             left[slot] += amount
             moved += amount
         w_left += moved
-        purity = cut_purity(criterion, left, totals[:k], w_left, w, logs)
+        purity = cut_purity(criterion, left, totals[:k], w_left, w, logs, state.whole)
+        if least > 0:
+            purity = purity if (least <= w_left) & (w_left <= most) else -np.inf
         best, top = max(best, index * (purity - tolerance > top)), purity if purity > top else top
     for slot in range(k):
         tallies[slot * PLANE + codes[-1]] = 0.0
     return top - state.purity, as_int(codes[best]), as_int(codes[best + 1])
 
-# %% ../../../nbs/trees/grower/05_fast_splits.ipynb #47f2b861
+# %% ../../../nbs/trees/grower/05_fast_splits.ipynb #42020287
 @bare_inlined
 def code_of(entry: Any) -> int:
     return as_int(entry >> np.uint64(32))
 
 
 @bare_inlined
-def scan_listed_pair(state: Any, entries: Words, samples: Records) -> Cut:
+def scan_listed_pair(state: Any, entries: Words, samples: Records, logs: Floats) -> Cut:
     criterion, s, w, tolerance = state.criterion, state.total, state.weight, state.tolerance
     origin, scale, factor = state.origin, state.scale, 1.0 + (state.n_classes > 0)
+    (least, most), whole, purity = _room(state), state.whole, state.purity
     s_left, w_left, bar, best = 0.0, 0.0, -np.inf, 0
     for index in range(len(entries) - 1):
         sample = samples[np.uint32(entries[index])]
         s_left += sample.weight * ((sample.target - origin) * scale)
         w_left += sample.weight
         if code_of(entries[index]) != code_of(entries[index + 1]):
-            gain = pair_gain(criterion, s_left, w_left, s, w, factor)
-            if gain > bar:
+            if criterion == ENTROPY:
+                second = np.rint(s_left) if whole else s_left  # The scale may have left a rounding error.
+                gain = (
+                    pair_bits(second, w_left, logs, whole)
+                    + pair_bits(s - second, w - w_left, logs, whole)
+                    - purity
+                )
+            else:
+                gain = pair_gain(criterion, s_left, w_left, s, w, factor)
+            if gain > bar and least <= w_left <= most:
                 bar, best = gain + tolerance, index
     return bar - tolerance, code_of(entries[best]), code_of(entries[best + 1])
 
-# %% ../../../nbs/trees/grower/05_fast_splits.ipynb #44b2e745
+# %% ../../../nbs/trees/grower/05_fast_splits.ipynb #9fc0443c
 @bare_inlined
 def scan_listed(state: Any, entries: Words, space: Space) -> Cut:
     criterion, w, tolerance = state.criterion, state.weight, state.tolerance
     left, totals = space.left, space.totals[: state.k]
-    w_left, bar, best = 0.0, -np.inf, 0
-    on_left, on_right = 0.0, state.purity * w
+    (least, most), logs, whole, w_left, bar, best = _room(state), space.logs, state.whole, 0.0, -np.inf, 0
+    on_left, on_right = (
+        0.0,
+        state.purity + x_log_x(w, logs, whole) if criterion == ENTROPY else state.purity * w,
+    )
     clear(left[: state.k])
     for index in range(len(entries) - 1):
         sample = space.samples[np.uint32(entries[index])]
         weight, slot = sample.weight, space.slots[np.uint32(sample.target)]
-        on_left += weight * (2 * left[slot] + weight)
-        on_right -= weight * (2 * (totals[slot] - left[slot]) - weight)
-        left[slot] += weight
-        w_left += weight
+        before, rest = left[slot], totals[slot] - left[slot]
+        if criterion == ENTROPY:
+            on_left += x_log_x(before + weight, logs, whole) - x_log_x(before, logs, whole)
+            on_right += x_log_x(rest - weight, logs, whole) - x_log_x(rest, logs, whole)
+        else:
+            on_left += weight * (2 * before + weight)
+            on_right -= weight * (2 * rest - weight)
+        left[slot], w_left = before + weight, w_left + weight
         if code_of(entries[index]) != code_of(entries[index + 1]):
-            # Rounding swamps what is left of a running difference, so the last few rows are summed afresh.
-            if criterion == SQUARES and w_left < 0.999 * w:
+            if criterion == ENTROPY:
+                purity = on_left + on_right - x_log_x(w_left, logs, whole) - x_log_x(w - w_left, logs, whole)
+            elif criterion == SQUARES and w_left < 0.999 * w:
                 purity = (on_left * (w - w_left) + on_right * w_left) / (w_left * (w - w_left))
-            else:
-                purity = cut_purity(criterion, left, totals, w_left, w, space.logs)
-            if purity > bar:
+            else:  # Rounding swamps what is left of a running difference, so the last few rows are summed afresh.
+                purity = cut_purity(criterion, left, totals, w_left, w, logs, whole)
+            if purity > bar and least <= w_left <= most:
                 bar, best = purity + tolerance, index
     return bar - tolerance - state.purity, code_of(entries[best]), code_of(entries[best + 1])

@@ -94,7 +94,7 @@ def add_sums(target: Floats, sums: Floats, index: int, sign: float) -> None:
 def big_enough(state: Any, rows: int, weight: float) -> bool:
     return bool((rows >= state.min_leaf) & (weight >= state.min_weight - 1e-11 * state.weight))
 
-# %% ../../../nbs/trees/grower/06_general_splits.ipynb #3d1bd18c
+# %% ../../../nbs/trees/grower/06_general_splits.ipynb #7e0d7e07
 @bare
 def best_prefix(state: Any, grouped: Grouped, start: int, stop: int) -> tuple[float, int]:
     """The greatest gain from cutting `order[start:stop]` in two, and where the second part starts."""
@@ -111,7 +111,7 @@ def best_prefix(state: Any, grouped: Grouped, start: int, stop: int) -> tuple[fl
         add_sums(left, sums, as_int(order[position]), 1.0)
         w_left, n_left = w_left + group.weight, n_left + group.rows
         if group.may_cut and big_enough(state, min(n_left, n - n_left), min(w_left, w - w_left)):
-            purity = cut_purity(state.criterion, left, totals, w_left, w, logs)
+            purity = cut_purity(state.criterion, left, totals, w_left, w, logs, state.whole)
             if purity > bar:
                 bar, best = purity + state.tolerance, position + 1
     return bar - state.tolerance - purity_of(state.criterion, totals, w, logs), best

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_BRANCHES', 'CELLS_AT_A_TIME', 'Report', 'Grower']
 
-# %% ../../../nbs/trees/grower/00_growing.ipynb #33a21f84
+# %% ../../../nbs/trees/grower/00_growing.ipynb #6aff2443
 from collections.abc import Callable
 from typing import Any
 
@@ -28,6 +28,7 @@ from contrastmine.trees.grower.workspace import (
     new_space,
     plant,
     rows_by_class,
+    with_wide_sums,
 )
 
 # %% ../../../nbs/trees/grower/00_growing.ipynb #8b290d2f
@@ -90,7 +91,7 @@ def _fill_leaves(spans: Records, kinds: NDArray[np.uint8], rows: Places, leaves:
             for row in rows[spans[index].start : spans[index].stop]:
                 leaves[row] = index
 
-# %% ../../../nbs/trees/grower/00_growing.ipynb #7b854706
+# %% ../../../nbs/trees/grower/00_growing.ipynb #d69fef7c
 class Grower:
     """Grows any number of trees on one coded table. Each thread needs a grower of its own.
 
@@ -119,9 +120,17 @@ class Grower:
         self._state = self.space.state[0]
 
     def _plant(self, weights: Floats) -> None:
-        if not (total := plant(self.space, self._by_class, weights)) > 0:
+        if (
+            not (
+                total := plant(
+                    self.space, self._by_class, weights, float(self.growth.min_weight_fraction_leaf)
+                )
+            )
+            > 0
+        ):
             raise ValueError("The sample weights are all zero. At least one row must have weight.")
-        self._state["min_weight"] = self.growth.min_weight_fraction_leaf * total
+        if not self._state["simple"]:
+            self.space = with_wide_sums(self.space)
         self._state["min_gain"] = self.growth.min_impurity_decrease * total
 
     def _with_lists(self, weights: Floats, report: Report) -> Space:

@@ -25,7 +25,7 @@ from contrastmine.trees.grower.general_splits import (
 from .node_sums import cut_purity, purity_of
 from .workspace import ALL, SQUARES, Records, as_int, clear
 
-# %% ../../../nbs/trees/grower/07_level_splits.ipynb #cfe5b8f4
+# %% ../../../nbs/trees/grower/07_level_splits.ipynb #eea93322
 MOST_ENUMERATED = 10  # levels whose subsets are all tried
 MOST_ORDERS = 8  # in which more levels than that are tried
 
@@ -45,7 +45,9 @@ def _try_all_subsets(state: Any, grouped: Grouped, totals: Floats) -> float:
         add_sums(left, grouped.sums, moved, float(sign))
         n_left, w_left = n_left + sign * groups[moved].rows, w_left + sign * groups[moved].weight
         if big_enough(state, min(n_left, n - n_left), min(w_left, w - w_left)):
-            purity = cut_purity(state.criterion, left, totals, max(w_left, 1e-14 * w), w, grouped.logs)
+            purity = cut_purity(
+                state.criterion, left, totals, max(w_left, 1e-14 * w), w, grouped.logs, state.whole
+            )
             if purity > bar:
                 bar, best = purity + state.tolerance, subset
     for index in range(len(groups)):

@@ -4,10 +4,10 @@
 
 # %% auto #0
 __all__ = ['LEAF', 'CUT', 'CUT_OR_MISSING', 'SUBSET', 'LEVELS', 'INTERVALS', 'MISSING_BIT', 'NODE', 'ROUTE', 'PARTY', 'ENTRY',
-           'MOST_KEPT_SHARES', 'Splits', 'copied', 'has_only_thresholds', 'in_blocks', 'leaves_of', 'Contents',
-           'class_weights', 'Tree', 'Grove', 'votes_of']
+           'MOST_KEPT_SHARES', 'FEW_ROWS', 'Splits', 'copied', 'has_only_thresholds', 'in_blocks', 'leaves_of',
+           'Contents', 'class_weights', 'Tree', 'Grove', 'votes_of']
 
-# %% ../../../nbs/trees/grower/02_nodes.ipynb #34e0d912
+# %% ../../../nbs/trees/grower/02_nodes.ipynb #9410bee4
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -18,6 +18,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core.runtime.arrays import Floats, Indices, Ints, Places
+from ...core.runtime.intrinsics import truncated
 from ...core.runtime.jit import bare, bare_inlined, kernel
 from ...core.runtime.pickling import pickled_by_name
 from ...core.runtime.threads import in_threads, progress, thread_count
@@ -61,7 +62,7 @@ def _look_up(routes: NDArray[Any], header: int, x: float, exactly: bool) -> int:
             found = header + 1
     return int(routes[found].branch)
 
-# %% ../../../nbs/trees/grower/02_nodes.ipynb #659dcb9d
+# %% ../../../nbs/trees/grower/02_nodes.ipynb #9b6a0cd8
 @bare_inlined
 def _step(splits: Splits, at: Any, X: Floats, row: Any, plain: bool) -> Any:
     """The node that `row` goes to from node `at`. If `plain`, all splits are thresholds, and no cell is missing."""
@@ -72,10 +73,12 @@ def _step(splits: Splits, at: Any, X: Floats, row: Any, plain: bool) -> Any:
         kind, missing = splits.kinds[at], np.isnan(x)
         if kind > SUBSET:
             return np.uint32(node.child + _look_up(splits.routes, int(node.cut), x, kind == LEVELS))
-        # Both answers are worked out, since the processor could not guess which is wanted.
-        bits = np.fmin(np.fmax(node.cut, 0.0), 2.0**53)
-        bit = int(bits) >> int(np.fmax(np.fmin(x, float(MISSING_BIT)), 0.0))
-        branch = (bit & (kind == SUBSET)) | (branch & (kind != SUBSET)) | (missing & (kind == CUT_OR_MISSING))
+        # Each kind's answer is worked out as one bit, since the processor could not guess which is wanted.
+        level = truncated(x if x < MISSING_BIT else float(MISSING_BIT)) & 63
+        answers = (
+            branch << CUT | (branch | missing) << CUT_OR_MISSING | (truncated(node.cut) >> level) << SUBSET
+        )
+        branch = answers >> kind & 1
     return np.uint32(node.child + branch)
 
 # %% ../../../nbs/trees/grower/02_nodes.ipynb #904ef527
@@ -253,7 +256,7 @@ class Tree:
         removed, inner = self.removed(self.weight * self.impurity), ~self.is_leaf
         return np.bincount(self.column[inner], removed[inner].clip(0), n_columns).astype(np.float64)
 
-# %% ../../../nbs/trees/grower/02_nodes.ipynb #ff9fb757
+# %% ../../../nbs/trees/grower/02_nodes.ipynb #6539bebd
 @pickled_by_name
 class Grove(NamedTuple):
     """Trees that vote."""
@@ -266,18 +269,17 @@ class Grove(NamedTuple):
 
 
 @bare_inlined
-def _add_answers(leaves: Places, answers: Ints, values: NDArray[Any], votes: Floats) -> None:
-    for row in range(len(leaves)):
-        answer = answers[leaves[row]]
-        if answer >= 0:
-            votes[row, answer] += 1.0
-        else:
-            for entry in values[~answer:]:
-                votes[row, entry.label] += entry.amount
-                if entry.last:
-                    break
+def _add_answer(answer: int, values: NDArray[Any], first: int, votes: Floats) -> None:
+    if answer >= 0:
+        votes[np.uint32(answer)] += 1.0
+        return
+    place, last = np.uint64(first + ~answer), False
+    while not last:
+        entry = values[place]
+        votes[entry.label] += entry.amount
+        place, last = place + np.uint64(1), entry.last
 
-# %% ../../../nbs/trees/grower/02_nodes.ipynb #74b93b55
+# %% ../../../nbs/trees/grower/02_nodes.ipynb #0ec8fcc2
 @bare
 def _vote(grove: Grove, X: Floats, thresholds_only: bool, votes: Floats, room: Places) -> None:
     plain, (nodes, kinds, routes) = thresholds_only and _is_complete(X), grove.splits
@@ -288,19 +290,50 @@ def _vote(grove: Grove, X: Floats, thresholds_only: bool, votes: Floats, room: P
             # The rows will meet most of the tree, and memory hands it over much faster in order than at random.
             for node in range(first, last, 4):
                 room[0] ^= nodes[node].child ^ np.uint32(grove.answers[node]) ^ kinds[node]
-        splits = Splits(nodes[first:], kinds[first:], routes[route:])
+        splits, answers = Splits(nodes[first:], kinds[first:], routes[route:]), grove.answers[first:]
         for start in range(0, len(X), PARTY):
             party = X[start : start + PARTY]
             leaves = room[PARTY + 1 : PARTY + 1 + len(party)]
             _walk(splits, party, plain, room[1:], leaves)
-            _add_answers(leaves, grove.answers[first:], grove.values[line:], votes[start:])
+            for row in range(len(party)):
+                _add_answer(answers[leaves[row]], grove.values, line, votes[np.uint64(start + row)])
+
+# %% ../../../nbs/trees/grower/02_nodes.ipynb #a8fc09d9
+FEW_ROWS = 8
 
 
+@bare
+def _vote_by_row(grove: Grove, X: Floats, thresholds_only: bool, votes: Floats, room: Places) -> None:
+    plain, (nodes, kinds, routes) = thresholds_only and _is_complete(X), grove.splits
+    starts, n_trees = grove.starts, len(grove.starts) - 1
+    walking, at = room[:n_trees], room[n_trees:]
+    for row in range(len(X)):
+        count = np.uint32(n_trees)
+        for tree in range(n_trees):
+            walking[tree], at[tree] = tree, 0
+        while count:
+            party, count = walking[:count], np.uint32(0)
+            for tree in party:
+                first = np.uint64(starts[tree, 0])
+                own = Splits(nodes[first:], kinds[first:], routes[np.uint64(starts[tree, 1]) :])
+                at[tree] = _step(
+                    own, _step(own, at[tree], X, np.uint32(row), plain), X, np.uint32(row), plain
+                )
+                walking[count] = tree
+                count = np.uint32(count + (own.kinds[at[tree]] != LEAF))
+        for tree in range(n_trees):
+            _add_answer(grove.answers[starts[tree, 0] + at[tree]], grove.values, starts[tree, 2], votes[row])
+
+# %% ../../../nbs/trees/grower/02_nodes.ipynb #bca15996
 def votes_of(
     grove: Grove, X: NDArray[Any], thresholds_only: bool = False, n_jobs: int | None = None
 ) -> Floats:
     """For each row of `X`, the sum of its leaves' values. The trees are added in order, whatever `n_jobs` is."""
     votes = np.zeros((len(X), grove.width))
+    if len(X) <= FEW_ROWS and len(grove.starts) > 2:
+        room = np.empty(2 * len(grove.starts), np.uint32)
+        _vote_by_row(grove, np.array(X, np.float64, order="C"), thresholds_only, votes, room)
+        return votes
 
     def vote(block: Floats, rows: slice) -> None:
         _vote(grove, block, thresholds_only, votes[rows], np.empty(2 * PARTY + 1, np.uint32))

@@ -131,17 +131,19 @@ def _divide(entries: NDArray[Any], sides: NDArray[np.uint16], spare: Words, chil
     for index in range(len(entries)):
         entries[index] = spare[index]
 
-# %% ../../../nbs/trees/grower/09_partition.ipynb #284a091c
+# %% ../../../nbs/trees/grower/09_partition.ipynb #3fccb0a9
 @pasted
 def _mark_sides(state: Any, table: CodedTable, space: Space) -> None:
     column, plan, sides = table.columns[state.column], space.plan[: state.n_planned], space.sides
     place, high = np.uint32(column.place), state.high
     if column.wide:
-        index = 0
+        index, stop = 0, column.codes + (state.if_missing != 0)
         for entry in space.lists[place][state.start : state.stop]:
             if len(plan):
                 index += code_of(entry) != plan[index].code
-            sides[np.uint32(entry)] = plan[index].branch if len(plan) else code_of(entry) >= high
+            sides[np.uint32(entry)] = (
+                plan[index].branch if len(plan) else (code_of(entry) >= high) & (code_of(entry) < stop)
+            )
     elif len(plan):
         for group in plan:
             space.order[group.code] = group.branch
@@ -199,7 +201,7 @@ def _largest(children: Records) -> int:
         largest, most = max(largest, branch * (rows > most)), max(most, rows)
     return largest
 
-# %% ../../../nbs/trees/grower/09_partition.ipynb #f44b97cb
+# %% ../../../nbs/trees/grower/09_partition.ipynb #66248084
 @pasted
 def split_node(state: Any, table: CodedTable, space: Space, splits: Splits) -> None:
     """Make the best split of the node in hand. Its lists are left for `divide_lists`, if any child waits."""
@@ -212,9 +214,12 @@ def split_node(state: Any, table: CodedTable, space: Space, splits: Splits) -> N
     if len(plan):
         splits.kinds[index] = _record_plan(state, table, plan, n_branches, largest, node, splits.routes)
     else:
-        below, above = table.highs[column.first + state.low], table.lows[column.first + state.high]
-        node.cut = _midpoint(below, above, state.round_cuts)
-        splits.kinds[index] = CUT_OR_MISSING if largest else CUT
+        if state.high < column.codes:  # Otherwise it parts the known from the missing, and the cut stays NaN.
+            below, above = table.highs[column.first + state.low], table.lows[column.first + state.high]
+            node.cut = _midpoint(below, above, state.round_cuts)
+        splits.kinds[index] = (
+            CUT_OR_MISSING if (largest if state.if_missing < 0 else state.if_missing) else CUT
+        )
     for _ in range(n_branches):
         add_leaf(state, space, splits, index)
     state.lists_left = len(space.lists) * (state.n_waiting > n_waiting)

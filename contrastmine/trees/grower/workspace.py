@@ -4,8 +4,8 @@
 
 # %% auto #0
 __all__ = ['SQUARES', 'ENTROPY', 'ERROR', 'CRITERIA', 'ALL', 'BOUNDARIES', 'MEAN', 'THRESHOLDS', 'Records', 'STATE', 'SAMPLE',
-           'SPAN', 'GROUP', 'BATCH', 'LANE', 'PLANE', 'as_int', 'Growth', 'Space', 'new_space', 'clear', 'random_below',
-           'rows_by_class', 'plant']
+           'SPAN', 'GROUP', 'BATCH', 'LANE', 'PLANE', 'as_int', 'Growth', 'Space', 'new_space', 'with_wide_sums',
+           'clear', 'random_below', 'rows_by_class', 'plant']
 
 # %% ../../../nbs/trees/grower/03_workspace.ipynb #c58dd752
 from collections.abc import Callable
@@ -47,7 +47,7 @@ CRITERIA = {
 ALL, BOUNDARIES, MEAN = 0, -1, -2
 THRESHOLDS = {"all": ALL, "boundaries": BOUNDARIES, "mean": MEAN, "median": 2, "quartiles": 4}
 
-# %% ../../../nbs/trees/grower/03_workspace.ipynb #54600c1d
+# %% ../../../nbs/trees/grower/03_workspace.ipynb #308058e8
 Records = NDArray[Any]
 
 
@@ -59,21 +59,20 @@ def _record(*parts: dict[str, str]) -> np.dtype[Any]:
 
 _SETTINGS = {
     "i8": "criterion n_classes max_depth min_split min_leaf max_features thresholds",
-    "f8": "min_weight min_gain",
-    "?": "by_ratio many_levels many_cuts round_cuts simple",
+    "f8": "min_weight min_gain least_side",
+    "?": "by_ratio many_levels many_cuts round_cuts any_cut simple whole",
 }
 _TREE_SO_FAR = {"i8": "n_nodes n_routes n_waiting cells_left", "u8": "seed"}
 _NODE_IN_HAND = {"i8": "node start stop k", "f8": "weight origin scale total purity impurity tolerance"}
 _WORK_ON_IT = {"i8": "tried wanted lists_left", "?": "drawing deciding"}
-_ITS_BEST_SPLIT = {"i8": "column low high n_planned", "f8": "gain credit"}
+_ITS_BEST_SPLIT = {"i8": "column low high if_missing n_planned", "f8": "gain credit"}
 STATE = _record(_SETTINGS, _TREE_SO_FAR, _NODE_IN_HAND, _WORK_ON_IT, _ITS_BEST_SPLIT)
 
-# %% ../../../nbs/trees/grower/03_workspace.ipynb #2346f574
+# %% ../../../nbs/trees/grower/03_workspace.ipynb #33273fe8
 def _new_state(growth: Growth, n_classes: int, n_columns: int) -> Records:
     thresholds = THRESHOLDS[growth.thresholds] if isinstance(growth.thresholds, str) else growth.thresholds
     by_ratio, unlimited = growth.criterion == "gain_ratio", 2**31
     many_cuts = bool(growth.multiway) and growth.multiway != "nominal"
-    limited = growth.min_samples_leaf > 1 or growth.min_weight_fraction_leaf > 0
     settings = {
         "criterion": CRITERIA[growth.criterion],
         "n_classes": n_classes,
@@ -86,7 +85,7 @@ def _new_state(growth: Growth, n_classes: int, n_columns: int) -> Records:
         "many_levels": bool(growth.multiway),
         "many_cuts": many_cuts,
         "round_cuts": growth.round_cuts,
-        "simple": thresholds == ALL and not (by_ratio or many_cuts or limited),
+        "any_cut": thresholds == ALL and not (by_ratio or many_cuts),
     }
     state = np.zeros(1, STATE)
     for name, setting in settings.items():
@@ -126,13 +125,13 @@ class Space(NamedTuple):
     merits: Floats  # columns × (gain, split information)
     logs: Floats  # x log2 x, for whole x
 
-# %% ../../../nbs/trees/grower/03_workspace.ipynb #97f7d9e7
+# %% ../../../nbs/trees/grower/03_workspace.ipynb #0317dc1b
 def new_space(table: CodedTable, targets: NDArray[Any], n_classes: int, growth: Growth) -> Space:
     n_rows, n_columns, width = len(targets), len(table.columns), max(n_classes, 2)
     n_groups = max(int(table.columns["codes"].max()) + 1, 256)
     samples = np.empty(n_rows, SAMPLE)
     samples["target"] = targets
-    whole = np.arange(n_rows + 1.0 if CRITERIA[growth.criterion] == ENTROPY else 1.0)
+    whole = np.arange(n_rows + 2.0 if CRITERIA[growth.criterion] == ENTROPY else 1.0)
     return Space(
         state=_new_state(growth, n_classes, n_columns),
         samples=samples,
@@ -151,11 +150,17 @@ def new_space(table: CodedTable, targets: NDArray[Any], n_classes: int, growth: 
         seen=np.zeros(PLANE, np.uint8),
         order=np.empty(n_groups + 2 * BATCH, np.uint32),
         groups=np.empty(n_groups, GROUP),
-        sums=np.empty(n_groups * width),
+        sums=np.empty(max(int((table.columns["codes"] * table.columns["nominal"]).max()) + 1, 256) * width),
         plan=np.empty(n_groups, GROUP),
         merits=np.empty((n_columns, 2)),
         logs=whole * np.log2(np.maximum(whole, 1)),
     )
+
+# %% ../../../nbs/trees/grower/03_workspace.ipynb #3709966a
+def with_wide_sums(space: Space) -> Space:
+    """The space, with room for the sums of any column."""
+    size = len(space.groups) * len(space.totals)
+    return space if len(space.sums) == size else space._replace(sums=np.empty(size))
 
 # %% ../../../nbs/trees/grower/03_workspace.ipynb #fcdf66d2
 as_int = cast(Callable[[Any], int], np.int64)
@@ -174,7 +179,7 @@ def random_below(state: Any, limit: int) -> int:
     mixed = (mixed ^ mixed >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
     return as_int((mixed >> np.uint64(32)) * np.uint64(limit) >> np.uint64(32))
 
-# %% ../../../nbs/trees/grower/03_workspace.ipynb #58a2c0cd
+# %% ../../../nbs/trees/grower/03_workspace.ipynb #61a035d5
 def rows_by_class(targets: NDArray[Any], n_classes: int) -> Places:
     """The rows, in order of class; for regression, as they come."""
     labels = targets.astype(np.min_scalar_type(n_classes)) if n_classes else np.zeros(len(targets), np.uint8)
@@ -182,14 +187,21 @@ def rows_by_class(targets: NDArray[Any], n_classes: int) -> Places:
 
 
 @bare
-def plant(space: Space, by_class: Places, weights: Floats) -> float:
-    """Weigh the rows, and give the root those with weight. Returns their weight."""
+def plant(space: Space, by_class: Places, weights: Floats, least_share: float) -> float:
+    """Give the root the rows that have weight. Returns their weight, of which a leaf needs `least_share`."""
     state, samples, count, total = space.state[0], space.samples, np.uint32(0), 0.0
     for row in by_class:
         samples[row].weight = weights[row]
         total += samples[row].weight
         space.rows[count] = row
         count = np.uint32(count + (samples[row].weight > 0))
+    even, whole, each = True, total < len(space.logs), weights[space.rows[0]]
+    if state.min_leaf > 1 or whole:
+        for weight in weights:
+            even, whole = even & ((weight == each) | (weight == 0)), whole & (weight == np.floor(weight))
+    state.min_weight, state.whole = least_share * total, whole
+    state.simple = state.any_cut and (even or state.min_leaf == 1)
+    state.least_side = max(state.min_weight, (state.min_leaf - 0.5) * each * (state.min_leaf > 1))
     for column in range(len(space.drawn)):
         space.drawn[column], space.constant[column].start, space.constant[column].stop = column, 0, 0
     space.spans[0].start, space.spans[0].stop = 0, count
