@@ -39,7 +39,7 @@ installs: $(READY)
 bench: $(READY)
 	$(BIN)/python -m pip install --quiet --editable ".[bench]"
 	$(BIN)/python -m pip install --quiet --no-deps aeon pysubgroup
-	for topic in mining trust baskets trees forest ensembles explorer calls conditions limits scale; do \
+	for topic in mining trust baskets models trees forest ensembles explorer calls conditions limits scale; do \
 		$(BIN)/python benchmarks/$$topic.py $(if $(DATA),--data "$(DATA)") || exit 1; \
 	done
 
