@@ -1,6 +1,7 @@
 """Basket mining by brute force, straight from the definitions."""
 
 import math
+from collections import Counter
 from fractions import Fraction
 from itertools import combinations
 
@@ -56,7 +57,9 @@ def itemsets(baskets, min_support, max_length=None, item_weights=None, weighting
     }
 
 
-def rules(baskets, min_support, min_confidence, max_length, alpha, keep, consequent=None, **weights):
+def rules(
+    baskets, min_support, min_confidence, max_length, alpha, keep, consequent=None, strict=False, **weights
+):
     """The listed `(antecedent, consequent)` pairs in order, each with those folded under it."""
     cover, size = covers(baskets), len(baskets)
     items = len(itemsets(baskets, 1 if weights else min_support, 1))
@@ -67,31 +70,37 @@ def rules(baskets, min_support, min_confidence, max_length, alpha, keep, consequ
         possible = possible if consequent is None else math.comb(items - 1, length - 1)
         return alpha * 2.0**-length / sum(2.0**-each for each in lengths) / possible
 
-    def beats(rows, wider, buyers, length):
+    def beats(rows, wider, buyers, level):
         table = len(rows & buyers), len(wider), len(wider & buyers), len(rows)
-        return alpha is None or stats.hypergeom.sf(table[0] - 1, *table[1:]) <= level(length)
+        return stats.hypergeom.sf(table[0] - 1, *table[1:]) <= level
 
     def confidence(rows, buyers):
         return Fraction(len(rows & buyers), len(rows))
 
-    ranked = []
-    for itemset, hits in itemsets(baskets, min_support, max_length, **weights).items():
-        for item in itemset:
-            if len(itemset) < 2 or consequent not in (None, item):
-                continue
-            antecedent = tuple(other for other in itemset if other != item)
-            rows, buyers = cover[antecedent], cover[item,]
-            shorter = [cover[each] for each in combinations(antecedent, len(antecedent) - 1)] * (
-                keep == "distinct"
-            )
-            if (
-                confidence(rows, buyers) >= Fraction(str(min_confidence))
-                and all(confidence(rows, buyers) > confidence(wider, buyers) for wider in shorter)
-                and all(beats(rows, wider, buyers, len(itemset)) for wider in [cover[()], *shorter])
-            ):
-                ranked.append(
-                    (-confidence(rows, buyers) / len(buyers), len(itemset), -hits, antecedent, item)
-                )
+    supported = [
+        (tuple(other for other in itemset if other != item), item, hits)
+        for itemset, hits in itemsets(baskets, min_support, max_length, **weights).items()
+        for item in itemset
+        if len(itemset) > 1 and consequent in (None, item)
+    ]
+    of_length, ranked = Counter(len(antecedent) for antecedent, *_ in supported), []
+    for antecedent, item, hits in sorted(supported, key=lambda rule: len(rule[0])):
+        rows, buyers, length = cover[antecedent], cover[item,], len(antecedent) + 1
+        rivals = [rule[:2] for rule in supported] if strict else [rule[-2:] for rule in ranked]
+        shorter = [cover[part] for part, same in rivals if same == item and set(part) < set(antecedent)]
+        significant = alpha is None or beats(rows, cover[()], buyers, level(length))
+        productive = all(
+            confidence(rows, buyers) > confidence(wider, buyers) for wider in [cover[()], *shorter]
+        ) and (
+            alpha is None
+            or all(beats(rows, wider, buyers, alpha / of_length[length - 1]) for wider in shorter)
+        )
+        if (
+            confidence(rows, buyers) >= Fraction(str(min_confidence))
+            and significant
+            and (productive or keep == "all")
+        ):
+            ranked.append((-confidence(rows, buyers) / len(buyers), length, -hits, antecedent, item))
 
     def correlated(one, other):
         excess = len(one & other) * size - len(one) * len(other)

@@ -9,7 +9,7 @@ from scipy import stats
 
 import contrastmine as cm
 from contrastmine.core.rules.conditions import Has
-from contrastmine.mining.baskets import association
+from contrastmine.mining.baskets import funnel
 
 
 def pairs(rules):
@@ -88,12 +88,26 @@ def test_a_tie_with_a_shorter_rule_is_redundant():
         assert ("a", "b") in dict(
             pairs(cm.association_rules(baskets, alpha=alpha, keep="all", consequent="c"))
         )
-        assert listed(cm.association_rules(baskets, alpha=alpha, consequent="c")) == [((("a",), "c"), [])]
+        assert listed(cm.association_rules(baskets, alpha=alpha, consequent="c", min_confidence=0.5)) == [
+            ((("a",), "c"), [])
+        ]
 
 
 def test_items_that_matter_only_together_are_found():
     baskets = [["a", "b", "c"], ["a"], ["b"], ["c"]] * 50
     assert pairs(cm.association_rules(baskets, consequent="c")) == [(("a", "b"), "c")]
+
+
+def test_no_rule_is_dropped_for_a_shorter_one_that_is_not_listed():
+    baskets = (
+        [["a", "b", "c"]] * 26
+        + [["a", "b"]] * 24
+        + [["a", "c"]] * 22
+        + [["a"]] * 28
+        + [["c"], ["b"], *[[]] * 8] * 50
+    )
+    assert pairs(cm.association_rules(baskets, consequent="c", min_confidence=0.5)) == [(("a", "b"), "c")]
+    assert pairs(cm.association_rules(baskets, consequent="c", min_confidence=0.4)) == [(("a",), "c")]
 
 
 def test_twins_are_folded_and_shown_together():
@@ -188,6 +202,10 @@ def test_edited_rules_are_counted():
         ({"max_length": 1}, "max_length"),
         ({"alpha": 0}, "alpha"),
         ({"top": 0}, "top"),
+        ({"top": "all"}, "top"),
+        ({"min_support": None}, "min_support"),
+        ({"min_support": "low"}, "min_support"),
+        ({"min_confidence": None}, "min_confidence"),
         ({"keep": "surprising"}, "keep"),
         ({"consequent": "buter"}, "Did you mean 'butter'"),
         ({"consequent": ["milk"]}, "one item"),
@@ -199,6 +217,6 @@ def test_bad_arguments_are_named(options, words):
 
 
 def test_too_many_rules_are_refused(monkeypatch):
-    monkeypatch.setattr(association, "MOST_RULES", 100)
+    monkeypatch.setattr(funnel, "MOST_RULES", 100)
     with pytest.raises(ValueError, match="limit of 100 rules"):
         cm.association_rules([range(8)], alpha=None, keep="all")

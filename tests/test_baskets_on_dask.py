@@ -81,7 +81,7 @@ def test_the_client_gets_nothing_that_grows_with_the_baskets(cluster, monkeypatc
     monkeypatch.delattr(DaskParts, "gather")
     monkeypatch.setattr("contrastmine.core.runtime.partitions.Parts.gather", None)
     table = pd.concat([TABLE[1:].loc[:, TABLE[1:].any()]] * 400, ignore_index=True)
-    assert len(cm.association_rules(dd.from_pandas(table, npartitions=3)))
+    assert len(cm.association_rules(dd.from_pandas(table, npartitions=3), min_support=0.01))
     assert sum(sizes) < len(table) / 8 and len(sizes) < 15
 
 

@@ -5,9 +5,9 @@
 # %% auto #0
 __all__ = ['QUESTIONS', 'Subject', 'Headline', 'Question']
 
-# %% ../../../nbs/core/rules/06_question.ipynb #2c717253
+# %% ../../../nbs/core/rules/06_question.ipynb #1b6246b0
 from abc import ABC, abstractmethod
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
@@ -43,7 +43,7 @@ class Headline(NamedTuple):
     name: str  # a column of `Question.figures`
     is_share: bool = False
 
-# %% ../../../nbs/core/rules/06_question.ipynb #3688066d
+# %% ../../../nbs/core/rules/06_question.ipynb #42dc52b3
 QUESTIONS: dict[str, type] = {}
 
 
@@ -98,6 +98,10 @@ class Question(ABC):
     def untested(self) -> "Question":
         """The same question for rules that were shaped by hand: it gives them no adjusted p-value."""
         return self
+
+    def recommender(self, rules: "RuleSet") -> Callable[[Any, int], Any]:
+        """What `RuleSet.recommend` calls."""
+        raise TypeError("Only association rules recommend items. Mine them with association_rules.")
 
     def support_and_lift(self, rules: "RuleSet") -> tuple[Floats, Floats, str]:
         """For the picture "lift": each rule's support and lift, and what that support is a share of."""

@@ -5,11 +5,11 @@
 # %% auto #0
 __all__ = ['Saved', 'SHOWN_RULES', 'MOST_TRANSFORM_CELLS', 'saved_as', 'RuleSet']
 
-# %% ../../../nbs/core/rules/02_ruleset.ipynb #9cffccb9
+# %% ../../../nbs/core/rules/02_ruleset.ipynb #c5b23296
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, cached_property
 from typing import Any, TypeVar, overload
 
 import numpy as np
@@ -68,7 +68,7 @@ def _frame(columns: dict[str, Any], stored: list[NDArray[Any]]) -> pd.DataFrame:
         own[name] = values
     return pd.DataFrame(own, copy=False)
 
-# %% ../../../nbs/core/rules/02_ruleset.ipynb #c7e59a3c
+# %% ../../../nbs/core/rules/02_ruleset.ipynb #a8260d52
 SHOWN_RULES = 30
 MOST_TRANSFORM_CELLS = 4_000_000_000
 
@@ -105,6 +105,7 @@ class RuleSet(Sequence[Rule]):
     notes: list[str] = field(default_factory=list)
     exact: bool = True
     more: bool = False
+    reserve: "RuleSet | None" = None  # for a short list of association rules: all that `recommend` may use
 
     @classmethod
     def of(cls, rules: Iterable[Rule], question: Question, data: Any) -> "RuleSet":
@@ -156,6 +157,7 @@ class RuleSet(Sequence[Rule]):
             wordings=wordings,
             notes=list(self.notes),
             more=False,
+            reserve=None,
         )
 
     def __eq__(self, other: object) -> bool:
@@ -210,7 +212,9 @@ class RuleSet(Sequence[Rule]):
 
     def evaluate(self, data: Any) -> "RuleSet":
         """The same rules, in the same order, with their figures on other `data`."""
-        return self.question.recount(replace(self, extras={}, wordings=None, notes=[], more=False), data)
+        return self.question.recount(
+            replace(self, extras={}, wordings=None, notes=[], more=False, reserve=None), data
+        )
 
     def transform(self, data: Any) -> pd.DataFrame:
         """A boolean column for each rule, which says which rows of `data` match it."""
@@ -228,6 +232,18 @@ class RuleSet(Sequence[Rule]):
                 if index >= 0:
                     row &= masks[index]
         return pd.DataFrame(matched.T, index=cells.index, columns=self.texts(), copy=False)
+
+    def recommend(self, items: Any, top: int = 5) -> pd.DataFrame:
+        """The best `top` items to add to a basket of `items`, each with the association rule behind it.
+
+        The most confident rule that applies comes first. The default list of `association_rules` also draws on the
+        rules that it does not show, and on the best-sellers. A slice uses only its own rules and those folded under them.
+        """
+        return self._recommender(items, top)
+
+    @cached_property
+    def _recommender(self) -> Callable[[Any, int], pd.DataFrame]:
+        return self.question.recommender(self)
 
     def to_json(self) -> str:
         """The rules, figures and notes as text that `from_json` opens in this and every later release."""
