@@ -43,7 +43,13 @@ def test_the_lines_and_their_folded_rules_are_those_that_beat_all_shorter_forms(
     assert sorted(pairs(with_folded(lines))) == sorted(
         each for rule in expected for each in (rule, *expected[rule])
     )
-    assert all(len(items_of(one) & items_of(other)) < 2 for one, other in combinations(lines, 2))
+    for (one, few), (other, many) in combinations(zip(lines, lines.tallies[:, 0], strict=True), 2):
+        assert len(items_of(one) & items_of(other)) < 2 or many > 4 * few
+
+
+def test_a_niche_does_not_hide_a_broad_rule():
+    baskets = [["a", "b", "c"]] * 40 + [["a", "c"]] * 300 + [["a"]] * 900 + [["b"], ["c"], *[[]] * 20] * 400
+    assert pairs(cm.association_rules(baskets, consequent="c")) == [(("a", "b"), "c"), (("a",), "c")]
 
 
 def test_the_default_lists_each_planted_pair_once_and_no_best_seller():

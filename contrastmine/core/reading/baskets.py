@@ -34,7 +34,7 @@ from ..runtime.item_codes import number_objects, number_quickly
 from ..runtime.partitions import is_partitioned
 from ..runtime.ragged import Lists, running_total
 
-# %% ../../../nbs/core/reading/03_baskets.ipynb #50fa5e73
+# %% ../../../nbs/core/reading/03_baskets.ipynb #1918874a
 @dataclass(frozen=True, eq=False)
 class Baskets:
     """Baskets, as the positions of those that hold each item."""
@@ -44,7 +44,7 @@ class Baskets:
     size: int  # the number of baskets, empty ones included
     notes: tuple[str, ...] = ()
     doubts: tuple[str, ...] = ()  # notes that are also warnings
-    columns: bool = False  # the items are the columns of a matrix, so that any other item is a mistake
+    one_hot: bool = False  # the items are the columns of a matrix, so that any other item is a mistake
     counts: Longs | None = None  # how many baskets each stands for
     of_line: Ints | None = None  # for order lines: each line's basket, or -1
 
@@ -200,10 +200,10 @@ def as_table_or_baskets(data: Any) -> Any:
             return only
     return data
 
-# %% ../../../nbs/core/reading/03_baskets.ipynb #f32ccc9e
+# %% ../../../nbs/core/reading/03_baskets.ipynb #e2fc61d3
 def _from_frame(frame: Any, n_jobs: int | None) -> Baskets:
     items = frame.columns.tolist()
-    baskets = Baskets(items, table_holders(frame, n_jobs), len(frame), columns=True)
+    baskets = Baskets(items, table_holders(frame, n_jobs), len(frame), one_hot=True)
     if (merged := tidied(items)[1]) is None or (merged >= 0).all():
         return baskets
     named = np.flatnonzero(merged >= 0)
@@ -243,7 +243,7 @@ def _from_named(table: Any, named: BasketColumns, n_jobs: int | None) -> Baskets
         else replace(baskets, counts=read_counts(_column(table, named.counts)))
     )
 
-# %% ../../../nbs/core/reading/03_baskets.ipynb #3aa0c91f
+# %% ../../../nbs/core/reading/03_baskets.ipynb #47915752
 def read_baskets(data: Any, n_jobs: int | None = 1, named: BasketColumns | None = None) -> Baskets:
     """Read baskets in any of the forms that `frequent_itemsets` takes."""
     if isinstance(data, Baskets):
@@ -259,7 +259,7 @@ def read_baskets(data: Any, n_jobs: int | None = 1, named: BasketColumns | None 
         return _from_series(data)
     if hasattr(data, "tocsr"):
         holders = matrix_holders(data)
-        return Baskets(list(range(len(holders))), holders, data.shape[0], columns=True)
+        return Baskets(list(range(len(holders))), holders, data.shape[0], one_hot=True)
     if isinstance(data, str | bytes | PathLike) or not isinstance(data, Iterable):
         raise TypeError(
             "baskets must be collections of items, a DataFrame or a sparse matrix, "
@@ -277,7 +277,7 @@ def _from_array(matrix: Any, n_jobs: int | None) -> Baskets:
             "and rows of item numbers as array.tolist()."
         ) from None
 
-# %% ../../../nbs/core/reading/03_baskets.ipynb #ce4b206d
+# %% ../../../nbs/core/reading/03_baskets.ipynb #81a72b62
 def _own_columns(frame: Any, items: Sequence[Hashable]) -> list[int]:
     """Where the column of each item is."""
     places = Baskets(frame.columns.tolist(), Lists.joined([]), 0).codes(items)
@@ -299,9 +299,9 @@ def read_items(data: Any, items: Sequence[Hashable], named: BasketColumns | None
         if named.item is None and isinstance(table := _uncounted(data, named), pd.DataFrame):
             holders = table_holders(as_frame(table).iloc[:, _own_columns(table, items)], 1)
             counts = None if named.counts is None else read_counts(_column(data, named.counts))
-            return Baskets(list(items), holders, len(table), columns=True, counts=counts)
+            return Baskets(list(items), holders, len(table), one_hot=True, counts=counts)
         data = read_baskets(data, 1, named)
     baskets: Baskets = data
-    if baskets.columns and -1 in (codes := baskets.codes(items)):
+    if baskets.one_hot and -1 in (codes := baskets.codes(items)):
         check_column(baskets.items, items[codes.index(-1)])
     return baskets.only(list(items))

@@ -66,7 +66,7 @@ class Rivals:
             draft = draft.where(beats | ~compared)
         return draft
 
-# %% ../../../nbs/mining/baskets/13_funnel.ipynb #dddf1ca8
+# %% ../../../nbs/mining/baskets/13_funnel.ipynb #b57740de
 @dataclass(eq=False)
 class Funnel:
     """Applies the tests, and counts the rules that are left after each."""
@@ -75,7 +75,6 @@ class Funnel:
     distinct: bool
     corrections: tuple[float, ...]
     n_jobs: int | None
-    strict: bool = False  # a rule must also beat the shorter forms that did not pass
     frequent: int = 0
     confident: int = 0
     significant: int = 0
@@ -105,19 +104,25 @@ class Funnel:
             )
         return draft
 
-    def passed(self, drafts: Drafts, counter: BasketCounter, levels: list[Level]) -> list[Draft]:
-        """The rules that pass. Their antecedents are in `levels`."""
-        kept, shorter, rivals = list[Draft](), list[Rivals](), list[Draft]()
+    def passed(
+        self, drafts: Drafts, counter: BasketCounter, levels: list[Level], rivals: Drafts | None = None
+    ) -> list[Draft]:
+        """The rules that pass. They must beat the shorter `rivals` or, without any, the shorter rules that passed."""
+        kept, shorter, latest = list[Draft](), list[Rivals](), list[Draft]()
         with progress("Testing rules") as report:
             for length, (tried, of_length) in enumerate(drafts, 2):
-                if sum(map(len, rivals)) and self.distinct:
-                    shorter.append(Rivals(rivals, levels))
-                self.frequent, rivals = self.frequent + tried, []
+                if rivals is not None and length > 2:
+                    latest = list(next(rivals)[1])
+                if self.distinct and any(latest):
+                    shorter.append(Rivals(latest, levels))
+                self.frequent, latest = self.frequent + tried, []
                 for draft in of_length:
-                    kept.append(self._productive(self._significant(draft, counter), counter, shorter, tried))
-                    rivals.append(draft if self.strict else kept[-1])
+                    latest.append(
+                        self._productive(self._significant(draft, counter), counter, shorter, tried)
+                    )
                     report((length - 2) / len(self.corrections))
-        return [draft for draft in kept if len(draft)]
+                kept += filter(len, latest)
+        return kept
 
     def story(self) -> str:
         """How many rules got how far and, if none is left, what to try."""

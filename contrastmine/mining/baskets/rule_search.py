@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Ranking', 'RuleSearch', 'same_baskets', 'folded', 'given_list']
 
-# %% ../../../nbs/mining/baskets/16_rule_search.ipynb #bbf4c22f
+# %% ../../../nbs/mining/baskets/16_rule_search.ipynb #1e5d0690
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -28,7 +28,7 @@ from .counting import BasketCounter, Census, alphabetical, holding
 from .drafts import Draft, Drafts, any_consequent, fixed_consequent
 from .folding import fold
 from .funnel import Funnel, corrections_for
-from .levels import Level, search
+from .levels import Itemsets, search
 from .minwal import read_weights
 from .pairs import MOST_ITEMSETS
 from .question import Association
@@ -58,7 +58,7 @@ def _ranked(drafts: list[Draft], counter: BasketCounter, question: Association) 
     tallies = tallies.take(order, axis=1).T
     return RuleSet(question, conditions, members.take(order, axis=0), tallies, consequents.take(order)), codes
 
-# %% ../../../nbs/mining/baskets/16_rule_search.ipynb #78bb144a
+# %% ../../../nbs/mining/baskets/16_rule_search.ipynb #686b21fe
 @dataclass(frozen=True, eq=False)
 class Ranking:
     """The rules that passed the tests, best first."""
@@ -87,16 +87,19 @@ class RuleSearch:
         buyers = holding(self.parts, self.consequent)
         return buyers, buyers.total(Census.of)
 
-    def _drafts(
-        self, threshold: Threshold, min_confidence: float, most: int
-    ) -> tuple[Drafts, BasketCounter, list[Level]]:
+    def _itemsets(self, threshold: Threshold, most: int) -> tuple[Itemsets, BasketCounter]:
+        """The itemsets to make rules of, and a counter of their items and the consequent in all baskets."""
         if self.consequent is None:
             found = search(self.parts, self.census, threshold, self.max_length, self.n_jobs, (), most)
-            return any_consequent(found, min_confidence), found.counter, found.levels
+            return found, found.counter
         longest = self.max_length and self.max_length - 1
         found = search(*self._buyers, threshold, longest, self.n_jobs, (self.consequent,), most)
-        counter = BasketCounter(self.parts, [*found.counter.items, self.consequent], self.n_jobs)
-        return fixed_consequent(found, counter, min_confidence), counter, found.levels
+        return found, BasketCounter(self.parts, [*found.counter.items, self.consequent], self.n_jobs)
+
+    def _drafts(self, found: Itemsets, counter: BasketCounter, min_confidence: float) -> Drafts:
+        if self.consequent is None:
+            return any_consequent(found, min_confidence)
+        return fixed_consequent(found, counter, min_confidence)
 
     def _question(
         self, threshold: Threshold, corrections: tuple[float, ...], items: list[Any]
@@ -118,12 +121,17 @@ class RuleSearch:
         """Search at these thresholds. A search for the short list says the `lowest` support that it may try."""
         with progress("Association rules") as report:
             with stage(report, 0, 2):
-                drafts, counter, levels = self._drafts(threshold, min_confidence, most)
+                found, counter = self._itemsets(threshold, most)
             fixed, items = self.consequent is not None, (lowest or threshold).eligible(self.census).size
-            corrections = corrections_for(items, self.max_length, max(2, len(levels) - 1 + fixed), fixed)
-            funnel = Funnel(self.alpha, self.distinct, corrections, self.n_jobs, strict=lowest is not None)
+            corrections = corrections_for(
+                items, self.max_length, max(2, len(found.levels) - 1 + fixed), fixed
+            )
+            funnel = Funnel(self.alpha, self.distinct, corrections, self.n_jobs)
             with stage(report, 1, 2):
-                passed = funnel.passed(drafts, counter, levels)
+                rivals = None if lowest is None else self._drafts(replace(found, weighing=None), counter, 0)
+                passed = funnel.passed(
+                    self._drafts(found, counter, min_confidence), counter, found.levels, rivals
+                )
         return Ranking(
             *_ranked(passed, counter, self._question(threshold, corrections, counter.items)), counter, funnel
         )
