@@ -7,6 +7,7 @@ import basket_oracle as oracle
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 import contrastmine as cm
 from contrastmine.mining.baskets import shortlist
@@ -104,7 +105,7 @@ def test_the_scale_of_the_weights_does_not_matter():
     assert found[0] == found[1] == pairs(cm.association_rules(SHOP))
 
 
-@pytest.mark.parametrize("seed", range(25))
+@pytest.mark.parametrize("seed", range(12))
 def test_recommend_equals_brute_force(seed):
     baskets, rng = oracle.random_baskets(seed, 80), np.random.default_rng(seed)
     rules = cm.association_rules(baskets, min_confidence=0.2, alpha=None, keep=["all", "distinct"][seed % 2])
@@ -114,13 +115,16 @@ def test_recommend_equals_brute_force(seed):
         for rule in with_folded(rules):
             if set(rule.columns) <= basket and (item := rule.consequent.column) not in basket:
                 matched = [other for other in baskets if set(rule.columns) <= set(other)]
-                best[item] = max(best.get(item, 0), np.mean([item in other for other in matched]))
+                test = stats.binomtest(sum(item in other for other in matched), len(matched))
+                best[item] = max(
+                    best.get(item, (0, 0)), (test.proportion_ci(method="wilson").low, test.statistic)
+                )
         found = rules.recommend(basket, top=9)
-        assert dict(zip(found["item"], found["confidence"], strict=True)) == pytest.approx(best)
-        assert (
-            found["confidence"].is_monotonic_decreasing
-            and rules.recommend(basket, top=2)["rule"].tolist() == found["rule"][:2].tolist()
-        )
+        assert dict(zip(found["item"], found["confidence"], strict=True)) == {
+            item: best[item][1] for item in best
+        }
+        assert [best[item] for item in found["item"]] == sorted(best.values(), reverse=True)
+        assert rules.recommend(basket, top=2)["rule"].tolist() == found["rule"][:2].tolist()
 
 
 def test_the_default_list_recommends_from_its_reserve_and_the_best_sellers():

@@ -68,7 +68,7 @@ def _frame(columns: dict[str, Any], stored: list[NDArray[Any]]) -> pd.DataFrame:
         own[name] = values
     return pd.DataFrame(own, copy=False)
 
-# %% ../../../nbs/core/rules/02_ruleset.ipynb #a8260d52
+# %% ../../../nbs/core/rules/02_ruleset.ipynb #f3579f3c
 SHOWN_RULES = 30
 MOST_TRANSFORM_CELLS = 4_000_000_000
 
@@ -236,8 +236,9 @@ class RuleSet(Sequence[Rule]):
     def recommend(self, items: Any, top: int = 5) -> pd.DataFrame:
         """The best `top` items to add to a basket of `items`, each with the association rule behind it.
 
-        The most confident rule that applies comes first. The default list of `association_rules` also draws on the
-        rules that it does not show, and on the best-sellers. A slice uses only its own rules and those folded under them.
+        Items are ranked by the lower end of the 95% interval for their rule's confidence. The default list of
+        `association_rules` also draws on the rules that it does not show, and on the best-sellers. A slice uses only
+        its own rules and those folded under them.
         """
         return self._recommender(items, top)
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Recommender']
 
-# %% ../../../nbs/mining/baskets/04_recommend.ipynb #5d347199
+# %% ../../../nbs/mining/baskets/04_recommend.ipynb #9ad287fd
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
@@ -18,7 +18,7 @@ from ...core.reading.items import identity
 from ...core.rules.ruleset import RuleSet
 from ...core.runtime.checks import check_whole
 from ...core.runtime.ragged import Lists
-from ...core.runtime.statistics import share
+from ...core.runtime.statistics import wilson
 
 # %% ../../../nbs/mining/baskets/04_recommend.ipynb #f9bf028b
 def _usable(rules: RuleSet) -> RuleSet:
@@ -39,14 +39,14 @@ def _usable(rules: RuleSet) -> RuleSet:
         np.concatenate([rules.consequents, others.consequents + shift]),
     )
 
-# %% ../../../nbs/mining/baskets/04_recommend.ipynb #50050c04
+# %% ../../../nbs/mining/baskets/04_recommend.ipynb #e7b15532
 class Recommender:
     """Finds the best items for a basket."""
 
     def __init__(self, rules: RuleSet) -> None:
         rules = _usable(rules)
         hits, rows, _ = rules.tallies.T
-        order = np.lexsort([rules.lengths, -hits, -share(hits, rows)])
+        order = np.lexsort([rules.lengths, -hits, -wilson(hits, rows)[0]])
         self.rules = rules = rules[order[hits[order] > 0]]
         assert rules.consequents is not None
         self.code_of: dict[Any, int] = {}
