@@ -22,6 +22,9 @@ def options(description: str | None, parts: Iterable[str] = ()) -> argparse.Name
     parser.add_argument("--data", type=Path, help="a folder of further tables, such as flights.csv.gz")
     parser.add_argument("--tables", nargs="+", help="use only these tables")
     parser.add_argument("--parts", nargs="+", choices=names, default=names, help="run only these parts")
+    from contrastmine.core.runtime.jit import head_start
+
+    head_start.end()  # Otherwise a small run that is meant to compile the kernels would not.
     return parser.parse_args()
 
 

@@ -4,6 +4,9 @@ import numpy as np
 import pytest
 
 import contrastmine as cm
+from contrastmine.core.runtime.jit import head_start
+
+head_start.end()  # The oracles check the machine code, however small their tables.
 
 
 @pytest.fixture(autouse=True)

@@ -1,39 +1,96 @@
-"""A kernel's cached machine code is used again, unless something that it was compiled from has changed."""
+"""A kernel's cached machine code is used again, unless it is stale or damaged; small jobs are not compiled."""
 
+import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
+
+import pytest
 
 from contrastmine.core.runtime import jit
 
 MODULES = {
     "__init__": "",
-    "jit": Path(jit.__file__).read_text(),
     "constant": "STEP = 1",
     "callee": "from sample.constant import STEP\nfrom .jit import kernel\n@kernel\ndef inner(x): return x + STEP",
     "caller": "from .callee import inner\nfrom .jit import kernel\n@kernel\ndef outer(x): return inner(x)",
     "stranger": "",
 }
+COMPILE = "from sample.jit import head_start; head_start.end()\n"
+CALL = "from sample.caller import outer; print(outer(10), 'cached' * bool(outer.stats.cache_hits))"
 
 
-def test_a_change_to_a_callee_or_its_constant_reaches_the_caller(tmp_path):
+@pytest.fixture
+def sample(tmp_path):
+    """Runs code beside a small package with its own copy of `jit`, after writing any `modules` given."""
     (package := tmp_path / "sample").mkdir()
+    for name in ("jit.py", "threads.py", "uncompiled.py"):
+        shutil.copy(Path(jit.__file__).with_name(name), package)
+
+    def run(code=COMPILE + CALL, checked="0", **modules):
+        for name, source in modules.items():
+            (package / f"{name}.py").write_text(source)
+        environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache"), "NUMBA_BOUNDSCHECK": checked}
+        command = [sys.executable, "-B", "-c", code]
+        return subprocess.check_output(command, cwd=tmp_path, env=environment, text=True).strip()
+
     for name, source in MODULES.items():
         (package / f"{name}.py").write_text(source)
+    return run
 
-    def after_writing(name, source):
-        (package / f"{name}.py").write_text(source)
-        code = "from sample.caller import outer; print(outer(10), 'cached' * bool(outer.stats.cache_hits))"
-        return subprocess.check_output([sys.executable, "-B", "-c", code], cwd=tmp_path, text=True).strip()
 
-    assert after_writing("stranger", "") == "11"
-    assert after_writing("stranger", "STEP = 5") == "11 cached"
-    assert after_writing("callee", MODULES["callee"].replace("+", "-")) == "9"
-    assert after_writing("constant", "STEP = 2") == "8"
+def test_a_change_to_a_callee_or_its_constant_reaches_the_caller(sample):
+    assert sample() == "11"
+    assert sample(CALL, stranger="STEP = 5") == "11 cached"
+    assert sample(callee=MODULES["callee"].replace("+", "-")) == "9"
+    assert sample(constant="STEP = 2") == "8"
 
-    # An upgrade may rename a class that the cached signature names.
+
+def test_an_upgrade_may_rename_a_class_that_the_cached_signature_names(sample):
     caller = "from typing import NamedTuple\nfrom .jit import kernel\nclass Old(NamedTuple): x: int\n"
-    caller += "@kernel\ndef outer(x): return x[0]\nouter(Old(1))"
+    caller += "@kernel\ndef outer(x): return x[0]\nprint(outer(Old(1)))"
     for source in (caller, caller.replace("Old", "New")):
-        (package / "caller.py").write_text(source)
-        subprocess.run([sys.executable, "-B", "-c", "import sample.caller"], cwd=tmp_path, check=True)
+        assert sample(COMPILE + "import sample.caller", caller=source) == "1"
+
+
+def test_a_truncated_file_is_compiled_again_and_replaced(sample, tmp_path):
+    sample()
+    for suffix, kept in (("nbi", 0), ("nbc", 100)):
+        files = list(tmp_path.rglob(f"*.{suffix}"))
+        assert len(files) == 2
+        for file in files:
+            os.truncate(file, kept)
+        assert sample() == "11"
+    assert sample() == "11 cached"
+
+
+def test_code_without_bounds_checks_never_stands_in_for_code_with_them(sample):
+    caller = "from .jit import bare\n@bare\ndef outer(x): return x[2]"
+    code = COMPILE + "import numpy, sample.caller as c\n"
+    code += "try: print(c.outer(numpy.arange(5)[:2]))\nexcept IndexError: print('refused')"
+    assert [sample(code, checked, caller=caller) for checked in "01"] == ["2", "refused"]
+
+
+def test_when_numba_renames_its_field_only_the_cache_is_lost(sample, tmp_path):
+    rename = """
+from numba.core import caching
+class Renamed(caching.IndexDataCacheFile):
+    def __init__(self, **given):
+        super().__init__(**given)
+        self._release = vars(self).pop("_version")
+caching.IndexDataCacheFile = Renamed
+"""
+    assert sample(rename + COMPILE + CALL) == "11" and not list(tmp_path.rglob("*.nbi"))
+
+
+@pytest.mark.parametrize(("cells", "divisor", "inverse"), [(10**6, 2, "0.5"), (3, 0, "inf")])
+def test_a_call_that_plain_python_cannot_finish_is_undone_and_compiled(sample, cells, divisor, inverse):
+    caller = "from .jit import kernel\n@kernel\ndef outer(x, d):\n for i in range(len(x)): x[i] += 1\n return 1 / d"
+    code = f"""
+import numpy
+from sample.caller import outer
+for x, d in ((numpy.zeros(3), 4), (numpy.zeros({cells}), {divisor})):
+    print(outer(x, d), x.min(), x.max(), len(outer.signatures))
+"""
+    assert sample(code, caller=caller).splitlines() == ["0.25 1.0 1.0 0", f"{inverse} 1.0 1.0 1"]

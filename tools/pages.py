@@ -40,5 +40,5 @@ def drop_live_outputs(cell: Any) -> None:
             output
             for output in cell.outputs
             if "application/vnd.jupyter.widget-view+json" not in output.get("data", {})
-            and not (output.get("name") == "stderr" and PASSING.fullmatch("".join(output["text"])))
+            and not ("name" in output and PASSING.fullmatch("".join(output["text"])))
         ]
