@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 
 import contrastmine as cm
-from contrastmine.core.rules import ruleset
+from contrastmine.core.rules import rule_matrix
 from contrastmine.core.rules.conditions import Has
 from contrastmine.core.rules.rule_text import phrase_column, phrases
 
@@ -79,7 +79,7 @@ def test_transform_and_evaluate(rules, adult):
 
 
 def test_a_transform_too_large_is_refused(rules, adult, monkeypatch):
-    monkeypatch.setattr(ruleset, "MOST_TRANSFORM_CELLS", 1000)
+    monkeypatch.setattr(rule_matrix, "MOST_TRANSFORM_CELLS", 1000)
     with pytest.raises(ValueError, match="fewer rules"):
         rules.transform(adult)
 

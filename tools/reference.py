@@ -28,6 +28,8 @@ PARTS: dict[str, list[Any]] = {
     "Views": [cm.plot, cm.explore, Explorer, cm.explore_tree, cm.explore_boosting],
     "Data sets": [getattr(cm.datasets, name) for name in cm.datasets.__all__],
 }
+# The views call these. They keep working, but users have no need of them.
+INTERNAL = {"branches", "listing", "node_text", "origin", "pruned"}
 SECTION = re.compile(r"^(\w[\w ]*)\n-{3,}\n", re.MULTILINE)
 
 
@@ -68,7 +70,7 @@ def members(kind: type) -> Iterator[str]:
         is_ours = inspect.isroutine(function) and str(getattr(function, "__module__", "")).startswith(
             "contrastmine"
         )
-        if is_ours and not name.startswith("_") and inspect.getdoc(member):
+        if is_ours and not name.startswith("_") and name not in INTERNAL and inspect.getdoc(member):
             head = call(name, member) if function is member else name
             yield f"- **`{head}`**: {textwrap.indent(docstring(member), '  ').lstrip()}"
 
