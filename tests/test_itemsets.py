@@ -105,6 +105,15 @@ def test_counts_of_given_sets_whether_their_covers_are_sparse_or_dense(rarest):
     assert expected.any() and (counter.extended(prefixes, rows, items) == expected).all()
 
 
+@pytest.mark.parametrize("n_jobs", [2, 3, 7])
+def test_threads_that_share_out_the_sets(n_jobs):
+    table = np.random.default_rng(0).random((700, 60)) < 0.5
+    found = cm.frequent_itemsets(table, min_support=80, max_length=3, n_jobs=n_jobs)
+    assert len(found) > 20_000 and found.equals(
+        cm.frequent_itemsets(table, min_support=80, max_length=3, n_jobs=1)
+    )
+
+
 def test_levels_that_need_several_batches():
     found = counts([range(19), range(17)], min_support=1)
     assert len(found) == 2**19 - 1 and sum(found.values()) == 2**19 + 2**17 - 2

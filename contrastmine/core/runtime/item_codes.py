@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Numbered', 'number_objects', 'number_quickly']
 
-# %% ../../../nbs/core/runtime/10_item_codes.ipynb #1883dd20
+# %% ../../../nbs/core/runtime/10_item_codes.ipynb #31629ad8
 from collections import defaultdict
 from itertools import chain, count
 from typing import Any
@@ -13,10 +13,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .arrays import Bytes, Ints, Longs
+from .arrays import Bytes, Ints, Longs, Words
 from .cpython import item_bytes
 from .intrinsics import lowest_bit
-from .jit import inlined, kernel
+from .jit import bare, bare_inlined
 
 # %% ../../../nbs/core/runtime/10_item_codes.ipynb #35a07b86
 # The distinct items, a code for each occurrence, and each basket's length.
@@ -45,13 +45,13 @@ def _number_integers(baskets: list[Any]) -> Numbered | None:
     codes, items = pd.factorize(copied[1].view("<i8"), size_hint=1024)
     return items.tolist(), codes.astype(np.int32), copied[0]
 
-# %% ../../../nbs/core/runtime/10_item_codes.ipynb #1b52d377
+# %% ../../../nbs/core/runtime/10_item_codes.ipynb #2c87a4fb
 _SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
 _LONG = np.uint64(1 << 63)  # No short key has this bit.
 _LOW_BITS, _HIGH_BITS = np.uint64(0x0101010101010101), np.uint64(0x8080808080808080)
 
 
-@inlined
+@bare_inlined
 def _chunk(text: Bytes, start: int) -> tuple[np.uint64, int]:
     """Up to eight bytes of a word as one number, and how many they are."""
     value = np.uint64(0)
@@ -61,7 +61,7 @@ def _chunk(text: Bytes, start: int) -> tuple[np.uint64, int]:
     return value & (zeros ^ (zeros - np.uint64(1))), lowest_bit(zeros) >> 3
 
 
-@inlined
+@bare_inlined
 def _key(text: Bytes, start: int) -> tuple[np.uint64, int]:
     """The key and the length of the word at `start`."""
     key, length = _chunk(text, start)
@@ -72,12 +72,22 @@ def _key(text: Bytes, start: int) -> tuple[np.uint64, int]:
         length += taken
     return key, length
 
-# %% ../../../nbs/core/runtime/10_item_codes.ipynb #53a966e3
-@kernel
-def _number_words(text: Bytes, bits: int, codes: Ints, spelled: Bytes) -> tuple[int, int]:
+# %% ../../../nbs/core/runtime/10_item_codes.ipynb #396441c6
+def _empty_table(bits: int) -> tuple[Ints, Words, Longs]:
+    """The slots, each with a code plus one, and for each code its key and where it is spelled."""
+    return (
+        np.zeros(1 << bits, np.int32),
+        np.empty(1 << bits - 2, np.uint64),
+        np.empty(1 << bits - 2, np.int64),
+    )
+
+
+@bare
+def _number_words(
+    text: Bytes, bits: int, table: tuple[Ints, Words, Longs], codes: Ints, spelled: Bytes
+) -> tuple[int, int]:
     """Fill `codes`, and copy each new word to `spelled`. Returns the bytes read and written; -1 if the table fills."""
-    slots = np.zeros(1 << bits, np.int32)  # A code plus one.
-    keys, places = np.empty(1 << bits - 2, np.uint64), np.empty(1 << bits - 2, np.int64)
+    slots, keys, places = table
     distinct = read = written = 0
     for word in range(len(codes)):
         key, length = _key(text, read)
@@ -105,7 +115,7 @@ def _number_words(text: Bytes, bits: int, codes: Ints, spelled: Bytes) -> tuple[
         read += length + 1
     return read, written
 
-# %% ../../../nbs/core/runtime/10_item_codes.ipynb #c711d382
+# %% ../../../nbs/core/runtime/10_item_codes.ipynb #0e13ebe7
 def _number_texts(baskets: list[Any]) -> Numbered | None:
     if (copied := item_bytes(baskets, texts=True, spare=8)) is None:
         return None
@@ -113,7 +123,7 @@ def _number_texts(baskets: list[Any]) -> Numbered | None:
     codes, spelled = np.empty(lengths.sum(), np.int32), np.empty(len(text), np.uint8)
     bits, read = min(17, len(codes).bit_length() + 2), -1
     while read < 0:
-        read, written = _number_words(text, bits, codes, spelled)
+        read, written = _number_words(text, bits, _empty_table(bits), codes, spelled)
         bits += 3
     if read + 8 != len(text):  # An item holds a zero byte.
         return None

@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['count_sets']
 
-# %% ../../../nbs/mining/baskets/08_bit_counts.ipynb #82be69f1
+# %% ../../../nbs/mining/baskets/08_bit_counts.ipynb #2a1861d3
+from itertools import product
 from threading import Lock
 
 import numpy as np
@@ -14,23 +15,28 @@ from numpy.typing import NDArray
 from ...core.reading.baskets import Baskets
 from ...core.runtime.arrays import Ints, Longs, Places, Words
 from ...core.runtime.intrinsics import VECTOR_WORDS, aligned_words, popcount, shared_bits
-from ...core.runtime.jit import bare, bare_inlined, kernel
+from ...core.runtime.jit import bare, bare_inlined
+from ...core.runtime.ragged import Lists, first_from
 from ...core.runtime.threads import in_threads, thread_count
 
-# %% ../../../nbs/mining/baskets/08_bit_counts.ipynb #11b95096
+# %% ../../../nbs/mining/baskets/08_bit_counts.ipynb #88939d26
 @bare
-def _fill_row(holders: Ints, first: int, stop: int, row: Words) -> int:
-    """Set the bits of the leading `holders` that lie in the tile `first:stop`. Returns how many those are."""
-    for word in range(len(row)):
-        row[word] = 0
-    for taken in range(len(holders)):
-        if holders[taken] >= stop:
-            return taken
-        place = np.uint64(holders[taken] - first)
-        row[place >> np.uint64(6)] |= np.uint64(1) << (place & np.uint64(63))
-    return len(holders)
+def _fill_tile(holders: Ints, ranges: Longs, first: int, stop: int, table: Words, filled: Longs) -> None:
+    """Write the rows of the baskets `first:stop` to `table`, and how many bits each has to `filled`."""
+    for slot in range(len(ranges)):
+        at, end, row = ranges[slot, 0], ranges[slot, 1], table[slot]
+        if at < end and holders[at] < first:
+            at = first_from(holders, at, end, first)
+        for word in range(len(row)):
+            row[word] = 0
+        start = at
+        while at < end and holders[np.uint64(at)] < stop:
+            place = np.uint64(holders[np.uint64(at)] - first)
+            row[place >> np.uint64(6)] |= np.uint64(1) << (place & np.uint64(63))
+            at += 1
+        ranges[slot, 0], filled[slot] = at, at - start
 
-# %% ../../../nbs/mining/baskets/08_bit_counts.ipynb #72c2e060
+# %% ../../../nbs/mining/baskets/08_bit_counts.ipynb #5c000c8f
 @bare_inlined
 def _drop_zeros(source: Words, places: Places, size: int, target: Words, live: Places) -> int:
     """Copy the words of `source[:size]` that are not zero to `target`, and their `places` to `live`."""
@@ -41,16 +47,23 @@ def _drop_zeros(source: Words, places: Places, size: int, target: Words, live: P
     return lives
 
 
-@kernel
-def _count_tile(
-    table: Words, filled: Longs, slots: Ints, prefixes: Ints, rows: Ints, items: Ints, counts: Longs
-) -> None:
-    depth, words = len(prefixes), table.shape[1]
-    # One more cover, and its live words, for the prefix without its zeros.
+def _stack(depth: int, words: int) -> tuple[Words, Places, Places, Ints]:
+    """Room for covers (one for each start of a prefix, and a spare), their live words, all words, and the prefix."""
     covers, live = aligned_words(depth + 1, words), np.empty((depth + 1, words), np.uint32)
-    every, path = np.empty(words, np.uint32), np.empty(depth, np.int32)
-    for word in range(words):
-        every[word] = word
+    return covers, live, np.arange(words, dtype=np.uint32), np.empty(depth, np.int32)
+
+
+@bare
+def _count_tile(
+    table: Words,
+    filled: Longs,
+    slots: Ints,
+    sets: tuple[Ints, Ints, Ints],
+    stack: tuple[Words, Places, Places, Ints],
+    counts: Longs,
+) -> None:
+    (prefixes, rows, items), (covers, live, every, path) = sets, stack
+    depth, words = len(prefixes), table.shape[1]
     cover_address, table_address = np.int64(covers[depth - 1].ctypes.data), np.int64(table.ctypes.data)
     row, rare, lives, top, places, left = -1, False, 0, 0, 0, 0
     for candidate in range(len(items)):
@@ -89,58 +102,57 @@ def _count_tile(
             count = shared_bits(cover_address, table_address + 8 * words * slot, words // VECTOR_WORDS)
         counts[candidate] += count
 
-# %% ../../../nbs/mining/baskets/08_bit_counts.ipynb #909948c1
+# %% ../../../nbs/mining/baskets/08_bit_counts.ipynb #660a14e7
 @bare
 def _mark(items: Ints, used: NDArray[np.bool_]) -> None:
     for item in items:
         used[np.uint32(item)] = True
 
 
-@kernel
-def _count_span(
-    holders: Ints,
-    ranges: Longs,
-    slots: Ints,
-    first: int,
-    stop: int,
-    sets: tuple[Ints, Ints, Ints],
-    counts: Longs,
-) -> None:
-    """Add the counts in the baskets `first:stop`. `ranges` has the start and end in `holders` for each slot."""
-    used, vectors = len(ranges), (stop - first - 1) // (64 * VECTOR_WORDS) + 1
-    words = min(256 if used < 8192 else 64, vectors * VECTOR_WORDS)
-    table, filled, cursors = aligned_words(used, words), np.empty(used, np.int64), np.empty(used, np.int64)
-    for slot in range(used):
-        cursors[slot] = ranges[slot, 0] + np.searchsorted(holders[ranges[slot, 0] : ranges[slot, 1]], first)
+def _count_span(holders: Lists, first: int, stop: int, sets: tuple[Ints, Ints, Ints], counts: Longs) -> None:
+    """Add the counts of `sets` in the baskets `first:stop`."""
+    (prefixes, rows, items), used = sets, np.zeros(len(holders), bool)
+    for some in (items, *prefixes[:, rows[0] : rows[-1] + 1]):
+        _mark(some, used)
+    slots, ranges = used.cumsum(dtype=np.int32) - 1, holders.starts.take(used.nonzero()[0][:, None] + (0, 1))
+    vectors = (stop - first - 1) // (64 * VECTOR_WORDS) + 1
+    words = min(256 if len(ranges) < 8192 else 64, vectors * VECTOR_WORDS)
+    table, filled, stack = (
+        aligned_words(len(ranges), words),
+        np.empty(len(ranges), np.int64),
+        _stack(len(prefixes), words),
+    )
     for tile in range(first, stop, 64 * words):
-        for slot in range(used):
-            rest = holders[cursors[slot] : ranges[slot, 1]]
-            filled[slot] = _fill_row(rest, tile, min(tile + 64 * words, stop), table[slot])
-            cursors[slot] += filled[slot]
-        _count_tile(table, filled, slots, sets[0], sets[1], sets[2], counts)
+        _fill_tile(holders.values, ranges, tile, min(tile + 64 * words, stop), table, filled)
+        _count_tile(table, filled, slots, sets, stack, counts)
 
-# %% ../../../nbs/mining/baskets/08_bit_counts.ipynb #b0a99d9a
-_WORDS_PER_THREAD, _WORDS_PER_CALL = 2**21, 2**29
+# %% ../../../nbs/mining/baskets/08_bit_counts.ipynb #385743a4
+_WORDS_PER_THREAD, _WORDS_PER_CALL, _SETS_PER_THREAD = 2**21, 2**29, 2**13
 
 
 def count_sets(baskets: Baskets, prefixes: Ints, rows: Ints, items: Ints, n_jobs: int | None) -> Longs:
     """The count of each set made of the column `prefixes[:, rows[i]]` and `items[i]`. `rows` must not fall."""
-    holders, used = baskets.holders, np.zeros(len(baskets.items), bool)
-    for some in (items, *prefixes[:, rows[0] : rows[-1] + 1]):
-        _mark(some, used)
-    slots, ranges = used.cumsum(dtype=np.int32) - 1, holders.starts.take(used.nonzero()[0][:, None] + (0, 1))
-    cost = len(items) + 2000  # For each word of a row. Filling the rows costs as much as that many sets.
-    span = max(baskets.size // thread_count(n_jobs) + 1, 64 * _WORDS_PER_THREAD // cost, 2**14)
+    threads = thread_count(n_jobs)
+    pieces = min(threads, max(1, len(items) // max(_SETS_PER_THREAD, len(baskets.holders.values) // 16)))
+    step = -(-len(items) // pieces)
+    cost = step + 2000  # For each word of a row. Filling the rows costs as much as that many sets.
+    span = max(baskets.size // (threads // pieces) + 1, 64 * _WORDS_PER_THREAD // cost, 2**14)
     span = min(span, max(2**14, 64 * _WORDS_PER_CALL // cost), 2**21)
     total, lock = np.zeros(len(items), np.int64), Lock()
 
-    def count(first: int) -> None:
-        stop = min(first + span, baskets.size)
-        counts = total if span >= baskets.size else np.zeros_like(total)
-        _count_span(holders.values, ranges, slots, first, stop, (prefixes, rows, items), counts)
-        if counts is not total:
+    def count(job: tuple[int, int]) -> None:
+        first, some = job[0], slice(job[1], job[1] + step)
+        counts = total[some] if span >= baskets.size else np.zeros_like(total[some])
+        _count_span(
+            baskets.holders,
+            first,
+            min(first + span, baskets.size),
+            (prefixes, rows[some], items[some]),
+            counts,
+        )
+        if span < baskets.size:
             with lock:
-                np.add(total, counts, out=total)
+                total[some] += counts
 
-    in_threads(count, range(0, baskets.size, span), n_jobs)
+    in_threads(count, product(range(0, baskets.size, span), range(0, len(items), step)), n_jobs)
     return total

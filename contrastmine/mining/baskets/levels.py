@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Batch', 'Sieve', 'Level', 'grow_levels', 'Itemsets', 'eligible_counter', 'search', 'children', 'subsets', 'locate']
 
-# %% ../../../nbs/mining/baskets/06_levels.ipynb #501f4225
+# %% ../../../nbs/mining/baskets/06_levels.ipynb #79a8e290
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from ...core.reading.baskets import Baskets
 from ...core.runtime.arrays import Ints, Longs
-from ...core.runtime.jit import kernel
+from ...core.runtime.jit import bare
 from ...core.runtime.partitions import Parts
 from ...core.runtime.ragged import running_total
 from ...core.runtime.threads import progress
@@ -60,8 +60,8 @@ def _first_levels(counter: BasketCounter) -> list[Level]:
     empty = Level(np.empty((0, 1), np.int32), np.array([counter.size]), zeros[:0], zeros[:0], None)
     return [empty, empty.grown(zeros, zeros, items, counter.singles)]
 
-# %% ../../../nbs/mining/baskets/06_levels.ipynb #0d55dcb8
-@kernel
+# %% ../../../nbs/mining/baskets/06_levels.ipynb #a59370c2
+@bare
 def _join(
     families: Longs,
     last: Ints,
@@ -201,8 +201,8 @@ def search(
     levels = grow_levels(counter, least, lambda new: weighing.may_grow(new.sets, new.counts), longest, most)
     return Itemsets(counter, levels, weighing)
 
-# %% ../../../nbs/mining/baskets/06_levels.ipynb #f502a2c9
-@kernel
+# %% ../../../nbs/mining/baskets/06_levels.ipynb #e3663482
+@bare
 def _find_children(families: Longs, last: Ints, parents: Ints, items: Ints, out: Ints) -> None:
     for query in range(len(out)):
         low, span = families[parents[query]], families[parents[query] + 1] - families[parents[query]]

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['read_weights', 'basket_room', 'least_weighted_count', 'Weighing', 'least_large_count']
 
-# %% ../../../nbs/mining/baskets/02_minwal.ipynb #8c50cb2b
+# %% ../../../nbs/mining/baskets/02_minwal.ipynb #a9d7383d
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ from ...core.reading.baskets import Baskets
 from ...core.reading.items import identity
 from ...core.runtime.arrays import Floats, Ints, Longs
 from ...core.runtime.checks import listing
-from ...core.runtime.jit import kernel
+from ...core.runtime.jit import bare
 from ...core.runtime.partitions import Parts
 
 # %% ../../../nbs/mining/baskets/02_minwal.ipynb #54be7786
@@ -44,8 +44,8 @@ def read_weights(item_weights: Any, items: Sequence[Any]) -> Floats:
         raise ValueError(f"item_weights must be finite numbers, but {items[code]!r} has {given[code]!r}.")
     return np.array(weights)
 
-# %% ../../../nbs/mining/baskets/02_minwal.ipynb #d97cd18a
-@kernel
+# %% ../../../nbs/mining/baskets/02_minwal.ipynb #4a6549a4
+@bare
 def _bounds(
     sets: Ints,
     counts: Longs,

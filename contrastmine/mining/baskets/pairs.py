@@ -5,19 +5,20 @@
 # %% auto #0
 __all__ = ['MOST_ITEMSETS', 'Contents', 'TooManyItemsets', 'check_size', 'propose_pairs']
 
-# %% ../../../nbs/mining/baskets/09_pairs.ipynb #fe2f9aa7
+# %% ../../../nbs/mining/baskets/09_pairs.ipynb #0d3e880f
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from ...core.reading.baskets import Baskets
-from ...core.runtime.arrays import Ints, Longs
+from ...core.runtime.arrays import Ints, Longs, Words
 from ...core.runtime.intrinsics import prefetch
-from ...core.runtime.jit import bare, kernel
+from ...core.runtime.jit import bare
+from ...core.runtime.ragged import first_from
 from ...core.runtime.threads import in_threads
 
-# %% ../../../nbs/mining/baskets/09_pairs.ipynb #ae68482f
+# %% ../../../nbs/mining/baskets/09_pairs.ipynb #52e7aad3
 class Contents(NamedTuple):
     starts: Longs  # where each item's holders start
     holders: Ints
@@ -26,15 +27,14 @@ class Contents(NamedTuple):
     items: Ints
 
 
-@kernel
-def _list_block(contents: Contents, first: int, stop: int) -> int:
+@bare
+def _list_block(contents: Contents, first: int, stop: int, sizes: Ints, ranges: Words) -> int:
     """List the contents of the baskets `first:stop`. Returns the length of the longest."""
     starts, holders, later, firsts, items = contents
-    sizes, ranges = np.zeros(stop - first, np.int32), np.empty((len(starts) - 1, 2), np.uint64)
     place = longest = 0
     for item in range(len(ranges)):
         own = holders[starts[item] : starts[item + 1]]
-        before, until = np.searchsorted(own, first), np.searchsorted(own, stop)
+        before, until = first_from(own, 0, len(own), first), first_from(own, 0, len(own), stop)
         ranges[item, 0], ranges[item, 1] = starts[item] + before, starts[item] + until
         place += int(before)  # The earlier blocks' items come first.
         for holder in own[before:until]:
@@ -61,14 +61,17 @@ def _contents(baskets: Baskets, n_jobs: int | None) -> tuple[Contents, int]:
     contents = Contents(holders.starts, holders.values, later, np.empty(baskets.size, np.int64), items)
     # Finding where an item's holders enter a block costs as much as listing some dozens of them.
     block = 1 + max(2**18, 64 * len(holders)) * baskets.size // max(entries, 1)
-    longest = in_threads(
-        lambda first: _list_block(contents, first, min(first + block, baskets.size)),
-        range(0, baskets.size, block),
-        n_jobs,
-    )
-    return contents, max([1, *longest])
 
-# %% ../../../nbs/mining/baskets/09_pairs.ipynb #e3b4251e
+    def list_block(first: int) -> int:
+        sizes, ranges = (
+            np.zeros(min(block, baskets.size - first), np.int32),
+            np.empty((len(holders), 2), np.uint64),
+        )
+        return _list_block(contents, first, first + len(sizes), sizes, ranges)
+
+    return contents, max([1, *in_threads(list_block, range(0, baskets.size, block), n_jobs)])
+
+# %% ../../../nbs/mining/baskets/09_pairs.ipynb #bf79ad64
 @bare
 def _gather(contents: Contents, at: int, end: int, met: Ints) -> tuple[int, int]:
     """Copy to `met` the later items of some of the holders `at:end`. Returns the next holder, and how many items."""
@@ -86,11 +89,17 @@ def _gather(contents: Contents, at: int, end: int, met: Ints) -> tuple[int, int]
     return at, gathered
 
 
-@kernel
-def _tally_pairs(contents: Contents, item: int, stop: int, least: int, found: Longs) -> tuple[int, int]:
+def _scratch(items: int) -> tuple[Ints, Ints]:
+    """A tally for each item, and room for a run of gathered items."""
+    return np.zeros(items, np.int32), np.empty(_GATHERED + items + _STRIDE, np.int32)
+
+
+@bare
+def _tally_pairs(
+    contents: Contents, item: int, stop: int, least: int, found: Longs, tally: Ints, met: Ints
+) -> tuple[int, int]:
     """Write each pair's key and count to `found` while there is room. Returns the next item, and how many."""
     size, written = len(contents.starts) - 1, 0
-    tally, met = np.zeros(size, np.int32), np.empty(_GATHERED + size + _STRIDE, np.int32)
     while item < stop and written + size <= len(found):
         at, rounds, gathered = contents.starts[item], 0, 0
         while at < contents.starts[item + 1]:
@@ -108,7 +117,7 @@ def _tally_pairs(contents: Contents, item: int, stop: int, least: int, found: Lo
         item += 1
     return item, written
 
-# %% ../../../nbs/mining/baskets/09_pairs.ipynb #9977c5ce
+# %% ../../../nbs/mining/baskets/09_pairs.ipynb #a5258612
 MOST_ITEMSETS = 10_000_000
 
 
@@ -133,7 +142,7 @@ def propose_pairs(baskets: Baskets, least: int, all_baskets: int, n_jobs: int | 
     def tally(bounds: tuple[int, int]) -> None:
         (item, stop), found = bounds, np.empty((size + 2**16, 2), np.int64)
         while item < stop:
-            item, written = _tally_pairs(contents, item, stop, least, found)
+            item, written = _tally_pairs(contents, item, stop, least, found, *_scratch(size))
             tables.append(found[:written].copy())
             check_size(sum(map(len, tables)))
 

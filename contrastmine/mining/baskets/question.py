@@ -38,7 +38,7 @@ def measures(hits: Any, rows: Any, buyers: Any, size: int) -> dict[str, Floats]:
         "conviction": share(rows * (size - buyers), (rows - hits) * size),
     }
 
-# %% ../../../nbs/mining/baskets/15_question.ipynb #7321e6e4
+# %% ../../../nbs/mining/baskets/15_question.ipynb #2a1a3c23
 def _item_column(items: NDArray[np.object_], indices: Ints) -> Any:
     """`items[indices]`, with the type that pandas infers for it."""
     used = np.bincount(indices, minlength=len(items)) > 0
@@ -47,9 +47,14 @@ def _item_column(items: NDArray[np.object_], indices: Ints) -> Any:
 
 def p_values_of(hits: Any, rows: Any, all_hits: Any, all_rows: Any, n_jobs: int | None) -> Floats:
     """Fisher's test in pieces, for the sake of threads and interrupts."""
-    tables = np.array(np.broadcast_arrays(hits, rows, all_hits, all_rows))
-    pieces = np.array_split(tables, 1 + len(hits) // 8192, axis=1)
-    return np.concatenate(in_threads(lambda piece: fisher(*piece), pieces, n_jobs))
+    tables, p_values = np.broadcast_arrays(hits, rows, all_hits, all_rows), np.empty(len(hits))
+
+    def test(start: int) -> None:
+        hits, rows, all_hits, all_rows = (each[start : start + 8192] for each in tables)
+        p_values[start : start + 8192] = fisher(hits, rows, all_hits, all_rows)
+
+    in_threads(test, range(0, len(hits), 8192), n_jobs)
+    return p_values
 
 # %% ../../../nbs/mining/baskets/15_question.ipynb #6fa70b78
 @dataclass(frozen=True)
