@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['EXACT', 'FLAG', 'NUMBER', 'SINGLE', 'Feature', 'as_table', 'is_of_kind', 'numbers_of', 'stacked', 'Features']
 
-# %% ../../../nbs/trees/estimator/01_features.ipynb #b77c31f1
+# %% ../../../nbs/trees/estimator/01_features.ipynb #a13b33dd
 import math
 from collections.abc import Hashable
 from dataclasses import dataclass
@@ -18,6 +18,7 @@ from narwhals.dependencies import is_into_dataframe, is_polars_dataframe, is_pol
 from numpy.typing import NDArray
 from sklearn.utils import check_array
 
+from ...core.reading.bins import FEW_VALUES
 from contrastmine.core.reading.columns import (
     Column,
     Reading,
@@ -31,7 +32,7 @@ from ...core.runtime.checks import listing, warn
 from ...core.runtime.display import percent, some
 from ...core.runtime.pickling import pickled_by_name
 
-# %% ../../../nbs/trees/estimator/01_features.ipynb #37e83b53
+# %% ../../../nbs/trees/estimator/01_features.ipynb #ecce2bd9
 EXACT = 2**53
 FLAG, NUMBER, SINGLE = Reading("category"), Reading("number"), Reading("number", "float32")
 
@@ -47,7 +48,7 @@ class Feature:
     has_missing: bool = False
     origin: int | None = None  # a multiple of 2^32
     zone: Any = None
-    lone_share: float = 0.0  # of its rows, those whose level occurs only once
+    lone_share: float = 0.0  # of its rows, those whose level occurs only once, if it has many
 
     @classmethod
     def of(cls, column: Column) -> "Feature":
@@ -58,7 +59,7 @@ class Feature:
             origin = int(np.median(known >> 32)) << 32
         lone = (
             float(np.count_nonzero(_level_counts(column) == 1) / len(column.values))
-            if len(levels) > 2
+            if len(levels) > FEW_VALUES
             else 0.0
         )
         return cls(column.name, column.reading, levels, column.missing is not None, origin, column.zone, lone)
