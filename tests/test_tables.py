@@ -109,7 +109,7 @@ FORMS = [
     ("days", stepped(DAYS.date, "date32[pyarrow]")),
     ("days", stepped(DAYS.strftime("%Y-%m-%d"), missing="")),
     ("days", stepped(DAYS.strftime("%Y-%m-%dT%H:%M:%S"))),
-    ("zoned", stepped(DAYS.strftime("%Y-%m-%dT09:00:00+09:00"))),
+    ("zoned", stepped(DAYS.strftime("%Y-%m-%dT00:00:00Z"))),
     *(("spans", PLAIN["spans"].astype(dtype)) for dtype in ("timedelta64[s]", "timedelta64[ns]")),
 ]
 
@@ -249,8 +249,8 @@ def test_text_numbers_are_read_with_a_note():
         (["1,5", "2,25"], "decimals or thousands"),
         (["999", "1,200"], "decimals or thousands"),
         (["03/04/2024", "05/06/2024"], "day, month"),
-        (["4 March 2024", "5 May 2024"], "day, month"),
-        (["2024-01-01", "2024-13-01"], "valid ISO"),
+        (["3/14/24", "5/15/24"], "day, month"),
+        (["2024-01-01", "2024-13-01"], "not all valid"),
         (["$5", "$1,200.50"], "currency"),
         (["5%", "10%"], "percent"),
         ([*"1234567", "unknown"], "'unknown'"),
@@ -395,7 +395,7 @@ def test_equal_frequency_bins_are_exact_on_long_columns():
         (lambda d: d[:0], {}, "no rows"),
         (lambda d: d.assign(label="yes"), {}, "only one group|same score"),
         (lambda d: d.assign(label=np.linspace(0, 1, 1500)), {}, "continuous|not classes"),
-        (lambda d: d.assign(city=[[1]] * 1500), {}, "'city' holds lists"),
+        (lambda d: d.assign(city=[{"a": 1}] * 1500), {}, "'city' holds dictionaries"),
         (lambda d: d.to_numpy(), {}, "not ndarray"),
         (lambda d: d, {"bins": 1}, "bins must be"),
         (lambda d: d, {"bins": [30, 50]}, "bins must be"),

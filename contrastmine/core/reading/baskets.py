@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Baskets', 'as_table_or_baskets', 'read_baskets', 'read_items']
 
-# %% ../../../nbs/core/reading/03_baskets.ipynb #2188d832
+# %% ../../../nbs/core/reading/03_baskets.ipynb #31f87acf
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -17,7 +17,8 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from .columns import as_frame, check_column, check_pyarrow
+from .columns import as_frame, check_column
+from .frames import check_pyarrow
 from .items import identity, tidied
 from .one_hot import holds_baskets, matrix_holders, table_holders
 from contrastmine.core.reading.order_lines import (

@@ -69,37 +69,40 @@ def suggestion(wrong: Any, valid: Collection[Any]) -> str:
         else f"Choose from {listing(valid, 20)}."
     )
 
-# %% ../../../nbs/core/runtime/04_checks.ipynb #cb760d9b
+# %% ../../../nbs/core/runtime/04_checks.ipynb #081e26f5
 def check_choice(name: str, value: Any, choices: Collection[str]) -> None:
     """Refuse a `value` that is none of `choices`."""
     if not isinstance(value, str) or value not in choices:
         raise ValueError(f"{name} must be one of {listing(choices)}, not {value!r}.")
 
 
-def check_whole(name: str, value: Any, least: int = 1, optional: bool = False) -> None:
-    """Refuse a `value` that is not a whole number from `least` up (or None, if `optional`)."""
+def check_whole(name: str, value: Any, least: int = 1, optional: bool = False) -> Any:
+    """`value` as a Python int, which cannot overflow, if it is a whole number from `least` up. None if `optional`."""
     if value is None and optional:
-        return
+        return None
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise ValueError(
             f"{name} must be a whole number from {least} up{', or None' * optional}, not {value!r}."
         )
+    return int(value)
 
 
-def check_seed(random_state: Any) -> None:
-    check_whole("random_state", random_state, least=0, optional=True)
+def check_seed(random_state: Any) -> Any:
+    return check_whole("random_state", random_state, least=0, optional=True)
 
 
-def check_share(name: str, value: Any) -> None:
-    """Refuse a `value` that is not a number from 0 to 1."""
+def check_share(name: str, value: Any) -> float:
+    """`value` as a Python float, if it is a number from 0 to 1."""
     if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) <= 1:
         raise ValueError(f"{name} must be a share from 0 to 1, such as 0.05 for 5%, not {value!r}.")
+    return float(str(value) if isinstance(value, np.floating) else value)
 
 
-def check_alpha(alpha: Any) -> None:
-    """Refuse an `alpha` that is neither a chance nor None."""
+def check_alpha(alpha: Any) -> float | None:
+    """`alpha` as a Python float, if it is a chance, or None."""
     if alpha is not None and not (isinstance(alpha, Real) and 0 < float(alpha) < 1):
         raise ValueError(f"alpha must lie between 0 and 1, or be None to turn testing off, not {alpha!r}.")
+    return None if alpha is None else check_share("alpha", alpha)
 
 # %% ../../../nbs/core/runtime/04_checks.ipynb #51faae4c
 def least_count(min_support: Any, total: int) -> int:
