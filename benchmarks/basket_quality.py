@@ -5,7 +5,6 @@ generated. The default list was designed on groceries and T10I4D100K; retail and
 """
 
 import argparse
-import gzip
 from collections import Counter
 from collections.abc import Iterator
 from itertools import chain
@@ -13,16 +12,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from common import options, report, wanted
+from common import baskets_in, options, report, wanted
 
 import contrastmine as cm
 
 Baskets = list[list[Any]]
-FILES = {
-    "groceries": ("groceries.txt.gz", ","),
-    "T10I4D100K": ("T10I4D100K.dat.gz", None),
-    "retail": ("retail.dat.gz", None),
-}
 SET_ASIDE = ("retail", "shop")
 SEEDS = range(100, 110)
 
@@ -41,13 +35,9 @@ def shop(size: int = 30_000, items: int = 1500, seed: int = 0) -> Baskets:
 
 def tables(args: argparse.Namespace) -> Iterator[tuple[dict[str, Any], Baskets]]:
     """The first cells of each table's row in a report, and its baskets."""
-    for name, (file, separator) in FILES.items():
-        if wanted(args, name) and args.data and (args.data / file).exists():
-            with gzip.open(args.data / file, "rt") as lines:
-                yield (
-                    {"table": name, "set aside": name in SET_ASIDE},
-                    [line.strip().split(separator) for line in lines],
-                )
+    for name in ("groceries", "T10I4D100K", "retail"):
+        if baskets := baskets_in(args, name):
+            yield {"table": name, "set aside": name in SET_ASIDE}, baskets
     if wanted(args, "shop"):
         yield {"table": "shop", "set aside": True}, shop()
 

@@ -1,11 +1,10 @@
-"""Frequent itemsets and association rules against pyfim and mlxtend, with equal results checked.
+"""Frequent itemsets and association rules against pyfim, rusket and mlxtend, with equal results checked.
 
 The folder may hold groceries.txt.gz (items separated by commas) and the FIMI files retail.dat.gz,
 T10I4D100K.dat.gz and chess.dat.gz. The tables "adult" and "generated" need no folder.
 """
 
 import argparse
-import gzip
 import multiprocessing
 import tempfile
 import time
@@ -17,19 +16,14 @@ from typing import Any
 import fim
 import numpy as np
 import pandas as pd
-from common import best_time, options, report, wanted
+from common import baskets_in, best_time, options, report, wanted
 from scipy import sparse
 
 import contrastmine as cm
 from contrastmine.core.runtime.checks import least_count
 
 Baskets = list[list[Any]]
-FILES = {
-    "groceries": ("groceries.txt.gz", ",", 0.001),
-    "retail": ("retail.dat.gz", None, 0.001),
-    "T10I4D100K": ("T10I4D100K.dat.gz", None, 0.001),
-    "chess": ("chess.dat.gz", None, 0.6),
-}
+SUPPORTS = {"groceries": 0.001, "retail": 0.001, "T10I4D100K": 0.001, "chess": 0.6}
 CLASSIC: dict[str, Any] = {"alpha": None, "keep": "all"}
 MLXTEND_SECONDS = 25
 
@@ -53,10 +47,9 @@ def as_lists(matrix: sparse.csr_array, names: Any) -> Baskets:
 
 def tables(args: argparse.Namespace) -> Iterator[tuple[str, Baskets, float]]:
     """Each table as lists of text, with its minimum support."""
-    for name, (file, separator, support) in FILES.items():
-        if wanted(args, name) and args.data and (args.data / file).exists():
-            with gzip.open(args.data / file, "rt") as lines:
-                yield name, [line.strip().split(separator) for line in lines], support
+    for name, support in SUPPORTS.items():
+        if baskets := baskets_in(args, name):
+            yield name, baskets, support
     if wanted(args, "adult"):
         people = pd.get_dummies(cm.datasets.load_adult().select_dtypes(exclude="number"))
         yield "adult", as_lists(sparse.csr_array(people.to_numpy()), people.columns), 0.001
@@ -76,6 +69,16 @@ def side_by_side(calls: dict[str, Callable[[], Any]], rounds: int) -> dict[str, 
     return {name: min(each[name] for each in times) for name in calls}
 
 
+def framed(call: Callable[[], list[tuple[Any, ...]]]) -> pd.DataFrame:
+    return pd.DataFrame(call())
+
+
+def framed_time(times: dict[str, float]) -> float:
+    """The time of pyfim's faster algorithm, and of putting its list in a DataFrame."""
+    framing = max(0, times["fpgrowth to a frame, s"] - times["fpgrowth, s"])
+    return min(times["eclat, s"], times["fpgrowth, s"]) + framing
+
+
 def reference(args: argparse.Namespace) -> None:
     """Groceries' counts as R's arules finds them, and how often shuffled items give a rule."""
     for name, baskets, _ in tables(argparse.Namespace(data=args.data, tables=["groceries"])):
@@ -93,7 +96,7 @@ def reference(args: argparse.Namespace) -> None:
             cm.association_rules(rng.permuted(table, axis=0), min_support=0.001, min_confidence=0.1)
             for _ in range(400)
         )
-        row["default rules"] = len(cm.association_rules(baskets, min_support=0.001))
+        row["distinct rules"] = len(cm.association_rules(baskets, min_support=0.001))
         report("Reference values", [row | {"shuffles of 400 with a rule": sum(len(run) > 0 for run in runs)}])
 
 
@@ -108,6 +111,7 @@ def itemsets(args: argparse.Namespace, numbered: bool = False) -> None:
         calls = {
             "eclat, s": partial(fim.eclat, baskets, supp=-least),
             "fpgrowth, s": partial(fim.fpgrowth, baskets, supp=-least),
+            "fpgrowth to a frame, s": partial(framed, partial(fim.fpgrowth, baskets, supp=-least)),
             "contrastmine, s": partial(cm.frequent_itemsets, baskets, min_support=support),
             "one thread, s": partial(cm.frequent_itemsets, baskets, min_support=support, n_jobs=1),
         }
@@ -116,7 +120,8 @@ def itemsets(args: argparse.Namespace, numbered: bool = False) -> None:
         size, found = len(found), {}
         times = side_by_side(calls, rounds=9)
         ratio = min(times["eclat, s"], times["fpgrowth, s"]) / times["contrastmine, s"]
-        rows.append({"table": name, "support": support, "itemsets": size, **times, "pyfim ratio": ratio})
+        ratios = {"pyfim ratio": ratio, "both as frames ratio": framed_time(times) / times["contrastmine, s"]}
+        rows.append({"table": name, "support": support, "itemsets": size, **times, **ratios})
     report(f"Itemsets from lists of {'integers' if numbered else 'text'}", rows)
 
 
@@ -153,7 +158,7 @@ def mlxtend(args: argparse.Namespace) -> None:
 
 
 def rules(args: argparse.Namespace) -> None:
-    """The classic list at confidence 0.5 and up to four items, as a RuleSet and as a frame; and the default list."""
+    """The classic list at confidence 0.5, as a RuleSet and as a frame; the distinct rules; and the default call."""
     rows = []
     for name, baskets, support in tables(args):
         mine = partial(cm.association_rules, baskets, min_support=support)
@@ -169,19 +174,22 @@ def rules(args: argparse.Namespace) -> None:
         calls = {
             "eclat, s": partial(fim.eclat, baskets, report="acl", **peer),
             "fpgrowth, s": partial(fim.fpgrowth, baskets, report="acl", **peer),
+            "fpgrowth to a frame, s": partial(framed, partial(fim.fpgrowth, baskets, report="acl", **peer)),
             "classic, s": partial(mine, **CLASSIC),
             "with to_frame, s": lambda mine=mine: mine(**CLASSIC).to_frame(),
-            "default, s": mine,
+            "distinct, s": mine,
+            "default call, s": partial(cm.association_rules, baskets),
         }
         frame = calls["with to_frame, s"]()
         ours = set(zip(frame["consequent"], map(frozenset, frame["antecedent"]), frame["count"], strict=True))
         assert ours == {(head, frozenset(body), count) for head, body, count, *_ in calls["fpgrowth, s"]()}
-        sizes, ours = {"classic rules": len(frame), "default rules": len(mine())}, set()
+        sizes, ours = {"classic rules": len(frame), "distinct rules": len(mine())}, set()
         times = side_by_side(calls, rounds=5)
         peers = min(times["eclat, s"], times["fpgrowth, s"])
         ratios = {
             "pyfim ratio": peers / times["classic, s"],
             "frame ratio": peers / times["with to_frame, s"],
+            "both as frames ratio": framed_time(times) / times["with to_frame, s"],
         }
         rows.append({"table": name, **sizes, **times, **ratios})
     report("Rules from lists", rows)
@@ -193,6 +201,63 @@ def one_hot(baskets: Baskets) -> tuple[sparse.csr_array, Any]:
     return sparse.csr_array(
         (np.ones(len(codes), bool), (cells.index, codes)), (len(baskets), len(names))
     ), names
+
+
+def rusket(args: argparse.Namespace) -> None:
+    """From a sparse matrix, on all cores. rusket returns Arrow lists, so it is also timed with tuples made of them."""
+    from rusket import fpgrowth
+
+    def as_tuples(call: Callable[[], pd.DataFrame]) -> pd.DataFrame:
+        found = call()
+        return found.assign(itemsets=list(map(tuple, found["itemsets"].array.__arrow_array__().to_pylist())))
+
+    rows = []
+    for name, baskets, support in tables(args):
+        matrix = sparse.csr_matrix(one_hot(baskets)[0])
+        peer = partial(
+            fpgrowth, matrix, min_support=(least_count(support, len(baskets)) - 0.5) / len(baskets)
+        )
+        calls = {
+            "rusket, s": peer,
+            "with tuples, s": partial(as_tuples, peer),
+            "contrastmine, s": partial(cm.frequent_itemsets, matrix, min_support=support),
+        }
+        theirs = counts_of(calls["with tuples, s"](), len(baskets))
+        theirs = {frozenset(map(int, itemset)): count for itemset, count in theirs.items()}
+        assert theirs == counts_of(calls["contrastmine, s"](), len(baskets))
+        size, theirs = len(theirs), {}
+        times = side_by_side(calls, rounds=5)
+        ratios = {
+            "rusket ratio": times["rusket, s"] / times["contrastmine, s"],
+            "both as tuples ratio": times["with tuples, s"] / times["contrastmine, s"],
+        }
+        rows.append({"table": name, "itemsets": size, **times, **ratios})
+    report("Itemsets from a sparse matrix, against rusket", rows)
+
+
+def recommend(args: argparse.Namespace) -> None:
+    """One call of `recommend`, as the rules grow tenfold. The first call also sorts and files them."""
+    rows, matrix = [], generated(200_000)
+    baskets = as_lists(generated(300, seed=1), range(5000))
+    classic = partial(cm.association_rules, matrix, min_confidence=0, **CLASSIC)
+    cm.association_rules(matrix).recommend(baskets[0])  # Compile.
+    for name, found in [
+        ("default", cm.association_rules(matrix)),
+        *((f"classic, from {least} baskets", classic(min_support=least)) for least in (100, 10)),
+    ]:
+        first = best_time(partial(found.recommend, baskets[0]), repeats=1)[0]
+        each = best_time(lambda found=found: [found.recommend(basket) for basket in baskets])[0] / len(
+            baskets
+        )
+        rows.append(
+            {
+                "list": name,
+                "rules to use": len(found.reserve or found),
+                "first call, ms": 1000 * first,
+                "later calls, ms": 1000 * each,
+            }
+        )
+    report("Recommending for a basket of ten items", rows)
 
 
 def forms(args: argparse.Namespace) -> None:
@@ -212,6 +277,15 @@ def forms(args: argparse.Namespace) -> None:
         for form, data in inputs.items():
             row[form], found = best_time(partial(cm.frequent_itemsets, data, min_support=support))
             assert found["support"].equals(expected["support"])
+        lines = pd.Series(baskets, name="item").explode().astype(str).rename_axis("order").reset_index()
+        for form, data in {
+            "order lines, s": lines,
+            "shuffled lines, s": lines.sample(frac=1, random_state=0),
+        }.items():
+            row[form], found = best_time(
+                partial(cm.frequent_itemsets, data, basket="order", item="item", min_support=support)
+            )
+            assert found.equals(expected)
         rows.append(row)
     report("Itemsets from each form", rows)
 
@@ -230,7 +304,10 @@ def scaling(args: argparse.Namespace) -> None:
             "input, MB": (matrix.indices.nbytes + matrix.data.nbytes) / 1e6,
             "extra, MB": extra / 1e6,
         }
-        rows.append({"baskets": size, "default rules": len(found), "seconds": seconds, **megabytes})
+        default = {"default call, s": best_time(partial(cm.association_rules, matrix), repeats=2)[0]}
+        rows.append(
+            {"baskets": size, "distinct rules": len(found), "seconds": seconds, **megabytes, **default}
+        )
     report("Generated baskets as a sparse matrix", rows)
 
 
@@ -254,7 +331,7 @@ def dask(args: argparse.Namespace) -> None:
             table = dd.read_parquet(folder, dtype_backend="pyarrow")
             on_dask, found = best_time(partial(mine, table), repeats=2, patience=20)
     assert found == expected
-    row = {"baskets": 10_000_000, "default rules": len(found), "in memory, s": in_memory, "Dask, s": on_dask}
+    row = {"baskets": 10_000_000, "distinct rules": len(found), "in memory, s": in_memory, "Dask, s": on_dask}
     report("From Parquet to rules", [row])
 
 
@@ -262,8 +339,10 @@ PARTS: dict[str, Callable[[argparse.Namespace], None]] = {
     "reference": reference,
     "itemsets": itemsets,
     "integers": partial(itemsets, numbered=True),
+    "rusket": rusket,
     "mlxtend": mlxtend,
     "rules": rules,
+    "recommend": recommend,
     "forms": forms,
     "scaling": scaling,
     "dask": dask,

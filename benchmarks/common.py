@@ -2,6 +2,7 @@
 
 import argparse
 import gc
+import gzip
 import time
 import timeit
 from collections.abc import Callable, Iterable
@@ -43,6 +44,15 @@ def table(args: argparse.Namespace, name: str) -> pd.DataFrame | None:
     if args.data and (path := args.data / f"{name}.csv.gz").exists():
         return pd.read_csv(path, sep=";" if name.endswith("semicolon") else ",")
     print(f"{name}: skipped, it needs --data")
+    return None
+
+
+def baskets_in(args: argparse.Namespace, name: str) -> list[list[str]] | None:
+    """The baskets of name.txt.gz (commas) or name.dat.gz (spaces); None if they are not wanted or not there."""
+    for ending, separator in [("txt", ","), ("dat", None)]:
+        if wanted(args, name) and args.data and (path := args.data / f"{name}.{ending}.gz").exists():
+            with gzip.open(path, "rt") as lines:
+                return [line.strip().split(separator) for line in lines]
     return None
 
 
