@@ -12,6 +12,7 @@ import pytest
 from matplotlib.text import Text
 
 import contrastmine as cm
+from contrastmine.views.plots.labels import shortened
 from contrastmine.views.plots.style import font_families, loose_axes
 
 
@@ -134,6 +135,45 @@ def test_long_and_awkward_names_stay_text_inside_the_figure(people):
     ax.figure.draw_without_rendering()
     assert all(label.get_window_extent().x0 >= 0 for label in ax.get_yticklabels())
     assert ax.get_position().width > 0.4
+
+
+def test_shortened_labels_that_differ_stay_different():
+    rng = np.random.default_rng(0)
+    for _ in range(300):
+        words = rng.choice(["a", "the long one", "x" * 30, "1", "2"], (1, rng.integers(1, 12))).repeat(
+            6, axis=0
+        )
+        words[np.arange(6), rng.integers(0, words.shape[1], 6)] = rng.choice(["b", "c", ""], 6)
+        texts = [" ".join(each) for each in words]
+        assert len(set(shortened(texts, rng.integers(5, 40)))) == len(set(texts))
+
+
+def test_long_labels_keep_what_tells_them_apart(people):
+    def long(word):
+        return (
+            f"How satisfied were you, all in all, with the {word} during your last stay at one of our hotels?"
+        )
+
+    def squeezed(texts):
+        return ["".join(text.get_text().split()) for text in texts]
+
+    table = people[["age", "hours-per-week", "sex", "income"]].set_axis(
+        [*map(long, ["bed", "food", "bar"]), "y"], axis=1
+    )
+    table[["y", long("bar")]] = table[["y", long("bar")]].map(long)
+    for rules in (
+        cm.contrast_sets(table, "y", keep="all"),
+        cm.treatments(table, "y", best=long(">50K"), cv=None),
+    ):
+        ax = cm.plot(rules)
+        labels, legend = squeezed(ax.get_yticklabels()), squeezed(ax.get_legend().get_texts())
+        assert len(set(labels)) == len(labels) and "<=50K" in legend[0] and ">50K" in legend[1]
+        for rule, label in zip(rules[:10], labels[-len(rules[:10]) :], strict=True):
+            assert all(str(each).split("?", 1)[1].replace(" ", "")[:8] in label for each in rule.conditions)
+    tree = cm.DecisionTreeClassifier(max_depth=3).fit(table.drop(columns="y"), table["y"])
+    drawn = "".join(squeezed(cm.plot(tree).texts))
+    assert all(word in drawn for word in ("bed", "food", "bar", "<=", ">50K"))
+    assert len(set(squeezed(cm.plot(tree, kind="importances").get_yticklabels()))) == 3
 
 
 def test_korean_labels_have_glyphs(people, needs):

@@ -24,6 +24,7 @@ from ...trees.ensembles.forest import RandomForestClassifier, RandomForestRegres
 from ...trees.estimator.base import TableEstimator
 from ...trees.evaluation.report import Evaluation
 from ...trees.single.tree import DecisionTreeClassifier, DecisionTreeRegressor
+from .labels import wrapped, wrapped_apart
 from contrastmine.views.plots.style import (
     BLUE,
     GREY,
@@ -33,19 +34,18 @@ from contrastmine.views.plots.style import (
     axes_for,
     finished,
     ink_on_blue,
-    wrapped,
 )
 from .tree_diagram import tree_picture
 
-# %% ../../../nbs/views/plots/05_models.ipynb #0fe4c2db
+# %% ../../../nbs/views/plots/05_models.ipynb #cfc27a1c
 def percent_tick(share: float, position: Any = None) -> str:
     return f"{round(100 * share, 6) + 0:g}%"
 
 
 def _lines(ax: Axes | None, names: list[Any], height: float) -> Axes:
     """Axes with a labelled line for each name, the first on top."""
-    labels = [wrapped(name, 30, 2) for name in names]
-    height = max(height, 0.4 * any("\n" in label for label in labels))
+    labels = wrapped_apart(names, 30, 2)
+    height = max(height, 0.2 * max(label.count("\n") + 1 for label in labels))
     ax = axes_for(ax, 7, 1.5 + height * len(names))
     ax.set_yticks(range(len(names)), labels)
     ax.set_ylim(len(names) - 0.4, -0.6)
@@ -152,7 +152,7 @@ def scores(report: Evaluation, ax: Axes | None = None, top: int | None = None) -
     legend_below(ax, 2)
     return titled(ax, report.title)
 
-# %% ../../../nbs/views/plots/05_models.ipynb #7e66aa98
+# %% ../../../nbs/views/plots/05_models.ipynb #46e2c69d
 def _hardest(report: Evaluation, top: int | None) -> tuple[Any, str]:
     """The positions of the classes to draw, and a title."""
     chosen = np.sort(np.argsort(report.per_class()["f1"].to_numpy(), kind="stable")[: top or 15])
@@ -163,7 +163,7 @@ def _hardest(report: Evaluation, top: int | None) -> tuple[Any, str]:
 
 def confusion(report: Evaluation, ax: Axes | None = None, top: int | None = None) -> Axes:
     (chosen, title), whole = _hardest(report, top), report.confusion().to_numpy()
-    counts, labels = whole[np.ix_(chosen, chosen)], [wrapped(name, 18, 2) for name in report.classes[chosen]]
+    counts, labels = whole[np.ix_(chosen, chosen)], wrapped_apart(report.classes[chosen], 18, 2)
     shares, side = counts / whole.sum(axis=1, keepdims=True)[chosen].clip(1), max(2.2, 0.5 * len(chosen))
     ax = axes_for(ax, side + 1.8, side + 1.3)
     ax.imshow(shares, "Blues", vmin=0, vmax=1)

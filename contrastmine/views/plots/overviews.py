@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['lifts', 'overlap_shares', 'overlaps', 'graph_heights', 'item_graph']
 
-# %% ../../../nbs/views/plots/03_overviews.ipynb #99238026
+# %% ../../../nbs/views/plots/03_overviews.ipynb #be5a772e
 from typing import Any
 
 import numpy as np
@@ -18,8 +18,8 @@ from ...core.rules.ruleset import RuleSet
 from ...core.runtime.arrays import Floats
 from ...core.runtime.display import percent
 from ...core.runtime.statistics import share
-from .bars import rule_label
-from .style import BLUE, GREY, axes_for, ink_on_blue, wrapped
+from .labels import rule_labels, wrapped_apart
+from .style import BLUE, GREY, axes_for, ink_on_blue
 
 # %% ../../../nbs/views/plots/03_overviews.ipynb #39db4f5f
 def lifts(rules: RuleSet, ax: Axes | None = None) -> Axes:
@@ -38,7 +38,7 @@ def lifts(rules: RuleSet, ax: Axes | None = None) -> Axes:
     ax.set_xlim(left=0)
     return ax
 
-# %% ../../../nbs/views/plots/03_overviews.ipynb #beac3500
+# %% ../../../nbs/views/plots/03_overviews.ipynb #cb71df10
 def overlap_shares(rules: RuleSet, data: Any) -> Floats:
     masks = np.packbits(rules.transform(data).to_numpy().T, axis=1)
     both = np.array([np.bitwise_count(masks & mask).sum(axis=1) for mask in masks])
@@ -48,7 +48,7 @@ def overlap_shares(rules: RuleSet, data: Any) -> Floats:
 def overlaps(rules: RuleSet, data: Any, ax: Axes | None = None) -> Axes:
     """A cell for each pair of rules."""
     shares, positions = overlap_shares(rules, data), range(len(rules))
-    labels = [f"{rule_label(rule)}  [{position}]" for position, rule in enumerate(rules)]
+    labels = [f"{label}  [{position}]" for position, label in enumerate(rule_labels(rules))]
     row_inches = max(0.4, 0.16 * max(label.count("\n") + 1 for label in labels))
     ax = axes_for(ax, min(5.5 + 0.42 * len(rules), 40), min(1.3 + row_inches * len(rules), 60))
     image = ax.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto")
@@ -62,7 +62,7 @@ def overlaps(rules: RuleSet, data: Any, ax: Axes | None = None) -> Axes:
     ax.figure.colorbar(image, ax=ax, format=PercentFormatter(1), label="rows in both, of rows in either")
     return ax
 
-# %% ../../../nbs/views/plots/03_overviews.ipynb #af3ea128
+# %% ../../../nbs/views/plots/03_overviews.ipynb #b64cfbbb
 def _spaced(keys: Any) -> Floats:
     """Evenly spaced heights from 0 to 1, in the order of `keys`."""
     return np.asarray((np.argsort(np.argsort(keys, kind="stable")) + 0.5) / max(len(keys), 1))
@@ -90,7 +90,9 @@ def item_graph(rules: RuleSet, ax: Axes | None = None) -> Axes:
     implied, consequents = np.unique(np.asarray(rules.consequents), return_inverse=True)
     links = (rules.members[:, :, None] == asked).any(axis=1)
     left, middle, right = graph_heights(links, consequents)
-    ax = axes_for(ax, 8.5, min(1.5 + 0.3 * max(len(asked), len(rules), 4), 60))
+    names = wrapped_apart([rules.conditions[item] for item in (*asked, *implied)], 30, 2)
+    row_inches = max(0.3, 0.16 * max(name.count("\n") + 1 for name in names))
+    ax = axes_for(ax, 8.5, min(1.5 + row_inches * max(len(asked), len(rules), 4), 60))
     support, lift, _ = rules.question.support_and_lift(rules)
     scale = Normalize(0.8 * np.fmin.reduce(lift), np.fmax.reduce(lift))  # The palest colours go unused.
     areas = 20 + 220 * support / (support.max() or 1)
@@ -99,9 +101,9 @@ def item_graph(rules: RuleSet, ax: Axes | None = None) -> Axes:
         for item in np.flatnonzero(links[rule]):
             _link(ax, (0, left[item]), (0.6, middle[rule]), colour, "-")
         _link(ax, (0.6, middle[rule]), (1, right[consequents[rule]]), colour, "-|>")
-    ax.set_yticks(left, [wrapped(rules.conditions[item], 30, 2) for item in asked], fontsize="small")
-    for item, height in zip(implied, right, strict=True):
-        ax.text(1.01, height, wrapped(rules.conditions[item], 24, 2), va="center", fontsize="small")
+    ax.set_yticks(left, names[: len(asked)], fontsize="small")
+    for name, height in zip(names[len(asked) :], right, strict=True):
+        ax.text(1.01, height, name, va="center", fontsize="small")
     ax.set(xlim=(0, 1), ylim=(1, 0), xticks=[])
     ax.set_xlabel(f"A dot is a rule; the largest has support {percent(support.max())}", fontsize="small")
     ax.tick_params(length=0)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['PICTURES', 'PLOTTED_RULES', 'MOST_PLOTTED_RULES', 'plot']
 
-# %% ../../../nbs/views/plots/00_plots.ipynb #781d8e28
+# %% ../../../nbs/views/plots/00_plots.ipynb #1caa68fa
 from collections.abc import Callable
 from typing import Any
 
@@ -16,11 +16,12 @@ from ...core.rules.conditions import Cells
 from ...core.rules.rules import Rule
 from ...core.rules.ruleset import RuleSet
 from ...core.runtime.checks import check_choice, check_whole
-from .bars import before_after, labelled_rows, leaves, rule_label, supports
+from .bars import before_after, labelled_rows, leaves, supports
+from .labels import rule_labels, wrapped
 from .overviews import item_graph, lifts, overlaps
-from .style import BLUE, GREY, axes_for, finished, wrapped
+from .style import BLUE, GREY, axes_for, finished
 
-# %% ../../../nbs/views/plots/00_plots.ipynb #525ad687
+# %% ../../../nbs/views/plots/00_plots.ipynb #f9dd2401
 PICTURES: dict[str, Callable[[RuleSet, Axes | None], Axes]] = {
     "supports": supports,
     "before_after": before_after,
@@ -68,18 +69,18 @@ def _plot_rules(rules: RuleSet, ax: Axes | None, kind: str | None, data: Any, to
         rules = rules if data is None else rules.evaluate(data)
         drawn = PICTURES[kind](rules, ax)
     alone = len(rules) == 1 and kind in ("supports", "before_after")
-    title = rule_label(rules[0], 55) if alone else wrapped(rules.question.title(), 55) + which
+    title = rule_labels(rules, 55)[0] if alone else wrapped(rules.question.title(), 55) + which
     drawn.set_title(title, loc="left", fontsize="medium")
     return drawn
 
-# %% ../../../nbs/views/plots/00_plots.ipynb #3b02e997
+# %% ../../../nbs/views/plots/00_plots.ipynb #08b3a98e
 def _plot_matches(rule: Rule, ax: Axes | None, data: Any) -> Axes:
     if data is None:
         raise ValueError(
             "This rule is not from a RuleSet, so it has no figures to draw. Pass a table as data=."
         )
     cells, parts = Cells(data), [Rule(), *(Rule((condition,)) for condition in rule.conditions)]
-    ax, places = labelled_rows(ax, [*map(rule_label, parts), "the whole rule"])
+    ax, places = labelled_rows(ax, [*rule_labels(parts), "the whole rule"])
     counts = [each.mask(cells).sum() for each in (*parts, rule)]
     bars = ax.barh(places, counts, 1.2, color=[GREY] * len(parts) + [BLUE])
     ax.bar_label(bars, [f"{count:,}" for count in counts], padding=3, fontsize="small")

@@ -6,10 +6,9 @@
 __all__ = ['Shown', 'MOST_BRANCHES', 'LINE', 'LEVEL', 'STEM', 'BAR', 'WORDS', 'FONT', 'opened', 'heights', 'branch_label',
            'tree_picture']
 
-# %% ../../../nbs/views/plots/04_tree_diagram.ipynb #82c1ffbf
+# %% ../../../nbs/views/plots/04_tree_diagram.ipynb #2ac539bb
 import heapq
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -19,7 +18,8 @@ from matplotlib.patches import Patch
 from ...core.rules.conditions import Condition, Levels
 from ...core.runtime.display import some
 from ...trees.grower.nodes import Tree
-from .style import GREY, PALETTE, axes_for, colours, shades, wrapped
+from .labels import condition_texts, folded, shortened, wrapped, wrapped_apart
+from .style import GREY, PALETTE, axes_for, colours, shades
 
 # %% ../../../nbs/views/plots/04_tree_diagram.ipynb #6f5336d5
 Shown = dict[int, list[int]]  # the children that are drawn, of each opened node
@@ -65,7 +65,7 @@ def _leaves_below(tree: Tree) -> list[int]:
         counts[parent] += counts[node]
     return list(counts)
 
-# %% ../../../nbs/views/plots/04_tree_diagram.ipynb #92a473ab
+# %% ../../../nbs/views/plots/04_tree_diagram.ipynb #ded99e09
 LINE, LEVEL, STEM, BAR, WORDS = 0.46, 1.55, 0.25, 0.6, 2.0
 FONT = 8
 
@@ -90,8 +90,8 @@ def _draw_shares(ax: Axes, model: Any, ends: list[int], left: float) -> None:
     ax.barh(lines, BAR * shares[lines, labels], 0.36, left + BAR * starts, color=palette[labels], linewidth=0)
     if len(palette) <= len(PALETTE):
         keys = [
-            Patch(color=colour, label=wrapped(name, 16, 2))
-            for name, colour in zip(model.classes_, palette, strict=True)
+            Patch(color=colour, label=name)
+            for name, colour in zip(wrapped_apart(model.classes_, 18, 2), palette, strict=True)
         ]
         columns = max(1, int(left + BAR + WORDS) * 2 // 3)
         ax.legend(
@@ -111,32 +111,32 @@ def _draw_means(ax: Axes, model: Any, ends: list[int], left: float, tints: dict[
     places = left + BAR * _scaled(means)
     ax.scatter(places, lines, 36, [tints[node] for node in ends], zorder=3)
 
-# %% ../../../nbs/views/plots/04_tree_diagram.ipynb #65b7e3d2
-def _wordings(condition: Condition) -> Iterator[str]:
+# %% ../../../nbs/views/plots/04_tree_diagram.ipynb #95f0c710
+def _wordings(condition: Condition, others: list[Condition]) -> Iterator[str]:
     """Ever shorter ways to put a condition."""
-    whole = str(condition.column)
-    for most in (100, 40, 28, 18, 10):
-        name = whole if len(whole) <= most else whole[: most - 1] + "…"
+    for most in (100, 40, 28, 18, 12):
         if not isinstance(condition, Levels):
-            words = str(replace(condition, column=name))
+            words = condition_texts([condition, *others], most)[condition]
             yield words[1:-1] if words.endswith(" or missing)") else words
             continue
-        levels = [
-            *map(str, condition.levels),
-            *["missing"] * (condition.or_missing and not condition.negated),
-        ]
-        for count in range(min(len(levels), 12), 0, -1):
-            listed = ", ".join(levels[:count]) + f" +{len(levels) - count:,} more" * (count < len(levels))
+        name = shortened([each.column for each in (condition, *others)], most)[0]
+        rivals = [level for each in others if isinstance(each, Levels) for level in each.levels[:12]]
+        named = condition.levels[:12]
+        levels = shortened([*named, *rivals], most)[: len(named)]
+        missing = ["missing"] * (condition.or_missing and not condition.negated)
+        levels, total = [*levels, *missing][:12], len(condition.levels) + len(missing)
+        for count in range(len(levels), 0, -1):
+            listed = ", ".join(levels[:count]) + f" +{total - count:,} more" * (count < total)
             yield f"{name}: {'not ' * condition.negated}{listed}"
 
 
-def branch_label(condition: Condition, width: int, lines: int) -> str:
-    for words in _wordings(condition):
-        if wrapped(words, width, lines + 1).count("\n") < lines:
+def branch_label(condition: Condition, others: list[Condition], width: int, lines: int) -> str:
+    for words in _wordings(condition, others):
+        if (label := folded(words, width)).count("\n") < lines:
             break
-    return wrapped(words, width, lines)
+    return label
 
-# %% ../../../nbs/views/plots/04_tree_diagram.ipynb #b42bd01e
+# %% ../../../nbs/views/plots/04_tree_diagram.ipynb #143cfbe1
 _BRANCH: dict[str, Any] = {"solid_capstyle": "butt", "solid_joinstyle": "miter"}
 _ABOVE_BRANCH: dict[str, Any] = {
     "textcoords": "offset points",
@@ -150,6 +150,7 @@ def _draw_branches(ax: Axes, model: Any, shown: Shown, step: float, tints: dict[
     tree, places = model.tree_, heights(shown)
     levels = int(tree.depth[list(places)].max())
     conditions = model.branches(max(levels, 1))
+    drawn = [conditions[node] for node in places if node]
     for node, height in places.items():
         depth, parent = int(tree.depth[node]), int(tree.parent[node])
         start = STEM + step * (depth - 1) if node else 0
@@ -158,7 +159,9 @@ def _draw_branches(ax: Axes, model: Any, shown: Shown, step: float, tints: dict[
         corners = [start, start, stop], [places.get(parent, height), height, height]
         ax.plot(*corners, color=tints[node], linewidth=thickness, zorder=2 - depth / 1000, **_BRANCH)
         if node:
-            label = branch_label(conditions[node], int(16 * (stop - start) - 2), 3 if node in shown else 2)
+            label = branch_label(
+                conditions[node], drawn, int(16 * (stop - start) - 2), 3 if node in shown else 2
+            )
             ax.annotate(label, (start, height), (6, 1.5 + thickness / 2), **_ABOVE_BRANCH)
 
 
@@ -168,9 +171,10 @@ def _draw_ends(ax: Axes, model: Any, ends: list[int], left: float, tints: dict[i
     else:
         _draw_means(ax, model, ends, left, tints)
     below = _leaves_below(model.tree_)
-    for line, node in enumerate(ends):
+    said, rows = zip(*(model.node_text(node).rsplit(" (", 1) for node in ends), strict=True)
+    for line, (node, name) in enumerate(zip(ends, shortened(said, 30), strict=True)):
         more = f"\n… {below[node]:,} leaves below" if below[node] > 1 else ""
-        words = wrapped(model.node_text(node), 32, 2 if more else 3) + more
+        words = folded(f"{name} ({rows[line]}", 32) + more
         ax.text(left + BAR + 0.1, line, words, va="center", fontsize=FONT)
 
 # %% ../../../nbs/views/plots/04_tree_diagram.ipynb #02199d8e

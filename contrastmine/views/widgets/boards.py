@@ -5,19 +5,21 @@
 # %% auto #0
 __all__ = ['png', 'Board']
 
-# %% ../../../nbs/views/widgets/02_boards.ipynb #b6a69bcf
+# %% ../../../nbs/views/widgets/02_boards.ipynb #30cc5d85
+import base64
 import io
 from collections.abc import Sequence
 from typing import Any
 
 import ipywidgets as widgets
 from matplotlib.axes import Axes
+from matplotlib.colors import to_rgb
 
 from ..plots.style import finished
-from .controls import Alert, column, row
+from .controls import row, styled
 from .shell import Frame
 
-# %% ../../../nbs/views/widgets/02_boards.ipynb #b91c5264
+# %% ../../../nbs/views/widgets/02_boards.ipynb #09a3561e
 def png(ax: Axes) -> bytes:
     """The figure that holds `ax`, at twice the screen's resolution."""
     file = io.BytesIO()
@@ -25,23 +27,24 @@ def png(ax: Axes) -> bytes:
     return file.getvalue()
 
 
-def _images(pictures: Sequence[Axes]) -> list[widgets.Image]:
-    """A widget for each picture. They shrink together, so that they stay side by side on any screen."""
-    widths = [ax.figure.figure.get_figwidth() for ax in pictures]
-    layouts = [
-        {"width": f"{width:.2f}in", "max_width": f"{width / sum(widths):.1%}", "object_fit": "contain"}
-        for width in widths
-    ]
-    return [widgets.Image(value=png(ax), layout=layout) for ax, layout in zip(pictures, layouts, strict=True)]
+def _image(ax: Axes) -> Any:
+    figure = ax.figure.figure
+    image = widgets.Image(value=png(ax), layout={"width": f"{figure.get_figwidth():.2f}in"})
+    return styled(image, "cm-light" * (sum(to_rgb(figure.get_facecolor())) > 1.5))
 
-# %% ../../../nbs/views/widgets/02_boards.ipynb #654ad4db
+
+def _still(image: Any) -> str:
+    """The image as HTML that needs no kernel."""
+    source = f"data:image/png;base64,{base64.b64encode(image.value).decode()}"
+    return f'<img src="{source}" width="{96 * float(image.layout.width[:-2]):.0f}">'
+
+# %% ../../../nbs/views/widgets/02_boards.ipynb #1242c445
 class Board(Frame):
     """A subclass sets up its controls, calls `lay_out`, and defines `draw`."""
 
     def __init__(self) -> None:
         super().__init__()
-        self.alert, self.table = Alert(), widgets.HTML()
-        self.pictures = widgets.HBox(layout={"align_items": "flex-start"})
+        self.table, self.pictures = widgets.HTML(), row(classes="cm-pictures")
 
     def draw(self) -> tuple[Sequence[Axes], str]:
         """The pictures and the HTML table that go with the controls as they stand."""
@@ -52,21 +55,20 @@ class Board(Frame):
         return self.alert.watch(slider, self.redraw)
 
     def lay_out(self, *controls: Any) -> None:
-        body = column(row(*controls), self.alert, self.pictures, self.table, classes="cm")
-        self.children = [self.sheet, body]
+        self.children = [self.sheet, row(*controls), self.alert, self.pictures, self.table]
         self.redraw()
 
     def redraw(self) -> None:
         pictures, self.table.value = self.draw()
         if not self.pictures.children:
-            self.pictures.children = _images(pictures)
+            self.pictures.children = list(map(_image, pictures))
         else:
             for image, ax in zip(self.pictures.children, pictures, strict=True):
                 image.value = png(ax)
         self.save()
 
     def saved_html(self) -> str:
-        return str(self.table.value)
+        return f"<div>{''.join(map(_still, self.pictures.children))}</div>{self.table.value}"
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}>"

@@ -21,12 +21,13 @@ from ...trees.ensembles.adaboost import AdaBoostClassifier
 from ...trees.estimator.features import Feature
 from ...trees.evaluation.task import read_task
 from ..explorer import markup
+from ..plots.labels import plain, shortened, wrapped
 from ..plots.models import history, titled
-from ..plots.style import GREY, SLANTED, colours, loose_axes, wrapped
+from ..plots.style import GREY, SLANTED, colours, loose_axes
 from ..plots.tree_diagram import tree_picture
 from .boards import Board
 
-# %% ../../../nbs/views/widgets/04_boosting_board.ipynb #db83f334
+# %% ../../../nbs/views/widgets/04_boosting_board.ipynb #6fa81bbe
 MOST_TICKS = 20
 
 
@@ -72,11 +73,11 @@ def _place(ax: Axes, feature: Feature, cells: Floats) -> tuple[Floats, Floats, F
         ticks, labels = [*ticks, edges[-1] + room / 2], [*labels, "missing"]
         edges, samples = np.append(edges, edges[-1] + room), np.append(samples, np.nan)
     is_crowded = len(labels) * max(map(len, labels), default=0) > 50
-    ax.set_xticks(ticks, [wrapped(label, 22, 1) for label in labels], **SLANTED if is_crowded else {})
+    ax.set_xticks(ticks, list(map(plain, shortened(labels, 26))), **SLANTED if is_crowded else {})
     ax.set(xlim=edges[[0, -1]], xlabel=wrapped(feature.name, 50, 1))
     return places, edges, samples
 
-# %% ../../../nbs/views/widgets/04_boosting_board.ipynb #61ee41ac
+# %% ../../../nbs/views/widgets/04_boosting_board.ipynb #8caa2968
 def round_picture(ax: Axes, stump: Any, matrix: Floats, labels: NDArray[Any], weights: Floats) -> Axes:
     tree, palette = stump.tree_, np.array(colours(stump.n_classes_))
     column = max(0, int(tree.column[0]))
@@ -95,7 +96,7 @@ def round_picture(ax: Axes, stump: Any, matrix: Floats, labels: NDArray[Any], we
         places, labels + down, areas, palette[labels], alpha=0.85, edgecolors="black", linewidths=rings
     )
     named = range(0, stump.n_classes_, stump.n_classes_ // MOST_TICKS + 1)
-    ax.set_yticks(named, [wrapped(stump.classes_[label], 16, 1) for label in named])
+    ax.set_yticks(named, list(map(plain, shortened(stump.classes_[named], 18))))
     ax.set_ylim(-0.6, stump.n_classes_ - 0.4)
     return ax
 

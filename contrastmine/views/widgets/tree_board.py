@@ -95,7 +95,7 @@ class Trials:
             tree, self._sets[0][0][kept], labels[kept], weights[kept], deep.n_classes_
         )
 
-# %% ../../../nbs/views/widgets/03_tree_board.ipynb #fcc1f413
+# %% ../../../nbs/views/widgets/03_tree_board.ipynb #5ef6b7d8
 class TreeBoard(Board):
     """The widget of `explore_tree`. Its controls are `depth`, `pruning` and `strength`."""
 
@@ -122,7 +122,7 @@ class TreeBoard(Board):
         return self._curves[key]
 
     def _curve_picture(self, settings: dict[str, Any]) -> Axes:
-        ax, depths = loose_axes(3, 5), np.arange(1, self._trials.depth + 1)
+        ax, depths = loose_axes(2.4, 3.6), np.arange(1, self._trials.depth + 1)
         dot: dict[str, Any] = {"marker": "o", "markevery": [self.depth.value - 1], "clip_on": False}
         for line, (name, colour) in enumerate([("training", BLUE), ("held out", ORANGE)]):
             ax.plot(depths, self._errors(settings)[line], color=colour, label=name, **dot)
@@ -133,7 +133,7 @@ class TreeBoard(Board):
         ax.set(xlabel="greatest depth", ylim=(0, None))
         ax.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
         ax.yaxis.set_major_formatter(percent_tick)
-        legend_below(ax, 2)
+        legend_below(ax, 1)
         return titled(ax, "Error" + " (dotted: unpruned)" * bool(settings))
 
     def draw(self) -> tuple[Sequence[Axes], str]:
@@ -143,7 +143,7 @@ class TreeBoard(Board):
         self.model, *errors = self._trials.trial(self.depth.value, settings)
         line = [" ".join(repr(self.model).split()), f"{self.model.get_n_leaves():,}", *map(percent, errors)]
         table = markup.table(["tree", "leaves", "training error", "held-out error"], [line])
-        pictures = [tree_picture(self.model, loose_axes(8, 5.6)), self._curve_picture(settings)]
+        pictures = [tree_picture(self.model, loose_axes(7.95, 5.6)), self._curve_picture(settings)]
         return pictures, markup.section(self._trials.how, table)
 
 
