@@ -6,8 +6,15 @@ export PATH := $(BIN):$(PATH)
 
 .PHONY: bench demo test lint export readme docs quarto installs
 
-demo: $(READY)
-	$(BIN)/jupyter lab $(if $(filter 0,$(shell id -u)),--allow-root) nbs/tutorials/00_start.ipynb
+# It installs only what the demo needs, and shows its progress. The notebook's picture is in nbs/images, so nbs is the root.
+demo: $(VENV)/.demo
+	$(BIN)/jupyter lab $(if $(filter 0,$(shell id -u)),--allow-root) --ServerApp.root_dir=nbs "$(CURDIR)/nbs/tutorials/00_start.ipynb"
+
+$(VENV)/.demo: pyproject.toml
+	@echo "Installing contrastmine and JupyterLab into $(VENV). This takes a minute or two, once."
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --editable ".[lab]"
+	touch $@
 
 test: $(READY)
 	$(BIN)/pytest -n 2 --dist worksteal

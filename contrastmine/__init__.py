@@ -6,7 +6,7 @@ __version__ = "0.1.0"
 # %% auto #0
 __all__ = ['AdaBoostClassifier', 'DataWarning', 'DecisionTreeClassifier', 'DecisionTreeRegressor', 'RandomForestClassifier',
            'RandomForestRegressor', 'RotationForestClassifier', 'Rule', 'RuleSet', 'association_rules', 'contrast_sets',
-           'datasets', 'evaluate', 'explore', 'explore_boosting', 'explore_tree', 'frequent_itemsets', 'plot',
+           'datasets', 'evaluate', 'explore', 'explore_boosting', 'explore_tree', 'frequent_itemsets', 'plot', 'report',
            'treatments']
 
 # %% ../nbs/00_package.ipynb #06a42f41
@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from contrastmine.trees.single.tree import DecisionTreeClassifier, DecisionTreeRegressor
     from contrastmine.views.explorer.explorer import explore
     from contrastmine.views.plots.plots import plot
+    from contrastmine.views.report.report import report
     from contrastmine.views.widgets.boosting_board import explore_boosting
     from contrastmine.views.widgets.tree_board import explore_tree
 
@@ -43,6 +44,7 @@ _HOMES: dict[str, str] = {
     "explore_boosting": "views.widgets.boosting_board",
     "explore_tree": "views.widgets.tree_board",
     "plot": "views.plots.plots",
+    "report": "views.report.report",
     "DecisionTreeClassifier": "trees.single.tree",
     "DecisionTreeRegressor": "trees.single.tree",
     "RandomForestClassifier": "trees.ensembles.forest",
@@ -70,6 +72,7 @@ _all_ = [
     "explore_tree",
     "frequent_itemsets",
     "plot",
+    "report",
     "treatments",
 ]
 

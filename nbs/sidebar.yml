@@ -93,3 +93,6 @@ website:
               - section: Explorer
                 contents:
                   - auto: views/explorer/*.ipynb
+              - section: Report
+                contents:
+                  - auto: views/report/*.ipynb

@@ -1,4 +1,4 @@
-"""A real JupyterLab on localhost, driven by Chromium."""
+"""A real JupyterLab or Notebook 7 on localhost, driven by Chromium."""
 
 import json
 import os
@@ -22,9 +22,11 @@ _OFFLINE = [
     "--disable-sync",
     "--disable-quic",
 ]
+_PANEL = "window.jupyterapp?.shell.currentWidget"
 _SETTINGS = {
     "apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
     "notebook-extension/tracker": {"windowingMode": "none"},
+    "docmanager-extension/plugin": {"autosave": False},
 }
 
 
@@ -49,6 +51,7 @@ def _server(folder, theme):
         "--port=0",
     ]
     command += ["--LabApp.extension_manager=readonly", "--LabApp.news_url=None", "--expose-app-in-browser"]
+    command += ["--JupyterNotebookApp.expose_app_in_browser=True", "--ServerApp.terminals_enabled=False"]
     with (folder / "server.log").open("w") as log:
         server = subprocess.Popen(command, cwd=folder, env=os.environ | own, stdout=log, stderr=log)
     try:
@@ -66,6 +69,8 @@ def _server(folder, theme):
 class Lab:
     def __init__(self, folder, page, address, token):
         self.folder, self.page, self._address, self._token = folder, page, address, token
+        self.front_end = "lab"  # or "notebook"
+        page.on("dialog", lambda dialog: dialog.accept())  # "Leave this page?"
         self.outside = []  # requests for anything but the server, none of which is let through
         page.context.route(lambda url: not url.startswith(address), self._refuse)
 
@@ -78,25 +83,51 @@ class Lab:
 
     def open(self, name, cells=None):
         """Open a notebook, after writing it if its `cells` are given."""
+        self.name = name
         if cells is not None:
             kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
             book = nbformat.v4.new_notebook(
                 cells=list(map(nbformat.v4.new_code_cell, cells)), metadata=kernel
             )
             nbformat.write(book, self.folder / f"{name}.ipynb")
-        self.page.goto(f"{self._address}/lab/workspaces/{name}/tree/{name}.ipynb?token={self._token}")
+        route = f"lab/workspaces/{name}/tree" if self.front_end == "lab" else "notebooks"
+        self.page.goto(f"{self._address}/{route}/{name}.ipynb?token={self._token}")
+        self._settle()
+
+    def reload(self):
+        self.page.reload()
+        self._settle()
+
+    def _settle(self):
         self.page.wait_for_function(
-            "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel?.status == 'idle'"
+            f"{_PANEL}?.sessionContext?.session?.kernel?.connectionStatus == 'connected'"
         )
         self.page.locator("#jupyterlab-splash").wait_for(state="detached")
 
-    def run(self, position):
-        """Run a cell, and return its output area."""
+    def output(self, position):
+        return self.page.locator(".jp-Notebook .jp-Cell").nth(position).locator(".jp-OutputArea")
+
+    def run(self, position, code=None):
+        """Run a cell, after replacing its code if that is given, and return its output area."""
         self.page.evaluate(
-            "i => { window.jupyterapp.shell.currentWidget.content.activeCellIndex = i }", position
+            f"""([i, code]) => {{
+                const notebook = {_PANEL}.content;
+                notebook.activeCellIndex = i;
+                if (code !== null) notebook.activeCell.model.sharedModel.setSource(code);
+            }}""",
+            [position, code],
         )
         self.command("notebook:run-cell")
-        return self.page.locator(".jp-Notebook .jp-Cell").nth(position).locator(".jp-OutputArea")
+        return self.output(position)
+
+    def sources(self):
+        return self.page.evaluate(f"[...{_PANEL}.model.cells].map(cell => cell.sharedModel.getSource())")
+
+    def save(self):
+        """Save the notebook, and return the HTML of its outputs."""
+        self.page.evaluate(f"{_PANEL}.context.save()")
+        cells = nbformat.read(self.folder / f"{self.name}.ipynb", 4).cells
+        return "".join(each.get("data", {}).get("text/html", "") for cell in cells for each in cell.outputs)
 
     def drag(self, handle, share, release=True):
         """Drag a slider's handle to a `share` of the way along it."""

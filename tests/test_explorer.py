@@ -2,7 +2,6 @@
 
 import html
 import re
-import sqlite3
 import threading
 import warnings
 
@@ -16,8 +15,8 @@ from scipy import sparse
 
 import contrastmine as cm
 from contrastmine.core.runtime.threads import progress
-from contrastmine.views.explorer import form
-from contrastmine.views.explorer.cards import INCLUDED, ONLY
+from contrastmine.views.explorer.cards import INCLUDED, LEFT_OUT, ONLY
+from contrastmine.views.explorer.searches import Call
 
 
 @pytest.fixture(scope="module")
@@ -73,23 +72,31 @@ def card_of(explorer, name):
     return explorer.detail.cards[explorer.selected.columns.index(name)]
 
 
+def has_slider(card):
+    return hasattr(card.editor, "slider") and card.editor.slider.layout.display is None
+
+
 def edit_at_random(explorer, rng):
     detail = explorer.detail
     unused = [name for name in detail.add.values if name not in explorer.selected.columns]
     if len(explorer.selected.conditions) < rng.integers(1, 4):
-        detail.add.chosen = unused[rng.integers(len(unused))]
+        detail.add.choice.chosen = unused[rng.integers(len(unused))]
         return
     card = detail.cards[rng.integers(len(explorer.selected.conditions))]
     if rng.random() < 0.3:
         card.drop.click()
     elif rng.random() < 0.3 and card.missing.layout.display is None:
         card.missing.index = int(rng.integers(3))
-    elif card.slider.layout.display is None:
-        card.slider.value = sorted(rng.choice(card.slider.max + 1, 2, replace=False).tolist())
-    elif card.levels.choice.values and rng.random() < 0.7:
-        card.levels.choice.index = int(rng.integers(len(card.levels.choice.values))) + 1
-    else:
-        card.negated.index = int(rng.integers(2))
+    elif rng.random() < 0.3 and card.form.layout.display is None:
+        card.form.index = int(rng.integers(len(card.form.values)))
+    elif has_slider(card):
+        card.editor.slider.value = sorted(rng.choice(card.editor.slider.max + 1, 2, replace=False).tolist())
+    elif hasattr(card.editor, "levels") and card.editor.levels.values:
+        card.editor.levels.choice.index = int(rng.integers(len(card.editor.levels.choice.values))) + 1
+    elif hasattr(card.editor, "first"):
+        card.editor.first.index = int(rng.integers(len(card.editor.first.values)))
+    elif hasattr(card.editor, "item"):
+        card.editor.item.value = str(rng.choice(card.editor.item.options))
 
 
 def explorer_for(kind, table):
@@ -115,22 +122,23 @@ def explorer_for(kind, table):
 def test_after_any_edits_the_screen_and_the_attributes_agree_with_pandas(table, kind):
     before = table.copy()
     (explorer, in_play), rng, tested = explorer_for(kind, table), np.random.default_rng(1), set()
-    named = table.rename(columns=str)
     for _ in range(50):
         edit_at_random(explorer, rng)
-        assert explorer.detail.alert.value == "" or "must be below" in explorer.detail.alert.value
+        assert explorer.detail.alert.value == "" or re.search(
+            "must be below|use Drop", explorer.detail.alert.value
+        )
         rule = explorer.selected
         tested |= set(rule.columns)
         expected = table[rule.mask(table) & in_play]
-        if 7 not in rule.columns:
-            assert list(named[in_play].query(rule.to_query(), engine="python").index) == list(expected.index)
+        for tab in ("Python", "pandas"):
+            assert list(pasted(explorer, tab, table=table).index) == list(expected.index)
         assert explorer.rows.equals(expected)
         assert f"rows {len(expected):,}" in words(explorer.detail.heading.value)
         assert explorer.edited == ("untested" in explorer.detail.heading.value)
         if len(expected) and kind in ("contrast", "given", "tree"):
             assert f"{(expected['left'] == 'yes').mean():.1%}" in words(explorer.detail.charts.value)
         elif len(expected) > 1:
-            shown = re.search(r"before, (\S+) ±", words(explorer.detail.charts.value))[1]
+            shown = re.search(r"in all rows, (\S+) ±", words(explorer.detail.charts.value))[1]
             assert float(shown) == pytest.approx(expected["spend"].mean(), rel=0.01)
         assert "<img" not in screen(explorer) and "도시 <b>" not in screen(explorer)
     assert len(tested) > 6
@@ -141,15 +149,15 @@ def test_a_condition_can_be_added_and_dragged_on_every_kind_of_column(table):
     explorer = cm.explore(table, "left", columns="age", max_length=1)
     explorer.detail.cards[0].drop.click()
     for name in explorer.detail.add.values:
-        explorer.detail.add.chosen = name
+        explorer.detail.add.choice.chosen = name
         assert explorer.selected.columns == (name,) and len(explorer.rows) > 0
         card, rule = explorer.detail.cards[0], explorer.selected
-        if card.slider.layout.display is None:
-            card.low.value += " "  # Typing a bound as it is shown changes nothing.
+        if has_slider(card):
+            card.editor.low.value += " "  # Typing a bound as it is shown changes nothing.
             assert explorer.selected == rule
             counts = []
-            for step in np.linspace(1, card.slider.max - 1, 4).astype(int).tolist():
-                card.slider.value = (step, card.slider.max)
+            for step in np.linspace(1, card.editor.slider.max - 1, 4).astype(int).tolist():
+                card.editor.slider.value = (step, card.editor.slider.max)
                 counts.append(len(explorer.rows))
             assert counts == sorted(counts, reverse=True) and counts[0] > counts[-1] > 0
         assert explorer.detail.alert.value == ""
@@ -158,19 +166,21 @@ def test_a_condition_can_be_added_and_dragged_on_every_kind_of_column(table):
 
 def test_bounds_and_missing_cells(table):
     explorer = cm.explore(table, "left", columns="age", max_length=1)
-    explorer.detail.add.chosen = "fee"
+    explorer.detail.add.choice.chosen = "fee"
     card_of(explorer, "age").drop.click()
     card = card_of(explorer, "fee")
-    card.low.value, card.high.value = "12.345", "80"
-    card.slider.value = (card.slider.value[0], card.slider.max)
+    card.editor.low.value, card.editor.high.value = "12.345", "80"
+    card.editor.slider.value = (card.editor.slider.value[0], card.editor.slider.max)
     assert str(explorer.selected) == "fee >= 12.345"
-    card.high.value = "3"
-    assert "must be below" in explorer.detail.alert.value and card.high.value == ""
+    card.editor.high.value = "3"
+    assert "must be below" in explorer.detail.alert.value and str(explorer.selected) == "fee >= 12.345"
     card.missing.chosen = INCLUDED
     assert str(explorer.selected) == "(fee >= 12.345 or missing)"
     card.missing.chosen = ONLY
     assert explorer.rows.equals(table[table["fee"].isna() & table["left"].notna()])
-    explorer.detail.undo.click()
+    card.missing.chosen = LEFT_OUT
+    assert str(explorer.selected) == "fee >= 12.345"
+    explorer.detail.reset.click()
     assert explorer.selected == explorer.rules[0] and not explorer.edited
 
 
@@ -183,8 +193,19 @@ def test_what_a_condition_adds(table):
 
 
 def taken(explorer, tab):
-    explorer.detail.tabs.value = tab
-    return words(re.search("<pre>(.*)</pre>", explorer.detail.taken.value, re.S)[1])
+    explorer.detail.taken.tabs.value = tab
+    return words(re.search("<pre>(.*)</pre>", explorer.detail.taken.text.value, re.S)[1])
+
+
+def pasted(explorer, tab, search=False, **variables):
+    """The rows that a tab's code gives."""
+    code = "\n".join(
+        line for line in taken(explorer, tab).split("\n") if search or not line.startswith("rules =")
+    )
+    if tab == "pandas":
+        code = re.sub(r"\A(explored = .*\n)?", r"\g<0>rows = ", code)
+    exec(code, variables)
+    return variables if search else variables["rows"]
 
 
 def test_the_code_shown_reproduces_the_view(table):
@@ -197,21 +218,15 @@ def test_the_code_shown_reproduces_the_view(table):
     explorer.list.lines[0].fold.click()
     explorer.list.lines[2].button.click()
     assert explorer.selected == explorer.rules.folded(0)[1] and not explorer.edited
-    *lines, view = taken(explorer, "Python").split("\n")
-    exec("\n".join([*lines, f"again = {view}"]), names := {"cm": cm, "table": table})
-    assert names["rules"] == explorer.rules == names["again"].rules
-    assert names["rule"] == explorer.selected and names["again"].call == explorer.call
+    names = pasted(explorer, "Python", search=True, table=table)
+    again = eval(words(explorer.detail.taken.text.value).split("again: ")[1], names)
+    assert names["rules"] == explorer.rules == again.rules and again.call == explorer.call
+    assert names["rule"] == explorer.selected and names["rows"].equals(explorer.rows)
 
 
-def test_an_edited_rule_leaves_as_a_query_sql_and_untested_json(adult):
+def test_an_edited_rule_leaves_as_untested_json(adult):
     explorer = cm.explore(adult, "income", columns=["age", "sex"])
-    card_of(explorer, "age").low.value = "41"
-    assert adult.query(taken(explorer, "pandas")).equals(explorer.rows)
-    with sqlite3.connect(":memory:") as database:
-        adult[["age", "sex"]].to_sql("t", database)
-        assert database.execute(f"SELECT count(*) FROM t WHERE {taken(explorer, 'SQL')}").fetchone() == (
-            len(explorer.rows),
-        )
+    card_of(explorer, "age").editor.low.value = "41"
     saved = cm.RuleSet.from_json(taken(explorer, "JSON"))
     assert saved[0] == explorer.selected and "untested" in saved.notes[0]
     assert saved.to_frame()["adjusted_p"].isna().all() and "adjusted p" not in explorer.detail.heading.value
@@ -225,15 +240,15 @@ def test_every_control_of_the_form_reaches_the_miner(table):
     controls.groups.choice.chosen = "XL"
     assert "second group" in explorer.alert.value and explorer.rules is None
     controls.groups.choice.chosen = "S"
-    controls.columns_as.chosen = "columns"
-    controls.columns.choice.chosen = 7
+    controls.columns.way.chosen = "columns"
+    controls.columns.some.choice.chosen = 7
     options = {"max_length": 1, "min_deviation": 0.02, "alpha": None, "top": 5}
     for name, value in options.items():
         controls.sliders["contrast_sets"][name].chosen = value
     explorer.wait()
     assert len(explorer.rules)
     assert explorer.rules == cm.contrast_sets(table, "size", groups=["XL", "S"], columns=[7], **options)
-    controls.columns.choice.chosen = "age"
+    controls.columns.some.choice.chosen = "age"
     controls.target.chosen = "spend"
     controls.wanted.chosen = "low"
     explorer.wait()
@@ -245,13 +260,13 @@ def test_sorting_searching_and_paging_agree_with_the_frame(adult):
     rules = cm.contrast_sets(adult, "income", columns=["age", "sex", "race"], keep="all", top=None)
     explorer, frame = cm.explore(adult, rules=rules), rules.to_frame()
     tools = explorer.list
-    tools.search.value = "MALE white"
+    tools.search.value = "FEMALE white"
     tools.names.choice.chosen = "age"
     tools.sort.chosen = "rows"
     tools.direction.click()
     tools.next.click()
     wanted = (
-        frame["rule"].str.lower().map(lambda text: all(word in text for word in ("male", "white", "age")))
+        frame["rule"].str.lower().map(lambda text: all(word in text for word in ("female", "white", "age")))
     )
     expected = frame[wanted].sort_values("rows", kind="stable").index
     assert len(expected) > 20 and listed(explorer) == list(expected[10:20])
@@ -278,7 +293,7 @@ def test_all_folded_wordings_can_be_reached(adult):
 
 def test_an_old_result_never_replaces_a_newer_one(table, monkeypatch):
     explorer = cm.explore(table, "left", columns="age")
-    started, release, run = threading.Event(), threading.Event(), form.Call.run
+    started, release, run = threading.Event(), threading.Event(), Call.run
 
     def slow_first(call, data):
         result = run(call, data)
@@ -287,7 +302,7 @@ def test_an_old_result_never_replaces_a_newer_one(table, monkeypatch):
             release.wait(60)
         return result
 
-    monkeypatch.setattr(form.Call, "run", slow_first)
+    monkeypatch.setattr(Call, "run", slow_first)
     shown, slider = [], explorer.form.sliders["contrast_sets"]["max_length"]
     explorer.summary.observe(lambda _: shown.append(explorer.call), "value")
     slider.chosen = 1
@@ -310,12 +325,15 @@ def test_long_work_shows_progress_and_can_be_stopped(table, monkeypatch):
         finally:
             ended.set()
 
-    monkeypatch.setattr(form.Call, "run", endless)
+    monkeypatch.setattr(Call, "run", endless)
     explorer.background.bar.observe(lambda _: moved.set(), "value")
     explorer.form.sliders["contrast_sets"]["max_length"].chosen = 1
     assert moved.wait(60) and explorer.background.bar.value == 0.4
     explorer.background.stop.click()
-    assert ended.wait(60) and explorer.rules is None and "stopped" in explorer.alert.value
+    assert ended.wait(60) and explorer.call == "cm.contrast_sets(table, 'left', columns=['age'])"
+    monkeypatch.undo()
+    explorer.background.again.click()
+    assert explorer.wait(60) and explorer.call.endswith("max_length=1)")
 
 
 def test_errors_and_doubts_are_shown_in_the_widget(table):
@@ -410,7 +428,7 @@ def test_association_rules_from_baskets_in_any_form(one_hot, shape, mined):
 
     explorer.select(next(i for i, rule in enumerate(rules) if set(rule.columns) == {jam, tea}))
     card_of(explorer, tea).drop.click()
-    explorer.detail.add.chosen = soap
+    explorer.detail.add.choice.chosen = soap
     matching = table[table[jam] & table[soap]]
     assert list(explorer.rows.index) == list(matching.index)
     assert f"confidence {matching[cake].mean():.1%}" in words(explorer.detail.heading.value)

@@ -1,115 +1,393 @@
-"""The explorer as an analyst meets it: in JupyterLab, in Chromium, with no network."""
+"""The widgets as an analyst meets them: in JupyterLab and Notebook 7, in Chromium, with no network."""
 
 import re
+import shutil
 
-import nbformat
 import pytest
 from lab import CHROMIUM, jupyter_lab
 from playwright.sync_api import expect
 
 import contrastmine as cm
 
-CELLS = [
-    """
+# A search waits while the file "hold" exists, so that a test decides when it ends.
+SETUP = """
+import pathlib, sqlite3, threading, time
+import numpy as np, pandas as pd
 import contrastmine as cm
-people = cm.datasets.load_adult()[["age", "sex", "relationship", "hours-per-week", "income"]]
-people = people.rename(columns={"sex": "$성별$ <i>"}).assign(constant=1)
-explorer = cm.explore(people)
-searches = []
-explorer.form.sliders["contrast_sets"]["max_length"].observe(lambda change: searches.append(change.new), "value")
-explorer
-""",
-    "print(searches, explorer.edited, len(explorer.rows), explorer.selected.to_query(), sep='|')",
-    'segment = cm.datasets.load_segment()\ncm.explore(segment, "class", max_length=1)',
-    'cm.explore(segment, "class", best="sky", max_length=1)',
-]
+from contrastmine.core.runtime.threads import progress
+from contrastmine.views.explorer.searches import Call
+
+def held(call, data, run=Call.run):
+    with progress("Searching") as report:
+        while pathlib.Path("hold").exists() and threading.current_thread() is not threading.main_thread():
+            report(0.5)
+            time.sleep(0.02)
+    return run(call, data)
+
+Call.run = held
+df = cm.datasets.load_adult()[["age", "sex", "race", "workclass", "hours-per-week", "income"]][:8000]
+"""
 
 
-@pytest.fixture
-def lab(tmp_path, needs):
-    needs(CHROMIUM, "chromium on the PATH, or its location in CHROMIUM")
-    with jupyter_lab(tmp_path, height=1600) as lab:
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    if not CHROMIUM:
+        yield None
+        return
+    with jupyter_lab(tmp_path_factory.mktemp("lab"), height=1600) as lab:
         yield lab
 
 
-def expect_figures(app, people, mask):
-    strip = app.locator(".cm-strip")
-    expect(strip).to_contain_text(f"rows {mask.sum():,}")
-    for group, rows in people.groupby("income"):
-        expect(strip).to_contain_text(f"{group} {mask[rows.index].mean():.1%}")
-        expect(app.locator(".cm-charts")).to_contain_text(f"{mask[rows.index].sum():,} of {len(rows):,}")
+@pytest.fixture(scope="module", params=["lab", "notebook"])
+def notebook(server, request):
+    """One page and one kernel for each front end, with two cells for the tests to fill."""
+    if server:
+        server.front_end = request.param
+        server.open(f"in_{request.param}", ["", "", SETUP])
+        server.run(2)
+    return server
 
 
-def test_from_a_raw_table_to_an_edited_rule(lab, adult):
-    people = adult[["age", "sex", "relationship", "hours-per-week", "income"]].rename(
-        columns={"sex": "$성별$ <i>"}
+@pytest.fixture
+def lab(notebook, needs):
+    needs(CHROMIUM, "chromium on the PATH, or its location in CHROMIUM")
+    yield notebook
+    (notebook.folder / "hold").unlink(missing_ok=True)
+    notebook.page.set_viewport_size({"width": 1366, "height": 1600})
+    assert notebook.outside == []
+
+
+@pytest.fixture(scope="module")
+def df(adult):
+    return adult[["age", "sex", "race", "workclass", "hours-per-week", "income"]][:8000]
+
+
+class App:
+    def __init__(self, lab, code=None):
+        self.lab = lab
+        self.all = app = (lab.run(0, code) if code else lab.output(0)).locator(".cm")
+        self.title, self.call = app.locator(".cm-detail .cm-title"), app.locator("code").first
+        self.cards, self.shelf = app.locator(".cm-card:visible"), app.locator(".cm-shelf .cm-item:visible")
+        self.lines = app.locator(".cm-item:has(.cm-line):not(.cm-heading):visible")
+
+    def button(self, name):
+        return self.all.get_by_role("button", name=name, exact=True)
+
+    def field(self, label):
+        return self.all.get_by_label(label, exact=True).locator("visible=true")
+
+    def type(self, label, text):
+        self.field(label).fill(text)
+        self.field(label).press("Enter")
+
+    def slide(self, label, share, release=True):
+        handle = self.all.locator(".widget-slider:visible", has_text=label).locator(".noUi-handle")
+        self.lab.drag(handle, share, release)
+
+    def code(self, tab, start):
+        self.button(tab).click()
+        expect(self.all.locator("pre")).to_contain_text(start)
+        return self.all.locator("pre").text_content()
+
+
+def opened_on(lab, text):
+    """An explorer whose list has the one rule."""
+    question = 'cm.contrast_sets(df, "income", columns=["sex"]).question'
+    return App(
+        lab,
+        f"explorer = cm.explore(df, rules=cm.RuleSet.of([cm.Rule.parse({text!r}, df)], {question}, df)); explorer",
     )
-    lab.open("analysis", CELLS)
-    output = lab.run(0)
-    app = output.locator(".cm")
-    expect(app).to_contain_text("Choose a target")
 
-    # An error in a callback shows in the widget, and the next choice clears it.
-    app.get_by_label("Target").select_option(label="constant")
-    expect(app.locator(".cm-alert")).to_contain_text("only one group")
-    app.get_by_label("Target").select_option(label="income")
-    lines = app.locator(".cm-item:not(.cm-heading):visible")
-    expect(lines.first).to_contain_text(str(cm.contrast_sets(people, "income")[0]))
-    expect(app.locator(".cm-alert")).to_have_count(0)
+
+def test_from_a_raw_table_to_a_rule(lab, df):
+    people = df.rename(columns={"sex": "$성별$ <i>"})
+    app = App(
+        lab,
+        """people = df.rename(columns={"sex": "$성별$ <i>"}).assign(constant=1, salary=np.arange(8000) * 7 % 1001 / 3)
+explorer, searches = cm.explore(people, exclude="salary"), []
+explorer.form.sliders["contrast_sets"]["max_length"].observe(lambda change: searches.append(change.new), "value")
+explorer""",
+    )
+    expect(app.all).to_contain_text("Choose a target")
+    app.field("Target").select_option(label="constant")
+    expect(app.all.locator(".cm-alert")).to_contain_text("only one group")
+    app.field("Target").select_option(label="income")
+    expect(app.lines.first).to_contain_text(str(cm.contrast_sets(people, "income")[0]))
+    expect(app.all.locator(".cm-alert")).to_have_count(0)
 
     # A slider that is dragged across several stops searches once, on release.
-    handle = app.locator(".widget-slider:visible", has_text="Length").locator(".noUi-handle")
-    lab.drag(handle, 1.0, release=False)
-    lab.drag(handle, 0.2)
-    expect(app.locator("code").first).to_have_text("cm.contrast_sets(people, 'income', max_length=2)")
-    rules = cm.contrast_sets(people, "income", max_length=2)
-    for position, rule in enumerate(rules[:10]):
-        expect(lines.nth(position).locator(".cm-rule")).to_have_text(str(rule))
-    assert any("$성별$ <i>" in rule.columns for rule in rules[:10])
+    app.slide("Length", 1.0, release=False)
+    app.slide("Length", 0)
+    expect(app.call).to_have_text("cm.contrast_sets(people, 'income', exclude=['salary'], max_length=1)")
+    expect(lab.run(1, "searches")).to_have_text(re.compile(r"\['1'\]"))
+    rules = cm.contrast_sets(people, "income", max_length=1)
+    position = next(position for position, rule in enumerate(rules[:10]) if "$성별$ <i>" in rule.columns)
+    app.lines.nth(position).click()
+    expect(app.title).to_have_text(str(rules[position]))
+    mask = rules[position].mask(people)
+    for _, rows in people.groupby("income"):
+        expect(app.all.locator(".cm-charts")).to_contain_text(f"{mask[rows.index].sum():,} of {len(rows):,}")
 
-    position = next(i for i, rule in enumerate(rules) if i and rule.columns == ("age", "hours-per-week"))
-    lines.nth(position).click()
-    expect(app.locator(".cm-detail .cm-title")).to_have_text(str(rules[position]))
-    expect_figures(app, people, rules[position].mask(people))
+    # Notebook 7 boxes tall outputs in, unless it is told not to.
+    assert lab.output(0).evaluate("area => area.scrollHeight <= area.clientHeight + 1")
 
-    # Drop one condition, then drag and type the bounds of the other.
-    cards = app.locator(".cm-card:visible")
-    cards.nth(1).get_by_role("button", name="Drop").click()
-    expect(app.locator(".cm-untested")).to_be_visible()
-    expect_figures(app, people, rules[position].conditions[0].mask(people))
-    high, low = cards.first.get_by_label("below"), cards.first.get_by_label("≥")
-    high.fill("70")
-    high.press("Enter")
-    expect(app.locator(".cm-detail .cm-title")).to_contain_text("age < 70")
-    lab.drag(cards.first.locator(".noUi-handle-lower"), 0.5)
-    expect(low).to_have_value(re.compile(r"^(4[5-9]|5[01])$"))
-    mask = people["age"].between(bound := int(low.input_value()), 69).to_numpy()
-    expect_figures(app, people, mask)
+    # The list can be sorted by its own headings.
+    headings = app.all.locator(".cm-head .cm-figures > div").all_text_contents()
+    assert app.field("Sort by").locator("option").all_text_contents()[1:-1] == [
+        h.replace(" ", "\xa0") for h in headings
+    ]
 
-    app.get_by_role("button", name="SQL").click()
-    expect(app.locator("pre")).to_have_text(f'"age" >= {bound} AND "age" < 70')
-    expect(lab.run(1)).to_contain_text(f"['2']|True|{mask.sum()}|`age` >= {bound} and `age` < 70")
+    # A message names the form's controls.
+    app.field("Target").select_option(label="salary")
+    expect(app.call).to_contain_text("cm.treatments(")
+    app.button("Compare groups").click()
+    expect(app.all.locator(".cm-alert")).to_contain_text("choose “Reach an outcome”")
 
-    # The figures of seven groups fit a laptop's width.
-    for position in (2, 3):
-        listed = lab.run(position).locator(".cm-lines")
-        expect(listed).to_contain_text("brickface")
-        assert listed.evaluate("list => list.scrollWidth <= list.clientWidth")
 
-    # Running the cell again leaves one explorer, and the plain table stays hidden while it lives.
+def test_every_export_runs_as_pasted(lab):
+    app = App(
+        lab,
+        """explorer = cm.explore(df[df.sex == "Male"], "race", groups=["White", "Black"], columns="age", alpha=None)
+explorer""",
+    )
+    expect(app.call).to_contain_text("cm.contrast_sets(df[df.sex == 'Male'], 'race'")
+    app.type("below", "77")
+    expect(app.title).to_contain_text("age < 77")
+    python = app.code("Python", "rows = ")
+    check = (
+        "print(rows.equals(explorer.rows), rule == explorer.selected, rules == explorer.rules, len(rows) > 0)"
+    )
+    expect(lab.run(1, f"{python}\n{check}")).to_have_text("True True True True")
+    expect(lab.run(1, app.code("pandas", ".query(") + ".equals(explorer.rows)")).to_contain_text("True")
+    query = "explored.to_sql('explored', db := sqlite3.connect(':memory:'))\n"
+    query += f"found = db.execute({app.code('SQL', 'SELECT')!r})"
+    expect(lab.run(1, f"{query}\n[row[0] for row in found] == list(explorer.rows.index)")).to_contain_text(
+        "True"
+    )
+
+
+def test_edits_outlast_clicks_and_searches_and_end_in_a_report(lab, df):
+    app = App(lab, 'cm.explore(df, "income", best=">50K", columns="age", given="sex == \'Male\'", cv=None)')
+    app.type("≥", "21")
+    expect(app.title).to_contain_text(re.compile("21 <= age|age >= 21"))
+    app.type("below", "77")
+    expect(app.title).to_contain_text("21 <= age < 77")
+    app.lines.first.click()
+    app.slide("Length", 0)
+    expect(app.call).to_contain_text("max_length=1")
+    expect(app.title).to_contain_text("21 <= age < 77")
+    app.button("Undo").click()
+    expect(app.title).not_to_contain_text("77")
+    expect(app.title).to_contain_text("21")
+    edited = app.title.locator(".cm-piece").text_content()
+    app.button("Pin").click()
+
+    # Another question keeps `given`, and the edited rule is still at hand.
+    app.button("Compare groups").click()
+    expect(app.call).to_contain_text("cm.contrast_sets(")
+    expect(app.all).to_contain_text("not used by this question: given")
+    app.button("Pin").click()
+    expect(app.shelf).to_have_count(2)
+    app.shelf.first.click()
+    expect(app.title).to_contain_text(edited)
+
+    app.button("Save report of 2 pinned").click()
+    with lab.page.expect_download() as download:
+        app.all.get_by_role("link", name="Download it").click()
+    saved = lab.folder / download.value.suggested_filename
+    assert download.value.path().read_text() == saved.read_text()
+    men = df[df["sex"] == "Male"]
+    assert f"{(men['income'][cm.Rule.parse(edited, df).mask(men)] == '>50K').mean():.1%}" in saved.read_text()
+    assert saved.read_text().count("<article>") == 2 and "edited, so untested" in saved.read_text()
+
+
+def test_gestures_do_what_they_say(lab):
+    app = opened_on(
+        lab,
+        "race in ['Black', 'Other', 'White'] and sex == 'Male' and 30 <= age < 40 and workclass == 'Private'",
+    )
+    app.cards.first.locator(".cm-chip").first.click()
+    expect(app.title).to_contain_text("race in ['Other', 'White']")
+    app.button("Undo").click()
+    expect(app.title).to_contain_text("'Black'")
+
+    # The halves of a double click, so far apart that the page has changed between them.
+    def double_click(target, between):
+        target.scroll_into_view_if_needed()
+        box = target.bounding_box()
+        lab.page.mouse.click(box["x"] + 10, box["y"] + 10)
+        expect(app.title).not_to_contain_text(between)
+        lab.page.mouse.down(click_count=2)
+        lab.page.mouse.up(click_count=2)
+
+    double_click(app.cards.first.locator(".cm-chip").first, "'Black'")
+    app.cards.nth(1).get_by_role("button", name="Drop").dblclick()
+    expect(app.title).to_contain_text("race in ['Other', 'White'] and 30 <= age < 40 and workclass")
+    double_click(app.cards.first.get_by_role("button", name="Drop"), "race")
+
+    app.field("≥").fill("50")
+    lab.page.keyboard.press("Tab")
+    expect(app.all.locator(".cm-alert")).to_contain_text("must be below")
+    lab.page.keyboard.type("60")
+    lab.page.keyboard.press("Enter")
+    expect(app.title).to_contain_text("50 <= age < 60 and workclass == 'Private'")
+
+    missing = app.cards.nth(1).get_by_label(re.compile(r"\d missing"))
+    missing.select_option(label="only these")
+    expect(app.title).to_contain_text("workclass is missing")
+    missing.select_option(label="included")
+    expect(app.title).to_contain_text("50 <= age < 60 and (workclass == 'Private' or missing)")
+
+    # Letters go to the list that has the focus. To the notebook, "x" would mean "cut this cell".
+    cells = lab.sources()
+    adding = app.all.locator("select", has_text=re.compile(r"Add\sa\scondition"))
+    adding.focus()
+    lab.page.keyboard.type("sex")
+    expect(app.title).to_contain_text("or missing) and sex == ")
+    app.button("Undo").press("x")
+    lab.drag(app.cards.first.locator(".noUi-handle-lower"), 0)
+    expect(app.title).to_contain_text(re.compile("^age < 60"))
+    assert lab.sources() == cells
+
+
+def test_a_search_of_the_list_finds_the_condition_that_was_typed(lab):
+    app = App(
+        lab, 'cm.explore(df, rules=cm.contrast_sets(df, "income", columns=["sex", "race"], keep="all"))'
+    )
+    app.all.get_by_placeholder("Search the rules").fill("sex == 'Male'")
+    expect(app.lines.filter(has_not_text="sex == 'Male'")).to_have_count(0)
+    expect(app.lines.first).to_be_visible()
+
+
+def test_a_search_can_be_stopped_and_never_runs_unseen(lab):
+    app = App(lab, 'explorer = cm.explore(df, "income", columns=["age", "sex"]); explorer')
+    (lab.folder / "hold").touch()
+    app.slide("Length", 0)
+    app.button("Stop").click()
+    app.button("Search again").click()
+    expect(app.button("Stop")).to_be_visible()
+    (lab.folder / "hold").unlink()
+    expect(app.call).to_contain_text("max_length=1")
+
+    (lab.folder / "hold").touch()
+    app.slide("Length", 1)
+    expect(app.button("Stop")).to_be_visible()
+    lab.run(1, "old = explorer.background._latest")
     lab.run(0)
-    expect(app).to_contain_text("Choose a target")
-    expect(app).to_have_count(1)
-    app.get_by_label("Target").select_option(label="income")
-    static = output.locator("[class^=cm-static]")
-    expect(static).to_contain_text("Contrast sets for income")
-    expect(static).to_be_hidden()
+    expect(lab.run(1, "old.join(60); old.is_alive()")).to_contain_text("False")
+    expect(app.all).to_have_count(1)
 
-    # A copy of the saved notebook has no kernel behind its widget, and shows the latest rules as a table.
-    lab.command("docmanager:save")
-    nbformat.write(nbformat.read(lab.folder / "analysis.ipynb", 4), lab.folder / "saved.ipynb")
-    lab.open("saved")
-    saved = lab.page.locator("[class^=cm-static]").first
-    expect(saved).to_be_visible()
-    expect(saved).to_contain_text(str(cm.contrast_sets(people, "income")[0]))
-    assert lab.outside == []
+
+def test_a_reload_loses_nothing_and_the_saved_notebook_follows(lab, df):
+    app = App(
+        lab, 'explorer = cm.explore(df, "income", columns=["age", "hours-per-week"], max_length=1); explorer'
+    )
+    expect(app.lines.first).to_be_visible()
+    lab.save()
+    (lab.folder / "hold").touch()
+    app.field("Target").select_option(label="sex")
+    expect(app.button("Stop")).to_be_visible()
+
+    # The search ends just after the kernel has told the new page how things stand, before the page can hear more.
+    lab.run(
+        1,
+        """import ipywidgets
+def telling(cls, message, tell=ipywidgets.Widget.__dict__["_handle_control_comm_msg"]):
+    ipywidgets.Widget._handle_control_comm_msg = tell
+    tell.__func__(cls, message)
+    pathlib.Path("hold").unlink()
+    explorer.wait()
+ipywidgets.Widget._handle_control_comm_msg = classmethod(telling)""",
+    )
+    lab.reload()
+    expect(app.call).to_contain_text("cm.contrast_sets(df, 'sex'")
+    first = cm.contrast_sets(df, "sex", columns=["age", "hours-per-week"], max_length=1)[0]
+    expect(app.lines.first).to_contain_text(str(first))
+    expect(app.all.locator(".cm-stale")).to_have_count(0)
+
+    app.type("below", "97")
+    static = lab.output(0).locator("[class^=cm-static]")
+    expect(static).to_contain_text("< 97")
+    expect(static).to_be_hidden()
+    saved = lab.save()
+    assert "Contrast sets for sex" in saved and "for income" not in saved and "&lt; 97" in saved
+
+
+def test_long_things_can_be_read_and_reached(lab):
+    app = App(
+        lab,
+        """rng = np.random.default_rng(0)
+wide = pd.DataFrame(rng.random((6000, 45)) < 0.5).add_prefix("flag ")
+wide["at"] = pd.Timestamp("2025-03-01", tz="Asia/Seoul") + pd.to_timedelta(rng.integers(0, 1440, 6000), "min")
+wide["shop"] = [f"shop {n}" for n in rng.integers(0, 1200, 6000)]
+late = (wide["at"] >= "2025-03-01 14:30+09:00").map({True: "late", False: "early"})
+wide["answer"] = "Asked at the counter about the delivery, the customer said that it was " + late
+wide["answer"] += " by any fair measure of such things"
+cm.explore(wide, columns=["at"])""",
+    )
+    app.all.get_by_role("button", name="Next").click()
+    expect(app.all).to_contain_text("Columns 41–48 of 48")
+    app.field("Target").select_option(label="answer")
+    for index in (1, 2):
+        app.field("Groups").select_option(index=index)
+        expect(app.all.locator(".cm-form .cm-chip:visible")).to_have_count(1 + index)
+    chips = app.all.locator(".cm-form .cm-chip:visible")
+    expect(chips).to_contain_text(["early", "late", "at"])
+
+    def is_whole(things):
+        return things.evaluate_all(
+            "all => all.length && all.every(each => each.scrollWidth <= each.clientWidth)"
+        )
+
+    app.cards.first.locator("select").first.wait_for(state="attached")
+    app.cards.first.locator("select", has_text="weekday").select_option(index=0)
+    app.type("≥", "2025-03-01 09:15")
+    expect(app.field("≥")).to_have_value("2025-03-01 09:15+09:00")
+    expect(app.cards.first.locator(".cm-ticks")).to_contain_text(re.compile(r"2025-03-01 \d\d:\d\d"))
+    assert is_whole(chips) and is_whole(app.field("≥"))
+
+    app.all.locator("select", has_text=re.compile(r"Add\sa\scondition")).select_option(label="shop")
+    expect(app.cards).to_have_count(2)
+    card = app.cards.nth(1)
+    card.get_by_placeholder("find among").fill("1199")
+    card.locator("select", has_text=re.compile(r"^add…shop\s1199$")).select_option(index=1)
+    expect(app.title).to_contain_text("'shop 1199']")
+
+    listed = (
+        lab.run(0, 'cm.explore(cm.datasets.load_segment(), "class", max_length=1)').locator(".cm-lines").first
+    )
+    expect(listed).to_contain_text("brickface")
+    assert is_whole(listed)  # The figures of seven groups fit a laptop's width.
+
+
+def test_a_basket_rule_says_which_count_is_which(lab):
+    app = App(lab, 'cm.explore([["tea", "jam"]] * 60 + [["tea"]] * 20 + [["soap"]] * 120, consequent="jam")')
+    expect(app.all).to_contain_text("Of the 80 baskets with tea, 60 also hold jam.")
+    expect(app.all.locator(".cm-detail .cm-strip")).to_contain_text("with all items 60")
+
+
+def test_a_board_is_legible_and_its_pictures_are_saved(lab):
+    lab.page.set_viewport_size({"width": 900, "height": 1600})
+    output = lab.run(0, 'cm.explore_tree(df, "income", max_depth=5)')
+    tree = output.locator(".cm img").first
+    expect(tree).to_have_js_property("complete", True)
+    assert tree.evaluate("image => 2 * image.clientWidth / image.naturalWidth") > 0.99  # It is not shrunk.
+    expect(tree).to_have_css("filter", "none")
+    lab.page.evaluate("document.body.dataset.jpThemeLight = 'false'")
+    expect(tree).to_have_css("filter", re.compile("invert"))
+    lab.page.evaluate("document.body.dataset.jpThemeLight = 'true'")
+
+    output = lab.run(0, 'cm.explore_boosting(cm.datasets.load_ten_points(), "y")')
+    expect(output.locator(".cm table")).to_contain_text("0.4236")
+    lab.drag(output.locator(".noUi-handle"), 1)
+    expect(output.locator("[class^=cm-static]")).to_contain_text("0.7520")
+    expect(output.locator("[class^=cm-static]")).to_be_hidden()
+
+    # A copy of the saved notebook has no kernel behind its widget.
+    lab.save()
+    shutil.copy(lab.folder / f"{lab.name}.ipynb", lab.folder / f"copy_{lab.name}.ipynb")
+    name = lab.name
+    lab.open(f"copy_{name}")
+    expect(lab.page.locator("[class^=cm-static]")).to_contain_text("0.7520")
+    expect(lab.page.locator("[class^=cm-static] img:visible")).to_have_count(2)
+    lab.open(name)

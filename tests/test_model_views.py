@@ -108,6 +108,16 @@ def test_each_ensemble_shows_its_own_figures(census):
     assert "4 leaves" in words(cm.plot(search))
 
 
+def test_an_evaluation_of_regressors(census):
+    X, _ = census
+    models = {"stump": cm.DecisionTreeRegressor(max_depth=1), "tree": cm.DecisionTreeRegressor(max_depth=4)}
+    report = cm.evaluate(models, X, "age", test_size=0.3)
+    assert f"{report.to_frame()['r2']['tree']:.3f}" in words(cm.plot(report))
+    points = cm.plot(report, kind="predictions").collections[0].get_offsets()
+    said = report.predictions[report.best].dropna()
+    assert np.array_equal(points, np.column_stack([X["age"][said.index], said]))
+
+
 def test_many_classes_show_the_hardest():
     y = np.arange(600) % 100
     report = cm.evaluate(Tree(), np.maximum(y, 2)[:, None], y, test_size=0.5)

@@ -25,7 +25,7 @@ PARTS: dict[str, list[Any]] = {
     "Rules": [cm.RuleSet, cm.Rule, Condition, cm.DataWarning],
     "Models": [getattr(cm, name) for name in cm.__all__ if name.endswith(("Classifier", "Regressor"))],
     "Evaluating models": [cm.evaluate, Evaluation],
-    "Views": [cm.plot, cm.explore, Explorer, cm.explore_tree, cm.explore_boosting],
+    "Views": [cm.plot, cm.report, cm.explore, Explorer, cm.explore_tree, cm.explore_boosting],
     "Data sets": [getattr(cm.datasets, name) for name in cm.datasets.__all__],
 }
 # The views call these. They keep working, but users have no need of them.

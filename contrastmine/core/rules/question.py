@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 from numpy.typing import NDArray
 
 from ..reading.columns import Reading
+from ..reading.order_lines import BasketColumns
 from .rules import Rule
 from ..runtime.arrays import Floats
 from ..runtime.display import Figure
@@ -90,6 +91,10 @@ class Question(ABC):
     def subject(self) -> Subject | None:
         """What the rules explain. A question about baskets has no subject."""
         return None
+
+    def basket_columns(self) -> BasketColumns:
+        """For a question about baskets: the columns that they were read from, if any were named."""
+        return BasketColumns()
 
     def headline(self) -> Headline:
         """The figure by which to judge what each condition adds to a rule."""

@@ -56,7 +56,7 @@ def p_values_of(hits: Any, rows: Any, all_hits: Any, all_rows: Any, n_jobs: int 
     in_threads(test, range(0, len(hits), 8192), n_jobs)
     return p_values
 
-# %% ../../../nbs/mining/baskets/15_question.ipynb #6fa70b78
+# %% ../../../nbs/mining/baskets/15_question.ipynb #cb3d5288
 @dataclass(frozen=True)
 class Association(Question):
     """What occurs together? A rule's tallies count its whole itemset, its antecedent and its consequent."""
@@ -73,6 +73,9 @@ class Association(Question):
 
     def title(self) -> str:
         return f"Association rules in {display.some(self.size, 'basket')}"
+
+    def basket_columns(self) -> BasketColumns:
+        return self.named or BasketColumns()
 
     def headline(self) -> Headline:
         return Headline("confidence", is_share=True)
@@ -103,7 +106,7 @@ class Association(Question):
     def shown(self, rules: RuleSet) -> list[display.Figure]:
         figures = self.figures(rules)
         return [
-            display.counts("baskets", figures["count"]),
+            display.counts("with all items", figures["count"]),
             display.percents("support", figures["support"]),
             *([] if self.weights is None else [display.numbers("weighted", figures["weighted_support"])]),
             display.shares("confidence", figures["confidence"]),

@@ -4,9 +4,9 @@
 
 # %% auto #0
 __all__ = ['Picture', 'MOST_LINES', 'percent_tick', 'titled', 'legend_below', 'importances', 'out_of_bag', 'history', 'scores',
-           'confusion', 'classes', 'plot_model']
+           'confusion', 'classes', 'predictions', 'plot_model']
 
-# %% ../../../nbs/views/plots/05_models.ipynb #43368239
+# %% ../../../nbs/views/plots/05_models.ipynb #afa9565b
 from collections.abc import Callable
 from typing import Any
 
@@ -18,7 +18,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from ...core.runtime.checks import check_choice, check_whole
-from ...core.runtime.display import percent
+from ...core.runtime.display import number, percent
 from ...trees.ensembles.adaboost import AdaBoostClassifier
 from ...trees.ensembles.forest import RandomForestClassifier, RandomForestRegressor
 from ...trees.estimator.base import TableEstimator
@@ -124,8 +124,9 @@ def history(model: Any, ax: Axes | None = None, top: int | None = None) -> Axes:
     legend_below(ax, 3 if ax.bbox.width > 5 * ax.figure.dpi else 1)
     return titled(ax, "Boosting")
 
-# %% ../../../nbs/views/plots/05_models.ipynb #2afbfef9
+# %% ../../../nbs/views/plots/05_models.ipynb #a1721c18
 _SCORE_MARKS = {"accuracy": (-0.17, BLUE, "o"), "balanced_accuracy": (0.17, ORANGE, "D")}
+_R2_MARK = {"r2": (0.0, BLUE, "o")}
 _BESIDE: dict[str, Any] = {
     "textcoords": "offset points",
     "va": "center",
@@ -138,13 +139,17 @@ def scores(report: Evaluation, ax: Axes | None = None, top: int | None = None) -
     summary, folds = report.to_frame(), report.per_fold()
     names = [*report.models[:top], report.baseline]
     ax = _ruled(_lines(ax, names, 0.5))
-    for figure, (offset, colour, marker) in _SCORE_MARKS.items():
+    marks, write = (_R2_MARK, "{:z.3f}".format) if report.is_regression else (_SCORE_MARKS, percent)
+    for figure, (offset, colour, marker) in marks.items():
         for line, name in enumerate(names):
             each, pooled, height = folds.loc[name, figure], summary.loc[name, figure], line + offset
             ax.plot(each, [height] * len(each), "|", color=colour, linestyle="-", linewidth=1, alpha=0.6)
             ax.plot(pooled, height, marker, color=colour, label=None if line else figure.replace("_", " "))
-            ax.annotate(percent(pooled), (max(each.max(), pooled), height), (7, 0), **_BESIDE)
+            ax.annotate(write(pooled), (max(each.max(), pooled), height), (7, 0), **_BESIDE)
     ax.margins(x=0.12)
+    if report.is_regression:
+        ax.set_xlabel("R² on held-out rows")
+        return titled(ax, report.title)
     low, high = ax.get_xlim()
     ax.set_xticks([tick for tick in ax.get_xticks() if max(0, low) <= tick <= min(1, high)])
     ax.xaxis.set_major_formatter(percent_tick)
@@ -198,7 +203,19 @@ def classes(report: Evaluation, ax: Axes | None = None, top: int | None = None) 
     legend_below(ax, 4)
     return titled(ax, title)
 
-# %% ../../../nbs/views/plots/05_models.ipynb #d3819e19
+# %% ../../../nbs/views/plots/05_models.ipynb #82718c27
+def predictions(report: Evaluation, ax: Axes | None = None, top: int | None = None) -> Axes:
+    pairs = np.column_stack([report.truth, report.predictions[report.best]]).astype(float)
+    truth, said = pairs[np.isfinite(pairs).all(axis=1)].T
+    ax, opacity = axes_for(ax, 5, 5), float(np.clip(20 / np.sqrt(len(truth)), 0.05, 0.7))
+    ax.scatter(truth, said, 12, color=BLUE, alpha=opacity, linewidths=0, rasterized=len(truth) > 2000)
+    ends = [min(truth.min(), said.min()), max(truth.max(), said.max())]
+    ax.plot(ends, ends, color=GREY, linewidth=1, linestyle="--")
+    ax.set(xlabel="true", ylabel="predicted, on held-out rows")
+    figures = report.to_frame().loc[report.best]
+    return titled(ax, f"{report.best}: R² {figures['r2']:z.3f}, mean absolute error {number(figures['mae'])}")
+
+# %% ../../../nbs/views/plots/05_models.ipynb #3e8e39ff
 Picture = Callable[[Any, Axes | None, int | None], Axes]
 MOST_LINES = 200
 
@@ -207,6 +224,8 @@ def _pictures(thing: Any) -> dict[str, Picture]:
     """The pictures that suit `thing`, with the default first."""
     if isinstance(thing, Evaluation):
         first: dict[str, Picture] = {"scores": scores} if len(thing.models) > 1 else {}
+        if thing.is_regression:
+            return first | {"predictions": predictions, "scores": scores}
         return first | {"confusion": confusion, "classes": classes, "scores": scores}
     if not isinstance(thing, TableEstimator):
         raise TypeError(

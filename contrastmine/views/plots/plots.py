@@ -88,7 +88,7 @@ def _plot_matches(rule: Rule, ax: Axes | None, data: Any) -> Axes:
     ax.set_xlabel("matching rows")
     return ax
 
-# %% ../../../nbs/views/plots/00_plots.ipynb #2272981d
+# %% ../../../nbs/views/plots/00_plots.ipynb #e66c05e1
 def plot(
     thing: Any, ax: Axes | None = None, *, kind: str | None = None, data: Any = None, top: int | None = None
 ) -> Axes:
@@ -104,7 +104,8 @@ def plot(
         rules and "leaves" for a tree's rules. "lift" draws support against lift (not for a tree). "overlap" draws how
         many rows each pair of rules shares, and needs `data`.
         For models: "tree", "history" (AdaBoost) and "importances" (any, and a forest's default), or "oob" for a random
-        forest's out-of-bag curve. For an evaluation: "scores", or its best model's "confusion" or "classes".
+        forest's out-of-bag curve. For an evaluation: "scores", or its best model's "confusion" or
+        "classes" or, for a regression, its "predictions".
     data : table or baskets, optional
         For rules: count them on this data. Default: the counts that they came with.
     top : int, optional

@@ -65,7 +65,7 @@ def _leaves_below(tree: Tree) -> list[int]:
         counts[parent] += counts[node]
     return list(counts)
 
-# %% ../../../nbs/views/plots/04_tree_diagram.ipynb #ded99e09
+# %% ../../../nbs/views/plots/04_tree_diagram.ipynb #dac95c04
 LINE, LEVEL, STEM, BAR, WORDS = 0.46, 1.55, 0.25, 0.6, 2.0
 FONT = 8
 
@@ -80,11 +80,11 @@ def _tints(model: Any, nodes: list[int]) -> dict[int, str]:
     if hasattr(model, "classes_"):
         palette = colours(len(model.classes_))
         return {node: palette[tree.majority[node]] for node in nodes}
-    return dict(zip(nodes, shades(_scaled(tree.value[nodes, 0])), strict=True))
+    return dict(zip(nodes, shades(_scaled(tree.mean[nodes])), strict=True))
 
 
 def _draw_shares(ax: Axes, model: Any, ends: list[int], left: float) -> None:
-    shares, palette = model.tree_.value[ends], np.array(colours(len(model.classes_)))
+    shares, palette = model.tree_.shares(ends), np.array(colours(len(model.classes_)))
     lines, labels = np.nonzero(shares)
     starts = (shares.cumsum(axis=1) - shares)[lines, labels]
     ax.barh(lines, BAR * shares[lines, labels], 0.36, left + BAR * starts, color=palette[labels], linewidth=0)
@@ -106,7 +106,7 @@ def _draw_shares(ax: Axes, model: Any, ends: list[int], left: float) -> None:
 
 
 def _draw_means(ax: Axes, model: Any, ends: list[int], left: float, tints: dict[int, str]) -> None:
-    means, lines = model.tree_.value[ends, 0], np.arange(len(ends))
+    means, lines = model.tree_.mean[ends], np.arange(len(ends))
     ax.hlines(lines, left, left + BAR, GREY, linewidth=1)
     places = left + BAR * _scaled(means)
     ax.scatter(places, lines, 36, [tints[node] for node in ends], zorder=3)

@@ -51,7 +51,7 @@ def parts(widget: Any) -> Iterator[Any]:
         yield from parts(child)
     yield from filter(None, (getattr(widget, "layout", None), getattr(widget, "style", None), widget))
 
-# %% ../../../nbs/views/widgets/00_controls.ipynb #eb96e5fb
+# %% ../../../nbs/views/widgets/00_controls.ipynb #682347bd
 class _Turns:
     def __init__(self) -> None:
         self.lock, self.taken = threading.RLock(), False
@@ -64,6 +64,7 @@ class Alert(widgets.HTML):
         super().__init__(layout={"display": "none"})
         self._turns: _Turns = beside._turns if beside else _Turns()
         self.lock = self._turns.lock
+        self.reworded: Callable[[str], str] = str
 
     def say(self, message: str, kind: str = "cm-alert") -> None:
         self.value = f'<div class="{kind}" role="alert">{escape(message)}</div>' if message else ""
@@ -90,7 +91,9 @@ class Alert(widgets.HTML):
                     action()
                 except Exception as error:
                     meant_for_users = type(error) in (ValueError, TypeError)
-                    self.say(str(error) if meant_for_users else f"{type(error).__name__}: {error}")
+                    self.say(
+                        self.reworded(str(error)) if meant_for_users else f"{type(error).__name__}: {error}"
+                    )
 
         return handle
 
@@ -134,7 +137,7 @@ class Choice(widgets.Dropdown):
     def chosen(self, value: Any) -> None:
         self.index = 0 if value is None and self.prompted else self.values.index(value) + self.prompted
 
-# %% ../../../nbs/views/widgets/00_controls.ipynb #6956ed9d
+# %% ../../../nbs/views/widgets/00_controls.ipynb #0bb4cc0f
 MOST_OFFERED, MOST_CHIPS, LONGEST_CHIP = 1000, 40, 70
 
 
@@ -152,9 +155,9 @@ class Picker(widgets.HBox):
         self.offer([], "")
 
     def offer(self, values: Sequence[Any], prompt: str, picked: Sequence[Any] = ()) -> None:
-        if values is not self.values or prompt != self._prompt:
+        if values is not self.values or prompt != self.prompt:
             self.values, self.find.value = values, ""
-            self._prompt: str = prompt
+            self.prompt: str = prompt
             self.find.placeholder = f"find among {len(values):,}"
             set_visible(self.find, len(values) > MOST_OFFERED)
             self._narrow()
@@ -169,14 +172,16 @@ class Picker(widgets.HBox):
         if sought:  # The shortest first, or a value that is part of a thousand others could not be reached.
             found = sorted(found, key=lambda each: len(level_text(each)))
         cut = f" (the first {MOST_OFFERED:,} of {len(found):,})" * (len(found) > MOST_OFFERED)
-        self.choice.offer(found[:MOST_OFFERED], self._prompt + cut)
+        self.choice.offer(found[:MOST_OFFERED], self.prompt + cut)
 
     def _add(self) -> None:
         value, self.choice.index = self.choice.chosen, 0
         if value is not None and value not in self.picked:
             self.picked.append(value)
-            self._draw()
-            self._changed()
+            try:
+                self._changed()
+            finally:  # Only now, since the owner may have taken the value off again.
+                self._draw()
 
     def _new_chip(self) -> Any:
         def remove() -> None:

@@ -5,11 +5,13 @@
 # %% auto #0
 __all__ = ['CHARTS', 'STYLE']
 
-# %% ../../../nbs/views/widgets/06_style_sheet.ipynb #a0a9b07f
+# %% ../../../nbs/views/widgets/06_style_sheet.ipynb #5c8aee22
 _CONTROLS = """
 .cm { --cm-line: #8884; --cm-tint: #8881; --cm-page: var(--jp-layout-color1, #fff); --cm-accent: #2b8fd0;
   color: var(--jp-widgets-color, inherit); font: 13px/1.35 var(--jp-ui-font-family, sans-serif);
   font-variant-numeric: tabular-nums; gap: 8px; max-width: 1250px; padding: 4px; word-break: keep-all; }
+/* Notebook 7 would put so tall an output in a small box that scrolls. */
+.jp-CodeCell.jp-mod-outputsScrolled .jp-Cell-outputArea:has(.cm) { max-height: none; resize: none; }
 .cm .jupyter-widgets { margin: 0; }
 .cm .widget-box { overflow: visible; min-width: 0; }
 .cm .widget-html, .cm .widget-html > .widget-html-content { line-height: 1.35; min-width: 0; }
@@ -23,7 +25,7 @@ _CONTROLS = """
 .cm h4 { margin: 0 0 5px; font-size: 13px; font-weight: 600; }
 .cm small, .cm-faint { font-size: 11.5px; opacity: .72; font-weight: 400; }
 .cm code, .cm pre { font: 12px/1.45 var(--jp-code-font-family, monospace); color: inherit; background: none;
-  white-space: pre-wrap; overflow-wrap: anywhere; user-select: all; }
+  white-space: pre-wrap; overflow-wrap: anywhere; word-break: normal; user-select: all; }
 .cm pre { margin: 0 0 6px; padding: 8px; background: var(--cm-tint); border-radius: 4px; max-height: 14em;
   overflow: auto; }
 .cm-row { flex-wrap: wrap; align-items: center; gap: 6px 16px; }
@@ -32,7 +34,7 @@ _CONTROLS = """
 .cm-grow { flex: 1 1 0; }
 .cm-panel { padding: 10px 12px; border: 1px solid var(--cm-line); border-radius: 6px; gap: 10px; }
 .cm-form { background: var(--cm-tint); gap: 7px; }
-.cm-sliders { display: grid; grid-template-columns: repeat(auto-fit, minmax(200px, 1fr)); gap: 2px 14px; }
+.cm-sliders { display: grid; grid-template-columns: repeat(auto-fit, minmax(180px, 1fr)); gap: 2px 14px; }
 .cm .cm-sliders .widget-slider { width: auto; }
 .cm .cm-sliders .widget-readout { min-width: 0; width: 3.2em; flex: none; text-align: left; }
 .cm .cm-chip { height: auto; line-height: 16px; padding: 3px 9px; border-radius: 11px; max-width: 100%;
@@ -47,6 +49,7 @@ _CONTROLS = """
 .cm-results { gap: 8px; }
 .cm-stale { opacity: .4; }
 .cm .cm-small { height: 22px; line-height: 22px; padding: 0 8px; font-size: 12px; background: #8882; }
+.cm-top { align-items: flex-start; }
 .cm .cm-find { width: 11em; }
 .cm .cm-query { flex: 1 1 24em; width: auto; }
 .cm .cm-link { background: none; color: var(--cm-accent); margin-left: auto; padding: 0; }
@@ -54,7 +57,7 @@ _CONTROLS = """
 .cm .cm-on { background: #0072b2; color: #fff; }
 """
 
-# %% ../../../nbs/views/widgets/06_style_sheet.ipynb #5e79bde4
+# %% ../../../nbs/views/widgets/06_style_sheet.ipynb #10bd3e5d
 _LISTS = """
 .cm .widget-box.cm-lines { overflow: auto; max-height: 600px; }
 .cm .widget-box.cm-item { position: relative; border-bottom: 1px solid #8882; min-width: min-content; flex: none; }
@@ -69,8 +72,8 @@ _LISTS = """
 .cm .cm-item .cm-fold { position: absolute; right: 2px; bottom: 3px; height: 20px; line-height: 20px;
   padding: 0 6px; font-size: 11.5px; background: #8882; }
 .cm-line { display: flex; flex-wrap: wrap; align-items: end; gap: 2px 0; padding: 3px 0; }
-.cm-name { display: flex; flex: 1 1 20em; align-items: baseline; gap: 8px; padding: 1px 0; overflow-wrap: anywhere; }
-.cm-name > .cm-faint { flex: none; text-align: right; }
+.cm-name { display: flex; flex: 1 1 20em; align-items: start; gap: 8px; padding: 1px 0; overflow-wrap: anywhere; }
+.cm-name > .cm-faint { flex: none; padding-top: 1px; text-align: right; }
 .cm-figures { display: grid; flex: 0 1 auto; min-width: min-content; margin-left: auto; align-items: center;
   gap: 0 6px; padding-left: 8px; text-align: right; overflow-wrap: anywhere; }
 .cm-line.cm-head { border-bottom: 1px solid var(--cm-line); }
@@ -82,11 +85,11 @@ _LISTS = """
 .cm-kept .cm-strip { margin: 0; }
 """
 
-# %% ../../../nbs/views/widgets/06_style_sheet.ipynb #c562be90
+# %% ../../../nbs/views/widgets/06_style_sheet.ipynb #b1326c25
 CHARTS = """
 .cm-key { display: inline-block; width: 8px; height: 8px; margin-right: 5px; border-radius: 2px; }
 .cm-share { padding: 1px 4px; border-radius: 2px; }
-.cm-piece { display: inline-block; }
+.cm-piece { display: inline-block; vertical-align: top; }
 .cm-joint { opacity: .6; }
 .cm-title { font-size: 15px; font-weight: 600; overflow-wrap: anywhere; }
 .cm-badge { margin-left: 8px; padding: 1px 8px; border-radius: 9px; font-size: 11.5px; font-weight: 400;
@@ -114,13 +117,13 @@ CHARTS = """
 .cm-scroll .cm-table { font-size: 12px; white-space: nowrap; }
 """
 
-# %% ../../../nbs/views/widgets/06_style_sheet.ipynb #1bcd3eee
+# %% ../../../nbs/views/widgets/06_style_sheet.ipynb #9bfcd76c
 _CARDS = """
 .cm-card { padding: 8px 10px; border-radius: 6px; background: var(--cm-tint); gap: 4px; }
 .cm .cm-card .cm-tight > .cm-tight { display: contents; }
 .cm .cm-card .widget-slider { width: auto; height: 20px; }
 .cm .cm-card .slider-container { margin: 0; }
-.cm-card > .widget-slider, .cm-card svg[width="100%"] { padding: 0 6px; box-sizing: border-box; }
+.cm-card .widget-slider, .cm-card svg[width="100%"] { padding: 0 6px; box-sizing: border-box; }
 .cm .cm-card > .cm-spread:has(svg) { margin-top: auto; }
 .cm-card .cm-ticks { margin: 0 6px; }
 .cm .cm-card .widget-text { flex: 1 1 0; width: 0; }
