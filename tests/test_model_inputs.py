@@ -79,6 +79,56 @@ def test_an_array_and_a_lone_column_are_used_as_they_are():
     assert Tree(columns=[2]).fit(table.to_numpy(), y).feature_importances_.tolist() == [0, 0, 1, 0, 0]
 
 
+def test_a_row_number_is_set_aside_in_every_fold():
+    table, y = sorted_file()
+    report = cm.evaluate(Tree(max_depth=1), table.rename(columns={"row": "c7"}), y)
+    assert report.to_frame()["accuracy"].iloc[0] < 0.8
+
+
+@each_model
+@pytest.mark.parametrize("form", [int, float, str, "Int64"])
+def test_an_id_that_repeats_gives_no_ranges(model, form):
+    shops = np.arange(600) // 20
+    table, y = pd.DataFrame({"shop_id": shops + 100, "day": np.arange(600) % 7}), shops // 15
+    model = clone(model).fit(table.astype({"shop_id": form}), y)
+    assert model.features_[0].is_nominal and "'shop_id'" in model.notes_[0] and model.score(table, y) > 0.99
+    if hasattr(model, "to_rules"):
+        assert "shop_id in [1" in model.to_text()
+        assert (model.to_rules().transform(table).sum() == [300, 300]).all()
+
+
+HOURS = pd.Series(pd.date_range("2024-01-01", periods=480, freq="3min"))
+MONTHS = pd.Series(pd.period_range("2022-01", periods=48, freq="M").repeat(10))
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [HOURS.dt.time, HOURS.dt.strftime("%H:%M"), MONTHS, MONTHS.astype(str), MONTHS.dt.strftime("%Y/%m/%d")],
+    ids=["time", "time as text", "period", "month as text", "slashes"],
+)
+def test_times_and_periods_are_ordered(cells):
+    table, late = pd.DataFrame({"when": cells, "side": np.arange(480) % 2}), np.arange(480) >= 360
+    for model in MODELS:
+        assert clone(model).fit(table, late).score(table[::-7], late[::-7]) > 0.97
+    tree = Tree().fit(table, late)
+    assert (
+        tree.get_n_leaves() == 2 and (tree.to_rules()[1].mask(table) == late).all() and ">=" in tree.to_text()
+    )
+
+
+@each_model
+def test_lists_and_free_text_are_set_aside_and_bytes_are_text(model):
+    y = np.arange(60) % 2
+    table = pd.DataFrame(
+        {"tags": [["a"], ["a", "b"], []] * 20, "remark": [f"call on day {row}" for row in range(60)]}
+    )
+    table["kind"] = [b"old", b"new"] * 30
+    for form in (table, pl.from_pandas(table)):
+        model = clone(model).fit(form, y)
+        assert model.features_.names == ["kind"] and model.score(form, y) == 1
+        assert model.score(pd.DataFrame({"kind": ["old", "new"]}), [0, 1]) == 1
+
+
 def test_out_of_bag_importances_line_up_with_the_table():
     forest = Forest(30, oob_importance=True, random_state=0).fit(*sorted_file())
     assert forest.oob_importances_.argmax() == 2 and not forest.oob_importances_std_[[0, 3, 4]].any()

@@ -126,7 +126,7 @@ def _is_vast(values: NDArray[Any]) -> bool:
     is_long = values.dtype.kind in "iu" and values.itemsize == 8 and values.size > 0
     return is_long and max(int(values.max()), -int(values.min())) > EXACT
 
-# %% ../../../nbs/trees/estimator/01_features.ipynb #0fe44112
+# %% ../../../nbs/trees/estimator/01_features.ipynb #fb991887
 def _warn_of_new_levels(feature: Feature, column: Column) -> None:
     new = [code for code, level in enumerate(column.levels) if level not in feature.codes]
     if not new:
@@ -135,7 +135,10 @@ def _warn_of_new_levels(feature: Feature, column: Column) -> None:
     new = sorted((code for code in new if counts[code]), key=lambda code: -counts[code])
     cells, levels = int(counts[new].sum()), [column.levels[code] for code in new]
     many = cells >= 10 and cells > (0.05 + 2 * feature.lone_share) * len(column.values)
-    if many or not feature.folded_levels.isdisjoint(str(level).casefold() for level in levels):
+    respelt = not (
+        feature.lone_share or feature.folded_levels.isdisjoint(str(each).casefold() for each in levels)
+    )
+    if many or respelt:
         warn(
             f"Column {feature.name!r} holds levels that the model never saw, in {some(cells, 'row')} "
             f"({percent(cells / len(column.values))}): {listing(levels, 3)}. It was trained on "
