@@ -9,7 +9,7 @@ __all__ = ['AdaBoostClassifier', 'DataWarning', 'DecisionTreeClassifier', 'Decis
            'datasets', 'evaluate', 'explore', 'explore_boosting', 'explore_tree', 'frequent_itemsets', 'plot', 'report',
            'treatments']
 
-# %% ../nbs/00_package.ipynb #06a42f41
+# %% ../nbs/00_package.ipynb #717d62d1
 # ruff: noqa: F401
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -21,8 +21,8 @@ from .core.runtime import pickling as _pickling
 from .core.runtime.checks import DataWarning
 from .mining.baskets.association import association_rules
 from .mining.baskets.itemsets import frequent_itemsets
-from .mining.stucco.stucco import contrast_sets
-from .mining.tar3.treatments import treatments
+from .mining.stucco.call import contrast_sets
+from .mining.tar3.call import treatments
 from .trees.single.question import LeafQuestion  # so that a tree's saved rules can be opened
 
 # %% ../nbs/00_package.ipynb #ab97514f

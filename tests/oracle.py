@@ -89,33 +89,6 @@ class Space:
 
         return sorted(rules, key=key)
 
-    def folded(self, ranked, shape_of):
-        leaders, shapes = [], set()
-        for rule in ranked:
-            alike = (
-                abs(np.corrcoef(self.mask(rule), self.mask(each))[0, 1]) >= 0.7 - 1e-12 for each in leaders
-            )
-            if shape_of(rule) not in shapes and not any(alike):
-                leaders.append(rule)
-            shapes.add(shape_of(rule))
-        return leaders
-
-
-def is_two_sided(condition):
-    return isinstance(condition, Range) and condition.low is not None and condition.high is not None
-
-
-def shape(rule):
-    return tuple((c.column, c.low is None, c.high is None) if isinstance(c, Range) else c for c in rule)
-
-
-def simpler_rules(rule):
-    """Each rule with one condition fewer, with that condition; or one bound fewer, with None."""
-    for slot, each in enumerate(rule):
-        yield rule[:slot] + rule[slot + 1 :], each
-        for ends in [(each.low, None), (None, each.high)] if is_two_sided(each) else []:
-            yield (*rule[:slot], Range(each.column, *ends, reading=each.reading), *rule[slot + 1 :]), None
-
 
 def chi_square(inside, whole):
     """Pearson's statistic, the likelihood ratio, and the least expected count."""
@@ -196,16 +169,6 @@ def contrast_sets(data, keep, alpha=0.05, min_deviation=0.05, max_length=3, corr
         pearson, _, least = chi_square(counts(rule), sizes)
         return least >= 3 and stats.chi2.sf(pearson, len(sizes) - 1) <= levels[len(rule)]
 
-    def margin(rule, simpler):
-        return 1.1 if alpha and 5 * counts(rule).sum() > 4 * counts(simpler).sum() else 1
-
-    def earns(rule):
-        return all(
-            deviation(rule) > deviation(simpler) * margin(rule, simpler) + 1e-10
-            and (not alpha or guarded_passes(counts(rule), counts(simpler), levels[len(rule)]))
-            for simpler, _ in simpler_rules(rule)
-        )
-
     def surprising(rule):
         cells = np.zeros((len(sizes), *[2] * len(rule)))
         np.add.at(cells, (labels, *(space.masks[each].astype(int) for each in rule)), 1)
@@ -219,24 +182,18 @@ def contrast_sets(data, keep, alpha=0.05, min_deviation=0.05, max_length=3, corr
         return large and (not alpha or stats.chi2.sf(ratio, len(sizes)) <= levels[len(rule)])
 
     rules = [rule for rule in space.rules if deviation(rule) >= min_deviation - 1e-12]
-    if keep == "distinct":
-        rules = filter(earns, rules)
     rules = space.ranked(
         [rule for rule in rules if not alpha or significant(rule)],
         deviation,
         larger_first=False,
         strength=lambda rule: chi_square(counts(rule), sizes)[0] * (len(sizes) > 2),
     )
-    if keep == "distinct":
-        rules = space.folded(
-            rules, lambda r: (shape(r), any(map(is_two_sided, r)) and (counts(r) / sizes).argmax())
-        )
     if keep == "surprising":
         rules = sorted((rule for rule in rules if len(rule) == 1 or surprising(rule)), key=len)
     return [Rule(rule) for rule in rules]
 
 
-def treatments(data, worths, counted, measure, keep, alpha=None, min_support=0.1, max_length=3):
+def treatments(data, worths, counted, measure, alpha=None, min_support=0.1, max_length=3):
     """`worths` scores each row, and `counted` marks those that give support. Testing needs two outcomes."""
     least = math.ceil(min_support * counted.sum() - 1e-9)
     space = Space(data, max_length, least)
@@ -249,39 +206,11 @@ def treatments(data, worths, counted, measure, keep, alpha=None, min_support=0.1
             else (matched - worths.mean()).sum() / len(worths)
         )
 
-    def p_value(rule, within=()):
-        inside, whole = space.mask(rule), space.mask(within)
-        return stats.hypergeom.sf(counted[inside].sum() - 1, whole.sum(), counted[whole].sum(), inside.sum())
-
-    alone = pd.Series([p_value((each,)) for each in space.conditions])
-    best = alone.groupby([str(shape([each])) for each in space.conditions]).min()
-    discoveries = (stats.false_discovery_control(best.clip(upper=1)) <= (alpha or 0)).sum()
-
-    def level_for(condition):
-        vouched = condition and p_value((condition,)) <= alpha * max(discoveries, 1) / len(best)
-        return alpha if vouched else space.layered(alpha, 1)
-
-    def margin(rule, simpler):
-        trims_few = 5 * space.mask(rule).sum() > 4 * space.mask(simpler).sum()
-        return 0.02 * max(score(simpler), 0) if alpha and trims_few else 0
-
-    def wording(condition):
-        return condition if is_two_sided(condition) else shape([condition])
-
-    proven = {wording(c) for c in space.conditions if alpha and p_value((c,)) <= space.layered(alpha, 1)}
-
     def significant(rule):
-        mild = keep == "distinct" and any(wording(each) in proven for each in rule)
-        return p_value(rule) <= (alpha if mild else space.layered(alpha, len(rule)))
-
-    def earns(rule):
-        return all(
-            score(rule) > score(simpler) + margin(rule, simpler) + 1e-10
-            and (not alpha or p_value(rule, simpler) <= level_for(dropped))
-            for simpler, dropped in simpler_rules(rule)
-        )
+        inside = space.mask(rule)
+        p_value = stats.hypergeom.sf(counted[inside].sum() - 1, len(data), counted.sum(), inside.sum())
+        return p_value <= space.layered(alpha, len(rule))
 
     rules = [rule for rule in space.rules if counted[space.mask(rule)].sum() >= least and score(rule) > 1e-10]
     rules = [rule for rule in rules if not alpha or significant(rule)]
-    rules = space.ranked(filter(earns, rules) if keep == "distinct" else rules, score, larger_first=True)
-    return [Rule(rule) for rule in (space.folded(rules, shape) if keep == "distinct" else rules)]
+    return [Rule(rule) for rule in space.ranked(rules, score, larger_first=True)]

@@ -105,11 +105,11 @@ def test_a_planted_rule_comes_first(correction, length):
     assert str(cm.contrast_sets(data, "g", correction=correction)[0]) == " and ".join(planted)
 
 
-def test_many_groups_show_their_extremes():
+def test_many_groups_show_the_one_that_a_line_marks():
     rng = np.random.default_rng(0)
     data = pd.DataFrame({"g": np.arange(5000) % 50})
     rules = cm.contrast_sets(data.assign(x=(data["g"] == 7) | (rng.random(5000) < 0.1)), "g")
-    assert "7: 100.0%" in repr(rules) and rules.to_frame()["support_7"][0] == 1
+    assert "7: 16.3% (2.0%)" in repr(rules) and rules.to_frame()["support_7"][0] == 1
 
 
 @pytest.mark.parametrize(

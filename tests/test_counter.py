@@ -57,7 +57,6 @@ def test_counts_give_the_numbers_of_the_expanded_table(rows, groups, most, corne
         assert counter.rows == in_play.sum()
         assert np.array_equal(counter.count(members), covers @ stands_for)
         assert np.array_equal(counter.sums(members), covers @ (in_play * sheet.worths))
-        assert np.array_equal(counter.overlaps(members, members[:3]), covers @ (covers[:3] * in_play).T)
 
     # In the second counter, condition i is the atom 2 + i.
     picks = np.tile(np.array([2, 3, 5], np.int32), 20)

@@ -19,11 +19,11 @@ from contrastmine.core.rules.rule_text import phrase_column, phrases
 
 @pytest.fixture(scope="module")
 def rules(adult):
-    return cm.contrast_sets(adult[:4000], "income", top=8)
+    return cm.contrast_sets(adult[:12_000], "income", top=6)
 
 
 def test_a_rule_is_a_value(rules):
-    rule = next(rule for rule in rules if len(rule.conditions) > 1)
+    rule = cm.Rule(rules[0].conditions + rules[1].conditions)
     assert {rule, cm.Rule(rule.conditions[::-1]), pickle.loads(pickle.dumps(rule))} == {rule}
     assert rule != cm.Rule(rule.conditions, Has("milk")) and rule != cm.Rule(rule.conditions[1:])
     with pytest.raises(dataclasses.FrozenInstanceError):
@@ -34,14 +34,14 @@ def test_a_rule_is_a_value(rules):
 
 def test_a_rule_set_is_a_sequence(rules):
     listed, frame = list(rules), rules.to_frame()
-    assert len(listed) == 8 and rules[-1] == listed[7] and rules.index(listed[3]) == 3
+    assert len(listed) == 6 and rules[-1] == listed[5] and rules.index(listed[3]) == 3
     assert frame["rule"].tolist() == [str(rule) for rule in listed]
     assert list(rules[2:4]) == listed[2:4] and list(rules[[5, 0]]) == [listed[5], listed[0]]
     assert list(rules[frame["length"] == 1]) == [rule for rule in listed if len(rule.conditions) == 1]
     assert len(rules.folded(2)) > 0 and rules[[5, 2]].folded(1) == rules.folded(2)
     assert "raise top" in repr(rules) and "raise top" not in repr(rules[:3])
     with pytest.raises(IndexError):
-        rules[8]
+        rules[6]
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -339,7 +339,7 @@ def test_useless_columns_are_set_aside_until_named(people, mine):
 def test_one_finding_for_twins_mirrors_and_cuts(people, mine):
     rules = mine(people.assign(months=people["age"] * 12, young=people["age"] < 40))
     assert texts(rules) == ["young == True"]
-    assert {"age < 40", "age < 45"} <= set(texts(rules.folded(0)))
+    assert {"age < 40", "months < 500"} <= set(texts(rules.folded(0)))
     assert "same rows: age < 40" in repr(rules)
 
 

@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 import contrastmine as cm
-from contrastmine.mining.tar3 import treatments as module
+from contrastmine.mining.tar3 import call
 
 ORDER = ["low", "medlow", "medhigh", "high"]
 PLAIN = {"order": ORDER, "keep": "all", "alpha": None, "cv": None}
@@ -94,7 +94,8 @@ def test_given_and_columns(shop):
         shop.assign(g=shop["age"] >= 50), "g", columns="age", bins={"age": [50]}, keep="all"
     )[0]
     assert str(older) == "age >= 50" and rules == cm.treatments(shop, "bought", given=older, **settings)
-    assert cm.RuleSet.from_json(rules.to_json()).evaluate(shop) == rules
+    again = cm.RuleSet.from_json(rules.to_json()).evaluate(shop)
+    assert again.to_frame().equals(rules.to_frame().drop(columns="reached"))
 
 
 def test_figures_of_a_treatment(shop):
@@ -119,27 +120,26 @@ def test_a_number_with_negative_values(shop, best):
     rules = cm.treatments(shop, "profit", best=best, exclude="bought", min_support=0.05, cv=2)
     frame, profit = rules.to_frame(), shop["profit"]
     means = np.array([profit[rule.mask(shop)].mean() for rule in rules])
-    worst = profit.min() if best == "high" else profit.max()
-    assert profit.mean() < 0 and np.allclose(frame["mean"], means)
-    assert np.allclose(frame["lift"], (means - worst) / (profit.mean() - worst)) and (frame["lift"] > 1).all()
-    assert np.allclose(cm.RuleSet.from_json(rules.to_json()).evaluate(shop).to_frame()["lift"], frame["lift"])
+    assert profit.mean() < 0 and np.allclose(frame["mean"], means) and frame["lift"].isna().all()
+    assert np.allclose(frame["difference"], means - profit.mean()) and (frame["score"] > 0).all()
+    assert np.allclose(cm.RuleSet.from_json(rules.to_json()).evaluate(shop).to_frame()["mean"], means)
 
 
 def test_cv_lift_is_the_same_search_on_other_rows(shop, monkeypatch):
-    data, trained_on, find = shop.drop(columns="profit"), [], module._find
+    data, trained_on, find = shop.drop(columns="profit"), [], call.summarised
 
-    def spy(table, *args):
-        trained_on.append(table.sheets.parts[0].labels >= 0)
-        return find(table, *args)
+    def spy(study, *args):
+        trained_on.append(study.table.sheets.parts[0].labels >= 0)
+        return find(study, *args)
 
-    monkeypatch.setattr(module, "_find", spy)
-    rules = cm.treatments(data, "bought", best=1, cv=3, top=3)
+    monkeypatch.setattr(call, "summarised", spy)
+    rules = cm.treatments(data, "bought", best=1, cv=3, top=2)
     folds, lifts, found_again = trained_on[1:], [], []
     assert (np.sum(folds, axis=0) == 2).all()
     for training in folds:
-        found, held_out = cm.treatments(data[training], "bought", best=1, cv=None, top=3), data[~training]
+        found, held_out = cm.treatments(data[training], "bought", best=1, cv=None, top=2), data[~training]
         lifts.append(
-            [held_out["bought"][rule.mask(held_out)].mean() / held_out["bought"].mean() for rule in found]
+            [held_out["bought"][rule.mask(held_out)].mean() / data["bought"].mean() for rule in found]
         )
         found_again.append(
             any(np.corrcoef(rule.mask(data), rules[0].mask(data))[0, 1] >= 0.7 for rule in found)
@@ -250,7 +250,7 @@ def test_a_narrow_cut_of_a_proven_column_is_reported_on_a_small_table():
         dose=dose, cured=cured
     )
     find = partial(cm.treatments, data, "cured", best=True, max_length=2, cv=None)
-    assert str(find()[0]) == "dose >= 9"
+    assert str(find()[0]) == "dose == 9"
     assert "dose >= 9" not in map(
         str, find(keep="all", top=None)
     )  # It does not pass the corrected test itself.

@@ -94,10 +94,13 @@ def fisher(
     _fisher_ps(tables.reshape(4, -1), two_sided, _log_factorials(), out)
     return out.reshape(tables.shape[1:])
 
-# %% ../../../nbs/core/runtime/07_statistics.ipynb #8b4c5436
-def wilson(hits: Any, rows: Any) -> tuple[Floats, Floats]:
-    """The 95% interval for the share `hits / rows`. With no rows it is 0 to 1."""
-    z = 1.959963984540054
+# %% ../../../nbs/core/runtime/07_statistics.ipynb #c2429a14
+def wilson(hits: Any, rows: Any, tries: Any = 1) -> tuple[Floats, Floats]:
+    """The 95% interval for the share `hits / rows`, wide enough to hold for the best of so many `tries`.
+
+    With no rows it is 0 to 1.
+    """
+    z = -special.ndtri(0.025 / tries)
     centre = (hits + z * z / 2) / (rows + z * z)
     reach = z * np.sqrt(hits * (1.0 - hits / np.maximum(rows, 1)) + z * z / 4) / (rows + z * z)
     return np.where(hits == 0, 0.0, centre - reach), np.where(hits == rows, 1.0, centre + reach)

@@ -11,7 +11,6 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ...core.rules.rules import MOST_RULES
 from ...core.runtime.arrays import Ints, Longs
@@ -89,7 +88,7 @@ class Hits:
         hits = self[order_by(keys)]
         return hits[changes(hits.members)]
 
-# %% ../../../nbs/mining/search/05_ranking.ipynb #9f226514
+# %% ../../../nbs/mining/search/05_ranking.ipynb #de75857d
 MOST_RULE_BYTES = 2**30
 
 
@@ -99,9 +98,6 @@ class Found(NamedTuple):
     hits: Hits
     more: bool = False
     exact: bool = True
-    wordings: Hits | None = None
-    under: Longs | None = None  # for each wording, the position of its rule
-    same_rows: NDArray[np.bool_] | None = None
 
 
 class Pool:
@@ -123,20 +119,14 @@ class Pool:
         self.best = max(self.best, int(hits.scores.max(initial=-1)))
         self.waiting.append(hits)
         self.waiting_rules += len(hits)
-        if self._is_due():
+        if self.top is not None and self.waiting_rules > len(self.hits) // 4:
             self._settle()
         if len(self.hits) + self.waiting_rules > self.limit:
             raise ValueError(f"More than {self.limit:,} rules pass, which is the limit. {self.advice}")
 
-    def _is_due(self) -> bool:
-        return self.top is not None and self.waiting_rules > len(self.hits) // 4
-
     def _settle(self) -> None:
         self.hits = Hits.joined([self.hits, *self.waiting]).ranked(self.scoring)
         self.waiting, self.waiting_rules = [], 0
-        self._prune()
-
-    def _prune(self) -> None:
         if self.top is not None and len(self.hits) > self.top:
             self.hits = self.hits[: self.top + 1]
             self._raise_floor(self.top)
@@ -146,8 +136,7 @@ class Pool:
         if (score, -length) > (self.floor, -self.floor_length):
             self.floor, self.floor_length = score, length
 
-    def result(self, exact: bool) -> Found | None:
-        """What was found, or None if the search must run again."""
+    def result(self, exact: bool) -> Found:
         if self.waiting:
             self._settle()
         return Found(self.hits[: self.top], self.top is not None and len(self.hits) > self.top, exact)

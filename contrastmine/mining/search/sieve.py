@@ -5,11 +5,10 @@
 # %% auto #0
 __all__ = ['REPORT', 'EXTEND', 'Nodes', 'Vocabulary', 'Demands', 'list_atoms', 'Scratch', 'judge']
 
-# %% ../../../nbs/mining/search/03_sieve.ipynb #fefc8a93
+# %% ../../../nbs/mining/search/03_sieve.ipynb #defd5fa1
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ...core.runtime.arrays import Floats, Ints, Longs
 from ...core.runtime.jit import bare, bare_inlined
@@ -22,11 +21,10 @@ from contrastmine.mining.search.scores import (
     bound_of,
     can_reach,
     score_of,
-    score_to_beat,
     statistic_of,
 )
 
-# %% ../../../nbs/mining/search/03_sieve.ipynb #ea5bec02
+# %% ../../../nbs/mining/search/03_sieve.ipynb #9fd5a561
 class Nodes(NamedTuple):
     """Rules of one length that are worth extending. Siblings are adjacent."""
 
@@ -47,9 +45,7 @@ class Vocabulary(NamedTuple):
 
     spans: Ints
     columns: Ints
-    halves: Ints
     needs: Ints  # the first atom to count, and how many
-    vouched: NDArray[np.bool_]  # it is significant alone
     atoms: int  # in all
     most_needs: int
 
@@ -60,9 +56,6 @@ class Demands(NamedTuple):
     floor: int  # the least score to be reported
     deeper_floor: int  # the least bound to be extended
     cutoff: float  # the least statistic within the whole table
-    earning_cutoff: float  # the least statistic within the rule less one condition
-    vouched_cutoff: float  # the same, if that condition is vouched for
-    distinct: bool  # each condition must earn its place
     true_siblings: bool  # False in a beam, where any single condition may be added
 
 
@@ -98,7 +91,7 @@ def list_atoms(
         widths[parent] = end - start
     return end
 
-# %% ../../../nbs/mining/search/03_sieve.ipynb #36fbe274
+# %% ../../../nbs/mining/search/03_sieve.ipynb #f27c6c80
 class Scratch(NamedTuple):
     """One thread's working space."""
 
@@ -106,13 +99,12 @@ class Scratch(NamedTuple):
     sums: Floats  # for each atom: its rows that give support, and its surplus
     surplus: Floats  # what a row of each group adds to that
     shortlist: Longs
-    wholes: Ints  # row 0 is the size of each group
+    wholes: Ints  # one row: the size of each group
 
     @classmethod
     def blank(cls, scoring: Scoring, words: Vocabulary) -> "Scratch":
         groups = len(scoring.sizes)
-        wholes = np.empty((2, groups), np.int32)
-        wholes[0] = scoring.sizes
+        wholes = scoring.sizes.astype(np.int32)[None]
         by_atom, sums = np.zeros((words.atoms, groups), np.int32), np.zeros((words.atoms, 2))
         return cls(by_atom, sums, np.empty(groups), np.empty(len(words.columns) + 1, np.int64), wholes)
 
@@ -160,10 +152,7 @@ def _screen(
         listed += np.uint64((support >= scoring.least) & (max(surplus, mirror * surplus) >= needed))
     return int(listed)
 
-# %% ../../../nbs/mining/search/03_sieve.ipynb #e7c54301
-_PARENT, _SIBLING, _HALVES = range(3)
-
-
+# %% ../../../nbs/mining/search/03_sieve.ipynb #73591cc1
 @bare_inlined
 def _span_counts(spans: Ints, condition: int, by_atom: Ints, out: Ints, row: Row) -> None:
     outer, inner = np.uint32(spans[np.uint32(condition), 0]), np.uint32(spans[np.uint32(condition), 1])
@@ -171,43 +160,6 @@ def _span_counts(spans: Ints, condition: int, by_atom: Ints, out: Ints, row: Row
         out[row, group] = by_atom[outer, group] - by_atom[inner, group]
 
 
-@bare_inlined
-def _may_earn(
-    scoring: Scoring, counts: Ints, child: Row, parents: Nodes, parent: int, siblings: Nodes, sibling: int,
-    words: Vocabulary, demands: Demands, scratch: Scratch,
-) -> bool:  # fmt: skip
-    score, last = score_of(scoring, scoring.highest, counts, child), siblings.members.shape[1] - 1
-    condition = siblings.members[sibling, last]
-    for rival in range(_HALVES + 2):
-        vouched, wholes, whole = False, scratch.wholes, 1
-        if rival == _PARENT:
-            vouched, wholes, whole = words.vouched[condition], parents.counts, parent
-        elif rival == _SIBLING and demands.true_siblings:
-            vouched, wholes, whole = words.vouched[parents.members[parent, last]], siblings.counts, sibling
-        elif rival >= _HALVES and words.halves[condition, rival - _HALVES] >= 0:
-            _span_counts(
-                words.spans, words.halves[condition, rival - _HALVES], scratch.by_atom, wholes, whole
-            )
-        else:
-            continue
-        cutoff = demands.vouched_cutoff if vouched else demands.earning_cutoff
-        if (
-            score <= score_to_beat(scoring, counts, child, wholes, whole, -1)
-            or statistic_of(scoring, counts, child, wholes, whole) < cutoff
-        ):
-            return False
-    return True
-
-
-@bare_inlined
-def _is_dead_end(scoring: Scoring, counts: Ints, child: Row, bound: int, parents: Nodes, parent: int) -> bool:
-    """Nothing can earn a place in a pure rule, and a condition that removes no row never earns one."""
-    removed = 0
-    for group in range(counts.shape[1]):
-        removed += parents.counts[parent, group] - counts[child, group]
-    return removed == 0 or bound <= score_of(scoring, scoring.lowest, counts, child)
-
-# %% ../../../nbs/mining/search/03_sieve.ipynb #dbf96f55
 REPORT, EXTEND = 1, 2
 
 
@@ -219,9 +171,7 @@ def judge(
     """Fill `found` with (parent, condition, verdict, bound) and `counts` for the children kept, and say how many."""
     kept, deeper = np.uint64(0), demands.deeper_floor <= UNIT
     for parent in range(len(parents.bounds)):
-        to_beat = score_of(scoring, scoring.lowest, parents.counts, parent) if demands.distinct else -1
-        least_score = max(demands.floor, to_beat + 1)
-        needed = _set_surplus(scoring, (least_score - 1) / UNIT, scratch.surplus)
+        needed = _set_surplus(scoring, (demands.floor - 1) / UNIT, scratch.surplus)
         _sum_atoms(scoring, offsets[parent], offsets[parent + 1], picks, atom_counts, scratch)
         start, stop = parents.starts[parent], parents.stops[parent]
         listed = _screen(scoring, siblings, start, stop, words.spans, -np.inf if deeper else needed, scratch)
@@ -231,25 +181,12 @@ def judge(
                 continue
             condition = siblings.members[sibling, siblings.members.shape[1] - 1]
             _span_counts(words.spans, condition, scratch.by_atom, counts, kept)
-            report = (
-                score_of(scoring, scoring.highest, counts, kept) >= least_score
-                and (
-                    demands.cutoff <= 0
-                    or statistic_of(scoring, counts, kept, scratch.wholes, 0) >= demands.cutoff
-                )
-                and (
-                    not demands.distinct
-                    or _may_earn(
-                        scoring, counts, kept, parents, parent, siblings, sibling, words, demands, scratch
-                    )
-                )
+            report = score_of(scoring, counts, kept) >= demands.floor and (
+                demands.cutoff <= 0
+                or statistic_of(scoring, counts, kept, scratch.wholes, 0) >= demands.cutoff
             )
             bound = bound_of(scoring, counts, kept) if deeper else 0
-            extend = (
-                bound >= demands.deeper_floor
-                and can_reach(scoring, counts, kept, demands.cutoff)
-                and not (demands.distinct and _is_dead_end(scoring, counts, kept, bound, parents, parent))
-            )
+            extend = bound >= demands.deeper_floor and can_reach(scoring, counts, kept, demands.cutoff)
             if report or extend:
                 found[kept, 0], found[kept, 1] = parent, condition
                 found[kept, 2], found[kept, 3] = REPORT * report + EXTEND * extend, bound

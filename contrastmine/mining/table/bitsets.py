@@ -99,7 +99,7 @@ class Layout:
         """Make the atom `atom_of_code[code + 1]` of the rows that have each code."""
         mark_codes(codes[self.rows], self.places, atom_of_code, self.block.bits)
 
-# %% ../../../nbs/mining/table/01_bitsets.ipynb #ea778537
+# %% ../../../nbs/mining/table/01_bitsets.ipynb #35782434
 @bare_inlined
 def _fill_cover(cover: Words, bits: Words, spans: Ints, rule: int, start: int, stop: int) -> None:
     """Put words `start` to `stop` of the rule's rows at the front of `cover`."""
@@ -117,17 +117,16 @@ def _count(
     bits: Words,
     segments: Longs,
     spans: Ints,
-    others: Words,
     offsets: Longs,
     picks: Ints,
     cover: Words,
     out: Ints,
 ) -> None:
-    stride = others.strides[0]
+    stride = bits.strides[0]
     for segment in range(len(segments)):
         start, stop, group = segments[segment, 0], segments[segment, 1], segments[segment, 2]
         digit = segments[segment, 3]
-        vectors, base = (stop - start) // VECTOR_WORDS, np.int64(others.ctypes.data) + 8 * start
+        vectors, base = (stop - start) // VECTOR_WORDS, np.int64(bits.ctypes.data) + 8 * start
         for rule in range(len(spans)):
             if offsets[rule] < offsets[rule + 1]:
                 _fill_cover(cover, bits, spans, rule, start, stop)
@@ -154,7 +153,7 @@ def _add_weights(covers: Words, weights: Longs, out: Longs) -> None:
                     total += weights[start + bit] & -(word >> np.int64(bit) & 1)
             out[rule] += total
 
-# %% ../../../nbs/mining/table/01_bitsets.ipynb #77c08fe0
+# %% ../../../nbs/mining/table/01_bitsets.ipynb #662b7661
 SLICE_WORDS = 2**25
 
 
@@ -181,17 +180,14 @@ class Block:
     def __sizeof__(self) -> int:  # Dask manages its workers' memory by this.
         return self.bits.nbytes + self.weights.nbytes
 
-    def count(
-        self, spans: Ints, offsets: Longs, picks: Ints, n_jobs: int, others: Words | None = None
-    ) -> Ints:
+    def count(self, spans: Ints, offsets: Longs, picks: Ints, n_jobs: int) -> Ints:
         """For each rule `i`, and each atom in `picks[offsets[i]:offsets[i + 1]]`, their shared rows in each group."""
         out = np.zeros((len(picks), self.groups), np.int32)
-        atoms = self.bits if others is None else others
 
         def count_slice(rules: slice) -> None:
             cover = aligned_words(1, SEGMENT_WORDS)[0]
             ends = offsets[rules.start : rules.stop + 1]
-            _count(self.bits, self.segments, spans[rules], atoms, ends, picks, cover, out)
+            _count(self.bits, self.segments, spans[rules], ends, picks, cover, out)
 
         # Work is in pairs. Making a rule's cover costs about four for each of its conditions.
         per_slice, per_cover = SLICE_WORDS / (self.bits.shape[1] + 40), 4 * spans.shape[1] + 1
@@ -206,17 +202,6 @@ class Block:
         out = aligned_words(len(spans), self.bits.shape[1])
         _covers(self.bits, spans, out)
         return out
-
-    def overlaps(self, spans: Ints, few: Ints, n_jobs: int) -> Longs:
-        """The rows that each rule shares with each of a `few` others."""
-        offsets, picks = (
-            np.arange(len(spans) + 1) * len(few),
-            np.tile(np.arange(len(few), dtype=np.int32), len(spans)),
-        )
-        shared: Longs = self.count(spans, offsets, picks, n_jobs, self.covers(few)).sum(
-            axis=1, dtype=np.int64
-        )
-        return shared.reshape(len(spans), len(few))
 
     def sums(self, spans: Ints, n_jobs: int) -> Longs:
         """The total weight of each rule's rows."""

@@ -24,7 +24,7 @@ from ...core.runtime.partitions import Parts, parts_of
 from ...core.survey.level_counts import count_codes
 from ...core.survey.table import Selector, Sheet, sheet_of
 
-# %% ../../../nbs/mining/table/03_classes.ipynb #35fed40f
+# %% ../../../nbs/mining/table/03_classes.ipynb #a3beb126
 MOST_CLASSES = 1000
 
 
@@ -42,6 +42,12 @@ class Classes:
     @property
     def names(self) -> list[str]:
         return [level_text(level) for level in self.levels]
+
+    @property
+    def headings(self) -> list[str]:
+        """The names, with the column's where they would say nothing alone."""
+        named = zip(self.levels, self.names, strict=True)
+        return [name if isinstance(level, str) else f"{self.column}={name}" for level, name in named]
 
     def labels(self, column: Column) -> Ints:
         """Each row's class, or -1."""

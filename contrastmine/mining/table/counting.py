@@ -36,7 +36,7 @@ def _pack_conditions(sheet: Sheet, conditions: Sequence[Condition], groups: int)
         layout.add(condition.matches(cells), [NONE, NONE, atom])
     return layout.block
 
-# %% ../../../nbs/mining/table/02_counting.ipynb #15e81ff0
+# %% ../../../nbs/mining/table/02_counting.ipynb #ebab0987
 LONG_TABLE = 16_000
 
 
@@ -105,12 +105,6 @@ class Counter:
         counts = self._directly(corners.spans, corners.offsets, corners.picks())
         self.work += combining
         return corners.combined(counts, offsets, picks, self.n_jobs)
-
-    def overlaps(self, members: Ints, few: Ints) -> Longs:
-        """The rows that each rule shares with each of a `few` others."""
-        spans = self.spans[members]
-        self.work += self._work_of(spans, len(members) * len(few))
-        return self.blocks.total(Block.overlaps, spans, self.spans[few], self._block_jobs)
 
     def sums(self, members: Ints) -> Longs:
         """The total weight of each rule's rows."""

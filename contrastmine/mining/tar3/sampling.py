@@ -26,7 +26,7 @@ def draw(distribution: Floats, columns: Ints, length: int, draws: int, rng: np.r
     valid = (np.diff(columns[picks], axis=1) != 0).all(axis=1)
     return distinct_rows(picks[valid].astype(np.int32))[0]
 
-# %% ../../../nbs/mining/tar3/01_sampling.ipynb #72723e53
+# %% ../../../nbs/mining/tar3/01_sampling.ipynb #cc1a960d
 DRAWS_PER_LENGTH = 4000
 FUTILE_ROUNDS = 10
 MOST_ROUNDS = 100
@@ -35,7 +35,9 @@ MOST_ROUNDS = 100
 def sample(search: Search, seed: int | None) -> Found:
     """TAR3's search. It proves nothing about what it did not draw, so the result is never exact."""
     singles = np.arange(len(search.coding.conditions), dtype=np.int32)
-    lifts = search.examiner.true_scores(singles[:, None], search.counter.count(singles[:, None]), LIFT)
+    lifts = search.goal.true_scores(
+        search.counter, singles[:, None], search.counter.count(singles[:, None]), LIFT
+    )
     ranges, rng = singles[lifts > 0], np.random.default_rng(seed)
     distribution, columns = cumulative(lifts[ranges].astype(float)), search.words.columns[ranges]
     best, futile = search.pool.best, 0
@@ -48,6 +50,4 @@ def sample(search: Search, seed: int | None) -> Found:
             if futile == FUTILE_ROUNDS:
                 break
             report(round_ / (round_ + FUTILE_ROUNDS - futile))
-    found = search.pool.result(exact=False)
-    assert found
-    return found
+    return search.pool.result(exact=False)

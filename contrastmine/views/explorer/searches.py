@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['BASKETS', 'MINERS', 'QUESTIONS', 'defaults', 'Call', 'first_question', 'Search']
 
-# %% ../../../nbs/views/explorer/08_searches.ipynb #158b7314
+# %% ../../../nbs/views/explorer/08_searches.ipynb #db64979d
 import inspect
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
@@ -16,8 +16,8 @@ from ...core.rules.calls import call_text
 from ...core.rules.ruleset import RuleSet
 from ...core.runtime.checks import suggestion
 from ...mining.baskets.association import association_rules
-from ...mining.stucco.stucco import contrast_sets
-from ...mining.tar3.treatments import treatments
+from ...mining.stucco.call import contrast_sets
+from ...mining.tar3.call import treatments
 from .rule_data import Lens
 
 # %% ../../../nbs/views/explorer/08_searches.ipynb #23fbe1cc
