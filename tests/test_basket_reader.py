@@ -43,6 +43,7 @@ FORMS = {
     ),
     "one list, refilled": refilled,
     "padding as text": lambda: [[*basket, *map(str, (np.nan, None, pd.NA))] for basket in BASKETS],
+    "spreadsheet errors": lambda: [[*basket, "#N/A"] for basket in BASKETS],
     "coded padding": lambda: TABLE.assign(nan=True),
     "bytes": lambda: [[item.encode() for item in basket] for basket in BASKETS],
     "mapping": lambda: dict(enumerate(BASKETS)),
@@ -330,7 +331,7 @@ def test_sparse_entries_that_are_unsorted_or_repeated_count_once():
         (TABLE.assign(items=BASKETS), ValueError, "item='items'"),
         (pd.concat([TABLE, TABLE], axis=1), ValueError, "More than one column"),
         (sparse.csr_array([[1, -1]]), ValueError, "negative"),
-        (pl.DataFrame({"a": [True]}).lazy(), TypeError, "collect"),
+        (pl.DataFrame({"a": [True]}).lazy(), TypeError, "[Cc]ollect"),
     ],
     ids=lambda value: value if isinstance(value, str) else type(value).__name__,
 )

@@ -149,7 +149,7 @@ def test_a_count_on_order_lines_repeats_the_line():
         (LINES, {"basket": LINES["order"], "item": "product"}, "basket must be the name of a column"),
         (LINES, {"item": "product"}, "basket= and item="),
         (LINES[:0], NAMED, "no baskets"),
-        (pl.from_pandas(LINES).lazy(), NAMED, "collect"),
+        (pl.from_pandas(LINES).lazy(), NAMED, "[Cc]ollect"),
         (BASKETS, NAMED, "must be a table"),
         (LISTS, {"basket": "n", "item": "items"}, "holds collections"),
         *(

@@ -2,6 +2,7 @@
 
 import pickle
 from itertools import combinations
+from pathlib import Path
 
 import basket_oracle as oracle
 import numpy as np
@@ -46,6 +47,15 @@ def test_the_lines_and_their_folded_rules_are_those_that_beat_all_shorter_forms(
     )
     for (one, few), (other, many) in combinations(zip(lines, lines.tallies[:, 0], strict=True), 2):
         assert len(items_of(one) & items_of(other)) < 2 or many > 4 * few
+
+
+def test_three_items_that_go_together_get_one_line():
+    rng = np.random.default_rng(0)
+    table = (rng.random((6000, 1)) < 0.08) & (rng.random((6000, 3)) < 0.8) | (
+        rng.random((6000, 3)) < [0.02, 0.02, 0.1]
+    )
+    rules = cm.association_rules(table)
+    assert len(rules) == 1 and len(rules.folded(0)) == 8
 
 
 def test_a_niche_does_not_hide_a_broad_rule():
@@ -165,6 +175,8 @@ def test_recommend_refuses_what_is_not_one_basket(basket):
 
 def test_only_association_rules_recommend():
     with pytest.raises(TypeError, match="Only association rules"):
-        cm.contrast_sets(cm.datasets.load_weather(), "play").recommend(["sunny"])
+        cm.RuleSet.from_json((Path(__file__).parent / "saved/format1_contrast.json").read_text()).recommend(
+            ["a"]
+        )
     with pytest.raises(ValueError, match="top"):
         cm.association_rules([["a", "b"]]).recommend(["a"], top=0)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Baskets', 'as_table_or_baskets', 'read_baskets', 'read_items']
 
-# %% ../../../nbs/core/reading/03_baskets.ipynb #31f87acf
+# %% ../../../nbs/core/reading/03_baskets.ipynb #7b7e0b2d
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -24,7 +24,7 @@ from .one_hot import holds_baskets, matrix_holders, table_holders
 from contrastmine.core.reading.order_lines import (
     BLANK_ITEMS,
     BasketColumns,
-    column_names,
+    names_in,
     narrowed,
     read_counts,
     read_orders,
@@ -212,7 +212,7 @@ def _from_frame(frame: Any, n_jobs: int | None) -> Baskets:
         baskets, items=[items[at] for at in named], holders=baskets.holders.take(named), notes=(BLANK_ITEMS,)
     )
 
-# %% ../../../nbs/core/reading/03_baskets.ipynb #1a3f792a
+# %% ../../../nbs/core/reading/03_baskets.ipynb #558264eb
 def _column(table: Any, name: Hashable) -> Any:
     """One column of a table, as a pandas Series."""
     only = as_table_or_baskets(narrowed(table, BasketColumns(item=name)))
@@ -224,7 +224,7 @@ def _uncounted(data: Any, named: BasketColumns) -> Any:
     if named.counts is not None and isinstance(data, pd.DataFrame):
         data = data.drop(columns=[named.counts], errors="ignore")  # It may be in the index.
     elif named.counts is not None:
-        data = data.select([name for name in column_names(data) if name != named.counts])
+        data = data.select([name for name in names_in(data) if name != named.counts])
     return as_table_or_baskets(data)
 
 

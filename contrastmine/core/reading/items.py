@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['trimmed', 'identity', 'tidied', 'lookalikes']
 
-# %% ../../../nbs/core/reading/20_items.ipynb #9a2afedf
+# %% ../../../nbs/core/reading/20_items.ipynb #c94db2d7
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -15,6 +15,7 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
+from .text import ERROR_CELLS
 from ..runtime.arrays import Ints
 from ..runtime.checks import listing, plain
 
@@ -33,8 +34,8 @@ def identity(item: Any) -> Any:
     item = trimmed(item)
     return str(item) if type(item) in (int, float) else item
 
-# %% ../../../nbs/core/reading/20_items.ipynb #83456566
-_NO_ITEM = frozenset(["", "nan", "NaN", "None", "<NA>", "NaT"])
+# %% ../../../nbs/core/reading/20_items.ipynb #e3e95a1f
+_NO_ITEM = frozenset(["", "nan", "NaN", "None", "<NA>", "NaT"]) | ERROR_CELLS
 
 
 def _spelling(value: Any) -> Any:

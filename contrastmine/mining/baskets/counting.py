@@ -28,7 +28,7 @@ from ...core.runtime.threads import progress, thread_count
 from .bit_counts import count_sets
 from .pairs import MOST_ITEMSETS, check_size, propose_pairs
 
-# %% ../../../nbs/mining/baskets/07_counting.ipynb #9148c69d
+# %% ../../../nbs/mining/baskets/07_counting.ipynb #40251d9a
 @dataclass(frozen=True, eq=False)
 class Census:
     """The items, the number of baskets that hold each, and the number of baskets."""
@@ -55,7 +55,7 @@ class Census:
         notes, doubts = sorted({*self.notes, *other.notes}), sorted({*self.doubts, *other.doubts})
         return Census(items, counts, self.size + other.size, tuple(notes), tuple(doubts))
 
-
+# %% ../../../nbs/mining/baskets/07_counting.ipynb #f4ccc196
 def basket_parts(baskets: Any, n_jobs: int | None, named: BasketColumns | None = None) -> Parts[Baskets]:
     """Read each partition of `baskets` where it lies."""
     thread_count(n_jobs)
@@ -78,7 +78,7 @@ def take_census(parts: Parts[Baskets]) -> Census:
         warn(doubt)
     return replace(census, notes=(*census.notes, *doubts))
 
-
+# %% ../../../nbs/mining/baskets/07_counting.ipynb #856ada51
 def alphabetical(items: Sequence[Any]) -> list[int]:
     """The positions of `items` in sorted order, with numbers before text if there are both."""
     if set(map(type, items)) not in ({str}, {int}):
@@ -97,7 +97,14 @@ def holding(parts: Parts[Baskets], item: Hashable) -> Parts[Baskets]:
     """The baskets that hold `item`, without it."""
     return parts.map(_holding, item).kept()
 
-# %% ../../../nbs/mining/baskets/07_counting.ipynb #0dba790a
+# %% ../../../nbs/mining/baskets/07_counting.ipynb #5b9add57
+def _either(one: tuple[Longs, Longs], other: tuple[Longs, Longs]) -> tuple[Longs, Longs]:
+    """The pairs that either partition proposes. All partitions must then count them, so no counts come along."""
+    keys = np.union1d(one[0], other[0])
+    check_size(len(keys))
+    return keys, np.empty(0, np.int64)
+
+
 def _count(baskets: Baskets, *sets: Any) -> Longs:
     if baskets.counts is None:
         return count_sets(baskets, *sets)
@@ -108,7 +115,6 @@ def _count(baskets: Baskets, *sets: Any) -> Longs:
 
 
 def _propose(baskets: Baskets, *options: Any) -> tuple[Longs, Longs]:
-    """Layers propose pairs as partitions do."""
     if baskets.counts is None:
         return propose_pairs(baskets, *options)
     nothing = np.empty(0, np.int64)
@@ -116,7 +122,7 @@ def _propose(baskets: Baskets, *options: Any) -> tuple[Longs, Longs]:
         _either, (propose_pairs(layer, *options) for layer, _ in baskets.layers), (nothing, nothing)
     )
 
-
+# %% ../../../nbs/mining/baskets/07_counting.ipynb #18309c37
 class BasketCounter:
     """Counts sets of `items` in all partitions."""
 
@@ -164,13 +170,6 @@ class BasketCounter:
             counts = self.extended(np.arange(size, dtype=np.int32)[None], first, second)
         kept = np.flatnonzero(counts >= least)
         return first[kept], second[kept], counts[kept]
-
-
-def _either(one: tuple[Longs, Longs], other: tuple[Longs, Longs]) -> tuple[Longs, Longs]:
-    """The pairs that either partition proposes. All partitions must then count them, so no counts come along."""
-    keys = np.union1d(one[0], other[0])
-    check_size(len(keys))
-    return keys, np.empty(0, np.int64)
 
 
 def _add_singles(one: tuple[Longs, int], other: tuple[Longs, int]) -> tuple[Longs, int]:

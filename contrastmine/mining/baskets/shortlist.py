@@ -50,14 +50,15 @@ def _by_use(rules: RuleSet) -> RuleSet:
         np.lexsort([leaders, -_sure_confidence(hits, rows) / buyers, hits < USEFUL_CONFIDENCE * rows])
     ]
 
-# %% ../../../nbs/mining/baskets/03_shortlist.ipynb #2ee0d6a8
+# %% ../../../nbs/mining/baskets/03_shortlist.ipynb #315821e9
 BROADER = 4
 
 
 def _fold_by_pairs(rules: RuleSet, under: Ints) -> Ints:
     """For each rule, the line that it is folded under, or -1. A rule that is `under` another goes where that goes."""
-    line_of: dict[tuple[int, int], int] = {}  # the latest line with each pair, which is also the largest
+    line_of: dict[tuple[int, int], int] = {}  # the largest line that stands for each pair
     under, loose, hits = under.copy(), np.flatnonzero(under < 0), rules.tallies[:, 0].tolist()
+    pairs_of: dict[int, list[tuple[int, int]]] = {}
     for rule, items in zip(loose.tolist(), _itemsets(rules)[loose].tolist(), strict=True):
         pairs = list(combinations(items[items.count(-1) :], 2))
         above = [
@@ -65,10 +66,13 @@ def _fold_by_pairs(rules: RuleSet, under: Ints) -> Ints:
             for line in map(line_of.get, pairs)
             if line is not None and hits[rule] <= BROADER * hits[line]
         ]
-        if above:
-            under[rule] = min(above)
-        else:
-            line_of.update(dict.fromkeys(pairs, rule))
+        if not above:
+            pairs_of[rule] = pairs
+            line_of |= dict.fromkeys(pairs, rule)
+            continue
+        under[rule] = line = min(above)
+        if hits[line] <= BROADER * hits[rule] and set(pairs_of[line]) < set(pairs):
+            line_of |= {pair: line for pair in pairs if pair not in line_of}
     return np.where((under >= 0) & (under[under] >= 0), under[under], under)
 
 
