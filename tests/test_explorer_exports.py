@@ -100,7 +100,7 @@ def test_the_call_names_the_table_that_was_passed(people):
 def test_a_table_that_has_changed_since_is_not_named(people):
     table = people.copy()
     explorer = cm.explore(table, "income", columns="age")
-    table.loc[len(table)] = table.iloc[0]
+    table["age"] = table["age"] // 10
     assert eval(explorer.call, {"cm": cm}, explorer._name._variables) == explorer.rules
 
 

@@ -86,6 +86,7 @@ def every_call():
     said["Rule"] = rules[0].mask(table).tolist()
     for name, view in {
         "plot": cm.plot(rules),
+        "report": cm.report(rules, table),
         "explore": cm.explore(table, rules=rules),
         "explore_tree": cm.explore_tree(X, income),
         "explore_boosting": cm.explore_boosting(X, income, n_estimators=3),

@@ -150,7 +150,7 @@ def _opened(text: str | bytes) -> "RuleSet":
         raise ValueError(f"This text is damaged, or is not a saved RuleSet: {error}.") from None
     return rules
 
-# %% ../../../nbs/core/rules/02_ruleset.ipynb #9c5b3d49
+# %% ../../../nbs/core/rules/02_ruleset.ipynb #89a9e295
 @saved_as("rules")
 @dataclass(frozen=True, eq=False, repr=False)
 class RuleSet(RuleMatrix):
@@ -166,6 +166,8 @@ class RuleSet(RuleMatrix):
         Whether the search was complete.
     more : bool
         Whether `top` cut the list short.
+    call : str
+        The call that found the rules, with `data` for the table. Empty if it is not known.
     """
 
     question: Question
@@ -179,6 +181,7 @@ class RuleSet(RuleMatrix):
     exact: bool = True
     more: bool = False
     reserve: "RuleSet | None" = None  # for a short list of association rules: all that `recommend` may use
+    call: str = ""
 
     @classmethod
     def of(cls, rules: Iterable[Rule], question: Question, data: Any) -> "RuleSet":

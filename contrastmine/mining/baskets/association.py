@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['association_rules']
 
-# %% ../../../nbs/mining/baskets/01_association.ipynb #f4679500
+# %% ../../../nbs/mining/baskets/01_association.ipynb #13db42e0
 from collections.abc import Hashable, Mapping
 from dataclasses import replace
 from typing import Any, Literal
@@ -13,13 +13,15 @@ from typing import Any, Literal
 import pandas as pd
 
 from ...core.reading.order_lines import BasketColumns
+from ...core.rules.calls import recorded
 from ...core.rules.ruleset import RuleSet
 from ...core.runtime.checks import check_alpha, check_whole
 from .arguments import Threshold, known_item, opened, rule_limits
 from .rule_search import RuleSearch, given_list
 from .shortlist import short_list
 
-# %% ../../../nbs/mining/baskets/01_association.ipynb #40b2328b
+# %% ../../../nbs/mining/baskets/01_association.ipynb #fe9ea5d2
+@recorded
 def association_rules(
     baskets: Any,
     *,

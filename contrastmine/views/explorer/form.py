@@ -30,7 +30,7 @@ from contrastmine.views.explorer.settings import (
 from .targets import Focus, Groups, Target, Wanted
 from ..widgets.controls import Action, Alert, Choice, row, set_visible, styled
 
-# %% ../../../nbs/views/explorer/01_form.ipynb #a0434cea
+# %% ../../../nbs/views/explorer/01_form.ipynb #d8dad37d
 class Controls(widgets.VBox):
     """The widgets of the form, and which of them are in view."""
 
@@ -85,7 +85,7 @@ class Controls(widgets.VBox):
             self.unit,
             self.adjust,
         ]
-        self.more = alert.button("More settings", self._unfold, "cm-small cm-link")
+        self.more = alert.watch(styled(widgets.Button(), "cm-small cm-link"), self._unfold, clears=False)
         self._rare_row, self._slider_row = row(*self.rare), styled(widgets.GridBox(), "cm-sliders")
         self._unused, self._is_open = widgets.HTML(), False
         self.children = [

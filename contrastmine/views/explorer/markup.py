@@ -23,7 +23,7 @@ from .histograms import Spread
 from ..plots.labels import shortened
 from ..plots.style import BLUE
 
-# %% ../../../nbs/views/explorer/06_markup.ipynb #31f8399e
+# %% ../../../nbs/views/explorer/06_markup.ipynb #e20e593c
 def section(title: str, body_html: str, aside: str = "") -> str:
     return f"<div><h4>{escape(title)} <small>{escape(aside)}</small></h4>{body_html}</div>"
 
@@ -39,7 +39,7 @@ def cell_text(value: Any, most: int = 60) -> str:
         return ""
     text = value_text(value) if isinstance(value, pd.Timestamp | pd.Timedelta) else str(value)
     text = f"{value:.10g}" if isinstance(value, float) else text
-    return shortened([text], most)[0]
+    return text if len(text) <= most else shortened([text], most)[0]
 
 
 def rule_html(rule: Any) -> str:

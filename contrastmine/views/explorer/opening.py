@@ -65,15 +65,15 @@ def counted_on(rules: RuleSet, data: Any) -> RuleSet:
     note = "The rules came with counts from other data or weights, and were counted again."
     return replace(again, notes=[note, *again.notes])
 
-# %% ../../../nbs/views/explorer/19_opening.ipynb #46d2e71c
+# %% ../../../nbs/views/explorer/19_opening.ipynb #ff37d771
 OVERVIEW_COLUMNS = 40
 
 
 class Overview(widgets.VBox):
     def __init__(self, frame: pd.DataFrame, alert: Alert) -> None:
         self._frame, self._start, self.table, self._count = frame, 0, widgets.HTML(), widgets.HTML()
-        self.back = alert.button("Back", lambda: self.turn(-1))
-        self.next = alert.button("Next", lambda: self.turn(1))
+        self.back = alert.watch(widgets.Button(description="Back"), lambda: self.turn(-1), clears=False)
+        self.next = alert.watch(widgets.Button(description="Next"), lambda: self.turn(1), clears=False)
         pager = row(self._count, self.back, self.next, classes="cm-tight")
         set_visible(pager, frame.shape[1] > OVERVIEW_COLUMNS)
         super().__init__([pager, self.table], layout={"grid_gap": "4px", "display": "none"})

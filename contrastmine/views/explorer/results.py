@@ -60,7 +60,7 @@ def _saved(html: str) -> str:
     link = f'<a download="{name}" href="{address}">Download it</a>'
     return f'<div class="cm-hint">{escape(said)} {link}</div>'
 
-# %% ../../../nbs/views/explorer/21_results.ipynb #3586dc6a
+# %% ../../../nbs/views/explorer/21_results.ipynb #17a47977
 class Results(widgets.VBox):
     """`changed` runs when what a saved notebook should keep has changed."""
 
@@ -123,7 +123,7 @@ class Results(widgets.VBox):
 
     def report(self) -> str:
         def call(search: Search) -> str:
-            return search.call.text(self._data().code) if search.call else ""
+            return search.call.text(self._data().code) if search.call else search.rules.call
 
         sections: dict[Search, Section] = {}
         for draft in self.pinned():

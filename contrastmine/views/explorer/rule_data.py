@@ -86,7 +86,7 @@ def _by_band(column: Column, in_play: Mask) -> Split:
         labels += reaches(column.values, cut) & (labels >= 0)
     return Split(band_names(cuts), ramp(len(cuts) + 1), labels, column.values)
 
-# %% ../../../nbs/views/explorer/05_rule_data.ipynb #fa3fdf4b
+# %% ../../../nbs/views/explorer/05_rule_data.ipynb #24f7ad57
 def target_of(question: Question) -> Hashable | None:
     subject = question.subject()
     return None if subject is None else subject.column
@@ -169,7 +169,11 @@ class Lens:
         """The columns that a condition may test."""
         subject = self.subject
         assert subject is not None
-        return [name for name in self.cells.frame.columns if name not in (subject.column, *subject.amounts)]
+        return [
+            name
+            for name in self.cells.frame.columns
+            if name not in (subject.column, *subject.amounts, *subject.reserved)
+        ]
 
     def starts(self, name: Hashable, rule: Rule) -> Iterator[Condition]:
         """Conditions on `name` to add to `rule`, one for each thing about it that can be tested."""

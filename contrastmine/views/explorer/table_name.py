@@ -85,9 +85,24 @@ def _argument(caller: FrameType) -> ast.expr | None:
             )
     return None
 
-# %% ../../../nbs/views/explorer/13_table_name.ipynb #832402c2
-def _mark(value: Any) -> tuple[int, Any]:
-    return id(value), len(value) if isinstance(value, pd.DataFrame | pd.Series | list) else None
+# %% ../../../nbs/views/explorer/13_table_name.ipynb #85a918e6
+class _Memory:
+    """A variable's value, as it is now."""
+
+    def __init__(self, value: Any) -> None:
+        self._value, self._sample = value, self._sampled(value)
+
+    @staticmethod
+    def _sampled(value: Any) -> Any:
+        if isinstance(value, pd.DataFrame | pd.Series):
+            return len(value), value.iloc[:: len(value) // 64 + 1].copy()
+        return len(value) if isinstance(value, list) else None, pd.Series()
+
+    def fits(self, value: Any) -> bool:
+        if value is not self._value:
+            return False
+        length, rows = self._sampled(value)
+        return bool(length == self._sample[0] and rows.equals(self._sample[1]))
 
 
 class TableName:
@@ -103,14 +118,11 @@ class TableName:
             names = [node.id for node in ast.walk(passed) if isinstance(node, ast.Name) and node.id in scope]
             ways.insert(0 if isinstance(passed, ast.Name) else len(ways), (ast.unparse(passed), names))
         ways = [] if isinstance(data, Iterator) else ways
-        self._ways = [(code, {name: _mark(scope[name]) for name in names}) for code, names in ways]
-        self._held = [
-            scope[name] for _, names in ways for name in names
-        ]  # An id is not reused while it is held.
+        self._ways = [(code, {name: _Memory(scope[name]) for name in names}) for code, names in ways]
 
     def __str__(self) -> str:
-        for code, marks in self._ways:
-            if all(_mark(self._variables.get(name)) == mark for name, mark in marks.items()):
+        for code, memories in self._ways:
+            if all(memory.fits(self._variables.get(name)) for name, memory in memories.items()):
                 return code
         if self._variables.get(self._own) is not self._kept:
             self._own = next(name for n in count(1) if (name := f"explored_{n}") not in self._variables)

@@ -20,7 +20,7 @@ from .exports import Data, Exports, exports_for
 from .rule_data import BasketLens, Lens
 from ..widgets.controls import Alert, Choice, row, set_visible, styled
 
-# %% ../../../nbs/views/explorer/18_takeaway.ipynb #260433ad
+# %% ../../../nbs/views/explorer/18_takeaway.ipynb #b49d5fcf
 SHOWN_ROWS, SHOWN_COLUMNS = 8, 30
 
 
@@ -37,7 +37,7 @@ def _rows_table(lens: Lens, rule: Rule, mask: Mask) -> tuple[str, str]:
     frame, positions = lens.cells.frame, np.flatnonzero(mask)
     leading = [lens.subject.column, *rule.columns, *lens.subject.amounts, *frame.columns[:SHOWN_COLUMNS]]
     names = list(dict.fromkeys(leading))[:SHOWN_COLUMNS]
-    rows = frame.iloc[positions[:SHOWN_ROWS], [frame.columns.get_loc(name) for name in names]]
+    rows = frame.iloc[positions[:SHOWN_ROWS]].iloc[:, [frame.columns.get_loc(name) for name in names]]
     body = markup.table(["", *names], (map(markup.cell_text, line) for line in rows.itertuples(name=None)))
     narrow = f", and {len(names)} of {frame.shape[1]:,} columns" * (len(names) < frame.shape[1])
     return body, f"{len(rows)} of the table’s {some(len(positions), 'matching row')}{narrow}."

@@ -51,7 +51,7 @@ def parts(widget: Any) -> Iterator[Any]:
         yield from parts(child)
     yield from filter(None, (getattr(widget, "layout", None), getattr(widget, "style", None), widget))
 
-# %% ../../../nbs/views/widgets/00_controls.ipynb #682347bd
+# %% ../../../nbs/views/widgets/00_controls.ipynb #7fa56770
 class _Turns:
     def __init__(self) -> None:
         self.lock, self.taken = threading.RLock(), False
@@ -81,13 +81,14 @@ class Alert(widgets.HTML):
             finally:
                 turns.taken = nested
 
-    def handler(self, action: Action) -> Callable[..., None]:
+    def handler(self, action: Action, clears: bool = True) -> Callable[..., None]:
         def handle(*_: Any) -> None:
             with self.turn() as nested:
                 if nested:
                     return
                 try:
-                    self.say("")
+                    if clears:
+                        self.say("")
                     action()
                 except Exception as error:
                     meant_for_users = type(error) in (ValueError, TypeError)
@@ -97,12 +98,12 @@ class Alert(widgets.HTML):
 
         return handle
 
-    def watch(self, widget: Any, action: Action) -> Any:
-        """Run `action` when the button `widget` is clicked, or the control `widget` is changed."""
+    def watch(self, widget: Any, action: Action, clears: bool = True) -> Any:
+        """Run `action` when `widget` is clicked or changed. Unless it `clears`, what was last said stays."""
         if isinstance(widget, widgets.Button):
-            widget.on_click(self.handler(action))
+            widget.on_click(self.handler(action, clears))
         else:
-            widget.observe(self.handler(action), "index" if widget.has_trait("index") else "value")
+            widget.observe(self.handler(action, clears), "index" if widget.has_trait("index") else "value")
         return widget
 
     def button(self, text: str, action: Action, classes: str = "", tooltip: str | None = None) -> Any:
@@ -137,7 +138,7 @@ class Choice(widgets.Dropdown):
     def chosen(self, value: Any) -> None:
         self.index = 0 if value is None and self.prompted else self.values.index(value) + self.prompted
 
-# %% ../../../nbs/views/widgets/00_controls.ipynb #0bb4cc0f
+# %% ../../../nbs/views/widgets/00_controls.ipynb #b2c7dddc
 MOST_OFFERED, MOST_CHIPS, LONGEST_CHIP = 1000, 40, 70
 
 
@@ -149,7 +150,7 @@ class Picker(widgets.HBox):
         self.add_class("cm-tight")
         self._alert, self._changed, self.chips = alert, changed, list[Any]()
         self.choice: Choice = alert.watch(Choice(description, width), self._add)
-        self.find = alert.watch(styled(widgets.Text(), "cm-find"), self._narrow)
+        self.find = alert.watch(styled(widgets.Text(), "cm-find"), self._narrow, clears=False)
         self._unshown = widgets.HTML()
         self.values: Sequence[Any] = ()
         self.offer([], "")
