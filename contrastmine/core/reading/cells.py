@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['declared_levels', 'distinct_cells', 'holds', 'spellings_by_number', 'own_spellings', 'as_texts', 'item_lists']
 
-# %% ../../../nbs/core/reading/05_cells.ipynb #4d158eed
+# %% ../../../nbs/core/reading/05_cells.ipynb #afec4a74
+import operator
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
@@ -132,7 +133,7 @@ def as_texts(cells: Iterable[Any], spellings: Sequence[str] = ()) -> list[str]:
 
     return [cell if type(cell) is str else text_of(cell) for cell in cells]
 
-# %% ../../../nbs/core/reading/05_cells.ipynb #fc1c6893
+# %% ../../../nbs/core/reading/05_cells.ipynb #d7dd5f9a
 def _item(item: Any) -> Any:
     if item is None or item is pd.NA or item != item:
         return None
@@ -145,8 +146,11 @@ def _item_order(item: Any) -> tuple[bool, Any]:
     return isinstance(item, str), item
 
 
-def item_lists(cells: Sequence[Any]) -> tuple[list[tuple[Any, ...]], list[tuple[Any, ...]]]:
-    """Each cell as a sorted tuple of its items, and those tuples in order. A cell that is no list is one item."""
+def item_lists(cells: Sequence[Any]) -> tuple[list[tuple[Any, ...]], list[tuple[Any, ...]], bool]:
+    """Each cell as a sorted tuple of its items, those tuples in order, and whether any cell or item had to be changed.
+
+    A cell that is no list is one item.
+    """
     lists = [cell if isinstance(cell, frozenset | tuple) else (cell,) for cell in cells]
     tidied = {item: _item(item) for item in set().union(*lists)}
     items = sorted(set(tidied.values()) - {None}, key=_item_order)
@@ -154,4 +158,7 @@ def item_lists(cells: Sequence[Any]) -> tuple[list[tuple[Any, ...]], list[tuple[
     ranks = {item: rank_of.get(tidy, -1) for item, tidy in tidied.items()}
     ranked = [tuple(sorted({*map(ranks.__getitem__, cell)} - {-1})) for cell in lists]
     named = {each: tuple(map(items.__getitem__, each)) for each in sorted(set(ranked))}
-    return [named[each] for each in ranked], list(named.values())
+    changed = any(map(operator.is_not, lists, cells)) or any(
+        tidy != item for item, tidy in tidied.items() if tidy is not None
+    )
+    return [named[each] for each in ranked], list(named.values()), changed

@@ -5,9 +5,10 @@
 # %% auto #0
 __all__ = ['Kind', 'Stored', 'MOST_SPELLINGS', 'column_names', 'as_frame', 'check_names', 'check_column', 'Reading', 'Column',
            'microseconds', 'code_type', 'recoded', 'row_pieces', 'zone_name', 'is_native', 'read_quietly',
-           'warn_of_doubts', 'read_column', 'read_columns', 'read_target', 'reread_column']
+           'with_namesakes', 'warn_of_doubts', 'read_column', 'read_columns', 'read_target', 'reread_column']
 
-# %% ../../../nbs/core/reading/00_columns.ipynb #8b313c39
+# %% ../../../nbs/core/reading/00_columns.ipynb #230f1b12
+from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import timezone
@@ -95,7 +96,7 @@ def check_column(names: Sequence[Hashable], name: Any, role: str = "column") -> 
         advice = suggestion(name, names)
     raise ValueError(f"The table has no {role} {name!r}. {advice}")
 
-# %% ../../../nbs/core/reading/00_columns.ipynb #9ea6efb3
+# %% ../../../nbs/core/reading/00_columns.ipynb #c953048d
 Kind = Literal["number", "date", "duration", "category", "ordered"]
 Stored = Literal["native", "float32", "text", "object", "list"]
 
@@ -116,8 +117,10 @@ class Reading:
     order: tuple[Any, ...] = ()  # for an ordered column: its levels, lowest first
     zone: str = ""  # for zoned dates: the zone's name, if it has one
     # What the cells were, unless text or NumPy's own: "bytes", "decimal", "date", "datetime", "time", "timedelta",
-    # "period", "other", or "mixed" for several kinds
+    # "period", "other", or "mixed" for several kinds, and for lists whose items had to be tidied
     holds: str = ""
+    # Of mixed cells, the types beside text; "bytes" too where bytes are not UTF-8
+    types: tuple[str, ...] = field(default=(), compare=False)
     format: str = ISO  # for dates and durations in text: how they were spelled; for periods: their frequency
     spellings: tuple[str, ...] = ()  # the levels, such as "2.50", that a cell holding that number stands for
     decomposed: bool = False  # some of its text was not in Unicode's composed form
@@ -294,7 +297,7 @@ def _from_objects(name: Hashable, codes: NDArray[Any], distinct: Any, held: str)
         return None
     return _spread(column, codes, stored="object", holds=held, format=format)
 
-# %% ../../../nbs/core/reading/00_columns.ipynb #8a45a95d
+# %% ../../../nbs/core/reading/00_columns.ipynb #d878ab63
 def _levels(
     name: Hashable, reading: Reading, codes: NDArray[Any], labels: Sequence[Any], order: Sequence[Any] = ()
 ) -> Column:
@@ -314,7 +317,8 @@ def _levels(
 
 
 def _lists(name: Hashable, codes: NDArray[Any], distinct: Any) -> Column:
-    return _levels(name, Reading("category", "list"), codes, *item_lists(distinct.tolist()))
+    lists, in_order, tidied = item_lists(distinct.tolist())
+    return _levels(name, Reading("category", "list", holds="mixed" * tidied), codes, lists, in_order)
 
 
 def _plain_levels(distinct: Any, held: str) -> list[Any] | None:
@@ -323,19 +327,21 @@ def _plain_levels(distinct: Any, held: str) -> list[Any] | None:
         return None
     return list(map(plain, distinct.tolist()) if distinct.dtype == object else distinct.tolist())
 
-# %% ../../../nbs/core/reading/00_columns.ipynb #10d0263e
+# %% ../../../nbs/core/reading/00_columns.ipynb #85b232f9
 def _tidied(distinct: Any, held: str, spellings: tuple[str, ...] = ()) -> tuple[list[str], Reading]:
     """The distinct cells as trimmed text in composed form, and what it took to get there."""
     raw = as_texts(distinct.tolist(), spellings) if held else distinct.tolist()
     trimmed = list(map(str.strip, raw))
     padded = [] if trimmed == raw else [old for old, new in zip(raw, trimmed, strict=True) if old != new]
     texts = trimmed if all(map(str.isascii, trimmed)) else [normalize("NFC", text) for text in trimmed]
+    is_odd = held == "mixed" or (held == "bytes" and any("\\x" in text for text in raw))
     return texts, Reading(
         "category",
         "text" if held in ("", "bytes") else "object",
         padding="".join(sorted(filter(str.isspace, set("".join(padded))))),
         blanks=tuple(sorted(_BLANKS.intersection(texts))),
         holds="" if held in ("number", "boolean") else held,
+        types=tuple(sorted({type(plain(cell)).__name__ for cell in distinct} - {"str"})) if is_odd else (),
         spellings=spellings,
         decomposed=texts != trimmed,
         unified=True,
@@ -348,7 +354,7 @@ _BLANKS = ERROR_CELLS | {""}
 def _labels(texts: list[str], reading: Reading) -> Sequence[str | None]:
     return [None if text in reading.blanks else text for text in texts] if reading.blanks else texts
 
-# %% ../../../nbs/core/reading/00_columns.ipynb #09d1312a
+# %% ../../../nbs/core/reading/00_columns.ipynb #32936c3e
 def _filled(texts: list[str]) -> list[str]:
     return [text for text in texts if not is_placeholder(text)]
 
@@ -373,7 +379,7 @@ def _parsed(values: Column, codes: NDArray[Any], texts: list[str], as_text: Read
         codes = np.append(np.where(blank, -1, np.cumsum(~blank) - 1), -1)[codes]
         blanks = {texts[place] for place in np.flatnonzero(blank)}
     how = {"padding": as_text.padding, "holds": as_text.holds, "blanks": tuple(sorted(blanks))}
-    return _spread(values, codes, stored="text", **how)
+    return _spread(values, codes, stored="text", types=as_text.types, **how)
 
 
 def _note_on_parsing(column: Column) -> str:
@@ -432,7 +438,7 @@ def _from_text(name: Hashable, codes: NDArray[Any], distinct: Any, held: str, ki
         )
     return _text_levels(name, codes, texts, replace(reading, kind=kind or "category"), cause)
 
-# %% ../../../nbs/core/reading/00_columns.ipynb #bec2f4f6
+# %% ../../../nbs/core/reading/00_columns.ipynb #71e336db
 @lru_cache(256)
 def _plain_reading(kind: Kind, dtype: str) -> Reading:
     return Reading(kind, dtype=dtype)
@@ -453,12 +459,36 @@ def _decided(series: Any) -> Column:
     return _from_text(name, codes, distinct, held, None if declared is None else kind)
 
 
+def _has_truths(series: Any, column: Column) -> bool:
+    """Whether a level stands for truth values among text, which `distinct_cells` has spelled out."""
+    spelled = "True" in column.levels or "False" in column.levels
+    return spelled and types.infer_dtype(series) != "string"
+
+
 def read_quietly(series: Any) -> Column:
     """Decide what a pandas Series holds, and read it."""
     column = _decided(series)
+    if series.dtype == object and column.reading.stored != "native" and _has_truths(series, column):
+        kinds = (*(name for name in column.reading.types if name != "bool"), "bool")
+        column = replace(column, reading=replace(column.reading, stored="object", holds="mixed", types=kinds))
     if (column.reading.dtype and series.dtype.kind in "biuf") or column.reading.dtype == "category":
         return column
     return replace(column, reading=replace(column.reading, dtype=str(series.dtype)))
+
+
+def with_namesakes(columns: list[Any], names: Sequence[Hashable]) -> list[Any]:
+    """The same columns, each told which of the table's other `names` a query or a database may take for its own."""
+    keys = [str(name).lower().replace(" ", "_") for name in names]
+    if len(set(keys)) == len(keys):
+        return columns
+    alike, key_of = defaultdict(list), dict(zip(names, keys, strict=True))
+    for name, key in key_of.items():
+        alike[key].append(name)
+    others = [tuple(name for name in alike[key_of[column.name]] if name != column.name) for column in columns]
+    return [
+        replace(column, reading=replace(column.reading, namesakes=namesakes))
+        for column, namesakes in zip(columns, others, strict=True)
+    ]
 
 
 def warn_of_doubts(columns: Sequence[Column]) -> None:

@@ -58,7 +58,7 @@ def part_codes(column: Column, part: str, zone: str = "") -> SignedBytes:
         codes[column.missing] = -1
     return codes
 
-# %% ../../../nbs/core/rules/07_calendar.ipynb #224fe0fb
+# %% ../../../nbs/core/rules/07_calendar.ipynb #f8962bc4
 @dataclass(frozen=True)
 class Calendar(ValueTest):
     """The `part` of a date ("hour", "weekday" or "month") runs from code `first` to code `last`."""
@@ -74,7 +74,7 @@ class Calendar(ValueTest):
         for end in ("first", "last"):
             if (code := plain(getattr(self, end))) not in range(PART_SIZES[self.part]):
                 raise ValueError(
-                    f"A {self.part} has a code from 0 to {PART_SIZES[self.part] - 1}, not {code!r}."
+                    f"The {self.part} has a code from 0 to {PART_SIZES[self.part] - 1}, not {code!r}."
                 )
             object.__setattr__(self, end, int(code))
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Cells', 'Condition', 'ValueTest', 'value_text', 'level_text', 'Levels', 'Range', 'reaches', 'Missing', 'Has']
 
-# %% ../../../nbs/core/rules/01_conditions.ipynb #d6480b2c
+# %% ../../../nbs/core/rules/01_conditions.ipynb #5e79178a
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable
@@ -24,16 +24,18 @@ from contrastmine.core.reading.columns import (
     Reading,
     as_frame,
     check_column,
+    column_names,
     microseconds,
     reread_column,
 )
+from ..reading.frames import foreign_table
 from ..reading.order_lines import BasketColumns
 from .dialects import Dialect, Refusal
 from ..runtime.arrays import Mask
 from ..runtime.checks import plain
 from ..runtime.pickling import pickled_by_name
 
-# %% ../../../nbs/core/rules/01_conditions.ipynb #723a20b2
+# %% ../../../nbs/core/rules/01_conditions.ipynb #234418e5
 class Cells:
     """A table, or baskets in any form, to which conditions are applied."""
 
@@ -67,14 +69,16 @@ class Cells:
 
     @cached_property
     def index(self) -> Any:
+        if hasattr(self.data, "columns") and not isinstance(self.data, pd.DataFrame):
+            return pd.RangeIndex(len(foreign_table(self.data)))  # None of its columns need be converted.
         if isinstance(self._rows, pd.DataFrame | pd.Series):
             return self._rows.index
         return pd.RangeIndex(self._baskets.size)
 
     def column(self, name: Hashable, reading: Reading) -> Column:
         if (name, reading) not in self._columns:
-            check_column(self.frame.columns, name)
-            self._columns[name, reading] = reread_column(self.frame[name], reading)
+            check_column(column_names(self.data), name)
+            self._columns[name, reading] = reread_column(as_frame(self.data, [name])[name], reading)
         return self._columns[name, reading]
 
     def item(self, item: Hashable, named: BasketColumns | None = None) -> Mask:
@@ -85,7 +89,7 @@ class Cells:
             self._named_baskets[named] = read_baskets(self.data, 1, named)
         return self._named_baskets[named].rows_with(item)
 
-# %% ../../../nbs/core/rules/01_conditions.ipynb #0cd688bb
+# %% ../../../nbs/core/rules/01_conditions.ipynb #e797053a
 @pickled_by_name
 @dataclass(frozen=True)
 class Condition(ABC):
@@ -140,6 +144,10 @@ class ValueTest(Condition):
     @abstractmethod
     def _code(self, dialect: Dialect, cells: str) -> str: ...
 
+    def _named(self) -> tuple[Any, ...]:
+        """The levels that its code names."""
+        return ()
+
     def matches(self, cells: Cells) -> Mask:
         column = cells.column(self.column, self.reading)
         passes = self._test(column)
@@ -148,7 +156,7 @@ class ValueTest(Condition):
         return passes | column.missing if self.or_missing else passes & ~column.missing
 
     def write(self, dialect: Dialect) -> str:
-        cells = dialect.cells(self.column, self.reading)
+        cells = dialect.cells(self.column, self.reading, self._named())
         code = self._code(dialect, cells)
         return f"({code}{dialect.either}{dialect.missing(cells, False)})" if self.or_missing else code
 
@@ -182,7 +190,7 @@ def level_text(level: Any) -> str:
     """A level as a label shows it: text without its quotation marks."""
     return level if isinstance(level, str) else value_text(level)
 
-# %% ../../../nbs/core/rules/01_conditions.ipynb #0e53f250
+# %% ../../../nbs/core/rules/01_conditions.ipynb #bccef541
 @dataclass(frozen=True)
 class Levels(ValueTest):
     """The cell is one of `levels` or, if `negated`, is known and is none of them."""
@@ -213,11 +221,13 @@ class Levels(ValueTest):
     def _code(self, dialect: Dialect, cells: str) -> str:
         if self.levels and self.reading.kind in ("date", "duration"):
             return self._instants(dialect, cells)
-        cells = dialect.comparable(cells, self.levels, self.reading) if self.levels else cells
         listed = dialect.values(self.levels, self.reading)
         if len(self.levels) == 1 and not self.negated:
             return f"{cells} {dialect.equals} {listed}"
         return dialect.among(cells, listed, self.negated)
+
+    def _named(self) -> tuple[Any, ...]:
+        return self.levels
 
     def _instants(self, dialect: Dialect, cells: str) -> str:
         """Each date or duration as a range of one microsecond, since neither pandas nor SQLite finds it by `=`."""
@@ -229,7 +239,7 @@ class Levels(ValueTest):
             dialect.negation(listed) + dialect.both + dialect.missing(cells, True) if self.negated else listed
         )
 
-# %% ../../../nbs/core/rules/01_conditions.ipynb #96006689
+# %% ../../../nbs/core/rules/01_conditions.ipynb #9aac8fdc
 @dataclass(frozen=True)
 class Range(ValueTest):
     """`low <= cell < high`, where None leaves an end open."""
@@ -247,6 +257,9 @@ class Range(ValueTest):
         order = self.reading.order
         start, stop = (None if bound is None else order.index(bound) for bound in (self.low, self.high))
         return Levels(self.column, order[start:stop], reading=self.reading)
+
+    def _named(self) -> tuple[Any, ...]:
+        return self._as_levels().levels if self.reading.has_levels else ()
 
     def _test(self, column: Column) -> Mask:
         if self.reading.has_levels:

@@ -6,7 +6,7 @@
 __all__ = ['LIST', 'WORDS', 'SPACES', 'LETTERS', 'lower_cases', 'folded', 'squeezed', 'Phrase', 'Tag', 'Contains', 'tags_of',
            'split_of']
 
-# %% ../../../nbs/core/rules/08_contains.ipynb #5d96f7ad
+# %% ../../../nbs/core/rules/08_contains.ipynb #8f0580b5
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
@@ -18,7 +18,7 @@ import numpy as np
 
 from ..reading.columns import Column
 from .conditions import Cells, Condition, value_text
-from .dialects import Dialect, escaped
+from .dialects import Dialect, Refusal, escaped
 from ..runtime.arrays import Mask
 from ..runtime.checks import plain
 
@@ -106,7 +106,7 @@ class Tag:
     def finder(self) -> re.Pattern[str]:
         return re.compile(self.pattern)
 
-# %% ../../../nbs/core/rules/08_contains.ipynb #cb1c696a
+# %% ../../../nbs/core/rules/08_contains.ipynb #4279910c
 @dataclass(frozen=True, eq=False)
 class Contains(Condition):
     """The cell holds `item` or, if `negated`, does not. `split` is "words", "list" or the separator of tags."""
@@ -159,7 +159,11 @@ class Contains(Condition):
         return np.asarray(np.array([*held, False]).take(column.values) != self.negated)
 
     def write(self, dialect: Dialect) -> str:
-        cells = dialect.cells(self.column, self.reading)
+        if self.split == LIST and self.reading.holds:
+            raise Refusal("its items were trimmed, or turned into text. Tidy the lists first")
+        if "float" in self.reading.types and any(map(str.isdigit, str(self.item))):
+            raise Refusal("some cells are numbers, which it spells in its own way. Use .astype(str) first")
+        cells = dialect.cells(self.column, self.reading, [self.item])
         found = dialect.holds(cells, self.item) if self.split == LIST else dialect.finds(cells, self._sought)
         return dialect.negation(found) if self.negated else found
 

@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['SQL', 'TypedSQL', 'DuckDB', 'PostgreSQL', 'SQLite', 'sql_dialect']
 
-# %% ../../../nbs/core/rules/11_databases.ipynb #b3b64e93
+# %% ../../../nbs/core/rules/11_databases.ipynb #3b0f3590
 import math
+import re
 from abc import abstractmethod
 from collections.abc import Hashable, Sequence
 from decimal import Decimal
@@ -44,7 +45,41 @@ def _minutes_east(zone: str) -> int | None:
     """The offset of a zone such as "UTC+09:00". None for a zone that is named after a place."""
     return pd.Timestamp(0, tz=zone).utcoffset() // pd.Timedelta(minutes=1) if zone.startswith("UTC") else None
 
-# %% ../../../nbs/core/rules/11_databases.ipynb #4b535c00
+# %% ../../../nbs/core/rules/11_databases.ipynb #17ca32e3
+_SPELLED_ALIKE = re.compile(
+    r"\d{4}-\d\d-\d\d( \d\d:\d\d:\d\d)?|[0-9a-f]{8}(-[0-9a-f]{4}){4}[0-9a-f]{8}"
+)  # or a UUID
+_ONLY_TEXT = re.compile(r"(?!(true|false|inf|infinity|nan)$)[^\d+-].*", re.IGNORECASE | re.DOTALL)
+_SCALARS = {"bool", "int", "float", "Decimal", "date", "datetime", "Timestamp", "time"}
+
+
+def _check_spellings(reading: Reading, levels: Sequence[Any]) -> None:
+    if reading.holds == "period":
+        raise Refusal("it has no type for periods. Convert them to timestamps first")
+    if "bytes" in reading.types:
+        raise Refusal("only some of its cells are UTF-8 bytes. Convert them all to text first")
+    is_plain = reading.types == ("int",) and not reading.spellings
+    if not (reading.has_levels and reading.stored == "object" and reading.holds) or is_plain:
+        return
+    among_text = reading.holds == "mixed" and set(reading.types) <= _SCALARS
+    for level in map(str, levels):
+        if not (_SPELLED_ALIKE.fullmatch(level) or (among_text and _ONLY_TEXT.fullmatch(level))):
+            raise Refusal(
+                f"it has its own spelling of {level}, which is not text in every cell. Use .astype(str) first"
+            )
+
+
+def _are_objects(reading: Reading) -> bool:
+    """Whether numbers are Python objects, which `to_sql` stores as text unless all are of one plain type."""
+    return reading.stored == "object" or (reading.dtype, reading.stored) == ("object", "native")
+
+# %% ../../../nbs/core/rules/11_databases.ipynb #7e35d3bd
+def _quoted(text: str) -> str:
+    if "\0" in text:
+        raise Refusal("a statement cannot hold the null character. Remove it from the column first")
+    return "'" + text.replace("'", "''") + "'"
+
+
 class SQL(Dialect):
     """What the databases have in common."""
 
@@ -74,9 +109,7 @@ class SQL(Dialect):
         return '"' + str(column).replace('"', '""') + '"'
 
     def text(self, text: str) -> str:
-        if "\0" in text:
-            raise Refusal("a statement cannot hold the null character. Remove it from the column first")
-        return "'" + text.replace("'", "''") + "'"
+        return _quoted(text)
 
     def number(self, number: float) -> str:
         if math.isinf(number):
@@ -88,10 +121,9 @@ class SQL(Dialect):
     def value(self, value: Any, reading: Reading) -> str:
         return str(value).upper() if isinstance(value, bool) else super().value(value, reading)
 
-    def cells(self, column: Hashable, reading: Reading) -> str:
+    def cells(self, column: Hashable, reading: Reading, levels: Sequence[Any] = ()) -> str:
         cells = self.name(column, reading.namesakes)
-        if reading.holds == "period":
-            raise Refusal("it has no type for periods. Convert them with .dt.start_time first")
+        _check_spellings(reading, levels)
         if reading.holds == "bytes":
             cells = self.decoded(cells)
         elif reading.padding or (reading.has_levels and reading.stored == "object"):
@@ -103,14 +135,23 @@ class SQL(Dialect):
         for blank in reading.blanks:
             cells = f"NULLIF({cells}, {self.text(blank)})"
         if reading.has_levels:
-            return cells
+            return (
+                self.category(cells, levels)
+                if levels and (reading.dtype, reading.stored) == ("category", "native")
+                else cells
+            )
         return self.numbers(cells, reading) if reading.kind == "number" else self.times(cells, reading)
+
+    def category(self, cells: str, levels: Sequence[Any]) -> str:
+        """A category of numbers or truth values, which `to_sql` stores as text."""
+        return cells
 
     def numbers(self, cells: str, reading: Reading) -> str:
         if reading.stored == "object":  # Through text, a decimal becomes the double that Python makes of it.
             cells = f"CAST({cells} AS TEXT)"
         if reading.stored in ("text", "object"):
-            cells = f"CAST({cells} AS {'BIGINT' if reading.whole else 'DOUBLE PRECISION'})"
+            whole = reading.whole and "float" not in reading.types
+            cells = f"CAST({cells} AS {'BIGINT' if whole else 'DOUBLE PRECISION'})"
         return f"NULLIF({cells}, 'NaN')" if reading.nan else cells  # SQL ranks NaN above every number.
 
     def among(self, cells: str, values: str, negated: bool) -> str:
@@ -127,7 +168,7 @@ class SQL(Dialect):
     def bought(self, item: Hashable) -> str:
         return f"CAST({self.name(item)} AS INTEGER) = 1"
 
-# %% ../../../nbs/core/rules/11_databases.ipynb #7833d274
+# %% ../../../nbs/core/rules/11_databases.ipynb #54cababd
 # PostgreSQL would take these zones for abbreviations, which have no summer time.
 _PLACES = {"WET": "Europe/Lisbon", "CET": "Europe/Brussels", "MET": "Europe/Brussels", "EET": "Europe/Athens"}
 
@@ -150,12 +191,14 @@ class TypedSQL(SQL):
 
     def times(self, cells: str, reading: Reading) -> str:
         if reading.format == "quarter":
-            return (
+            cells = (
                 f"MAKE_DATE(CAST(LEFT({cells}, 4) AS INTEGER), 3 * CAST(RIGHT({cells}, 1) AS INTEGER) - 2, 1)"
             )
         if "%" in reading.format:
             cells = self.formatted(cells, reading.format)
-        if reading.stored == "native" or reading.holds in ("date", "time"):
+        if reading.format == "timedelta":  # DuckDB takes neither mark of "-1 day, +23:00:00".
+            cells = f"TRANSLATE({cells}, ',+', '')"
+        if reading.stored == "native":
             return cells
         if reading.kind == "date":
             return f"CAST({cells} AS {'TIMESTAMPTZ' if reading.zoned else 'TIMESTAMP'})"
@@ -184,6 +227,7 @@ class DuckDB(TypedSQL):
         return f"NFC_NORMALIZE({cells})"
 
     def formatted(self, cells: str, format: str) -> str:
+        year_first(format)  # It refuses the fields that engines read in their own ways.
         return f"STRPTIME({cells}, {self.text(format)})"
 
     def holds(self, cells: str, item: Any) -> str:
@@ -192,7 +236,7 @@ class DuckDB(TypedSQL):
     def finds(self, cells: str, sought: Any) -> str:
         return f"COALESCE(REGEXP_MATCHES({cells}, {self.text(sought.pattern)}), FALSE)"
 
-# %% ../../../nbs/core/rules/11_databases.ipynb #65fb7914
+# %% ../../../nbs/core/rules/11_databases.ipynb #999e8938
 def _type_of(values: Sequence[Any]) -> str:
     kinds = set(map(type, values))
     names = {bool: "BOOLEAN", int: "NUMERIC", float: "DOUBLE PRECISION"}
@@ -233,9 +277,15 @@ class PostgreSQL(TypedSQL):
             f"ELSE NULLIF(CAST({text} AS NUMERIC), {_NO_DURATION}) * {Decimal(_tick(reading)) / 10**9:f} END"
         )
 
-    def comparable(self, cells: str, levels: Sequence[Any], reading: Reading) -> str:
-        is_text = reading.dtype == "category" and reading.stored == "native"
-        return f"CAST({cells} AS {_type_of(levels)})" if is_text else cells
+    def category(self, cells: str, levels: Sequence[Any]) -> str:
+        return f"CAST({cells} AS {_type_of(levels)})"
+
+    def numbers(self, cells: str, reading: Reading) -> str:
+        return (
+            f"CAST(CAST({cells} AS TEXT) AS NUMERIC)"
+            if _are_objects(reading)
+            else super().numbers(cells, reading)
+        )
 
     def holds(self, cells: str, item: Any) -> str:
         listed = f"CAST({cells} AS {_type_of([item])}[])"
@@ -244,7 +294,7 @@ class PostgreSQL(TypedSQL):
     def finds(self, cells: str, sought: Any) -> str:
         return f"COALESCE({cells} ~ {self.text(sought.pattern)}, FALSE)"
 
-# %% ../../../nbs/core/rules/11_databases.ipynb #e9ff227a
+# %% ../../../nbs/core/rules/11_databases.ipynb #bc38bfe0
 def _shortest(time: str) -> str:
     time = time.rstrip("0") if "." in time else time.removesuffix(":00")
     return time.removesuffix(" 00:00")
@@ -267,6 +317,17 @@ def _stored_date(date: Any, reading: Reading) -> str:
     return _shortest(str(date.tz_localize(None)))
 
 
+def _from_digits(cells: str, format: str) -> str:
+    """Dates that are numbers with marks between them. `PRINTF` takes the number with which a text starts."""
+    fields = {"m": "1", "d": "1", "H": "0", "M": "0", "S": "0"}
+    for field, marks in re.findall("%(.)([^%]*)", format):
+        fields[field] = cells
+        cells = f"LTRIM(LTRIM({cells}, '0123456789'), {_quoted(marks)})"
+    return (
+        f"DATETIME(PRINTF('%04d-%02d-%02d %02d:%02d:%02d', {', '.join(fields[field] for field in 'YmdHMS')}))"
+    )
+
+
 def _sortable(cells: str, reading: Reading) -> str:
     """Dates or times of day as text that sorts."""
     if reading.zoned and reading.stored == "object":
@@ -277,8 +338,8 @@ def _sortable(cells: str, reading: Reading) -> str:
         return cells
     if reading.format in ("%H:%M", "%H:%M:%S", "%H:%M:%S.%f"):
         return f"(SUBSTR('0', 1, INSTR({cells}, ':') = 2) || {cells})"
-    if reading.format == "%Y-%m":
-        return f"DATE(PRINTF('%04d-%02d-01', {cells}, SUBSTR({cells}, 6)))"
+    if reading.kind == "date" and re.fullmatch(r"(%[YmdHMS]([^%\d]+|$))+", reading.format):
+        return _from_digits(cells, reading.format)
     if reading.format:
         raise Refusal(
             f"it cannot read {reading.kind}s spelled as these are. Convert the column with pandas first"
@@ -287,7 +348,7 @@ def _sortable(cells: str, reading: Reading) -> str:
         return f"DATETIME(SUBSTR({cells}, 1, 19) || LTRIM(SUBSTR({cells}, 20), '.0123456789'))"
     return f"REPLACE({cells}, 'T', ' ')"
 
-# %% ../../../nbs/core/rules/11_databases.ipynb #113d03f1
+# %% ../../../nbs/core/rules/11_databases.ipynb #1a14b187
 def _squeezed(cells: str) -> str:
     for space in "\t\n\r\xa0":
         cells = f"REPLACE({cells}, CHAR({ord(space)}), ' ')"
@@ -320,14 +381,15 @@ class SQLite(SQL):
         is_ticks = reading.kind == "duration" and reading.stored != "text" and not _is_clock(reading)
         return f"NULLIF({cells}, {_NO_DURATION})" if is_ticks else _sortable(cells, reading)
 
-    def comparable(self, cells: str, levels: Sequence[Any], reading: Reading) -> str:
-        if reading.dtype == "category" and any(
-            type(each) is float and float(f"{each:.15g}") != each for each in levels
-        ):
+    def category(self, cells: str, levels: Sequence[Any]) -> str:
+        if any(type(level) is float and float(f"{level:.15g}") != level for level in levels):
             raise Refusal(
                 "it keeps 15 digits of a category of numbers. Use .astype(float) on the column first"
             )
         return cells
+
+    def numbers(self, cells: str, reading: Reading) -> str:
+        return f"CAST({cells} AS NUMERIC)" if _are_objects(reading) else super().numbers(cells, reading)
 
     def on_calendar(self, cells: str, part: str, codes: Sequence[int], zone: str, reading: Reading) -> str:
         if reading.zoned and reading.stored == "text" and (minutes := _minutes_east(zone)) is not None:

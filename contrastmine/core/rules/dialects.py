@@ -16,7 +16,7 @@ import pandas as pd
 
 from ..reading.columns import Reading
 
-# %% ../../../nbs/core/rules/03_dialects.ipynb #1cee27b1
+# %% ../../../nbs/core/rules/03_dialects.ipynb #5d4ec055
 class Refusal(ValueError):
     """The rule cannot be written so that it selects the same rows. The message says why, and what to do."""
 
@@ -44,8 +44,8 @@ class Dialect(ABC):
         """A date or a duration."""
 
     @abstractmethod
-    def cells(self, column: Hashable, reading: Reading) -> str:
-        """The column, cleaned and parsed as the reader did."""
+    def cells(self, column: Hashable, reading: Reading, levels: Sequence[Any] = ()) -> str:
+        """The column, cleaned and parsed as the reader did, and ready to be compared with these `levels`."""
 
     @abstractmethod
     def among(self, cells: str, values: str, negated: bool) -> str: ...
@@ -72,10 +72,6 @@ class Dialect(ABC):
     def bought(self, item: Hashable) -> str:
         """A test of a one-hot column, whether it holds truth values or 0 and 1."""
 
-    def comparable(self, cells: str, levels: Sequence[Any], reading: Reading) -> str:
-        """The cells, ready to be compared with these `levels`."""
-        return cells
-
     def value(self, value: Any, reading: Reading) -> str:
         """A literal to compare with a column that was read as `reading` says."""
         if isinstance(value, str):
@@ -98,10 +94,11 @@ def portable(date: Any) -> Any:
     """The same moment, with an offset of whole minutes."""
     return date.tz_convert("UTC") if date.tzinfo and date.utcoffset().seconds % 60 else date
 
-# %% ../../../nbs/core/rules/03_dialects.ipynb #c1bc129b
+# %% ../../../nbs/core/rules/03_dialects.ipynb #b0c1139b
 _FIELDS = {
     "Y": r"([0-9]{4})",
-    **dict.fromkeys("mdHIMSf", "([0-9]+)"),
+    **dict.fromkeys("mdHIMS", "([0-9][0-9]?)"),
+    "f": "([0-9]+)",
     **dict.fromkeys("bBp", "([A-Za-z]+)"),
     **dict.fromkeys("aA", "[A-Za-z]+"),
     "z": "(Z|[-+][0-9:]+)",

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['typed', 'parse_rule']
 
-# %% ../../../nbs/core/rules/09_parsing.ipynb #478b4101
+# %% ../../../nbs/core/rules/09_parsing.ipynb #8e3996ed
 import ast
 import math
 import re
@@ -18,12 +18,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..reading.columns import Column, Reading, as_frame, check_column, read_column
+from contrastmine.core.reading.columns import (
+    Column,
+    Reading,
+    as_frame,
+    check_column,
+    column_names,
+    read_quietly,
+    with_namesakes,
+)
 from ..reading.order_lines import BasketColumns
 from .calendar import PART_NAMES, Calendar
 from .conditions import Condition, Has, Levels, Missing, Range, ValueTest
 from .contains import LIST, WORDS, Contains, split_of
-from ..runtime.checks import quietly, suggestion, warn
+from ..runtime.checks import suggestion, warn
 from ..runtime.partitions import is_partitioned
 
 # %% ../../../nbs/core/rules/09_parsing.ipynb #1adb7efb
@@ -125,14 +133,15 @@ def _code(part: str, text: str, is_last: bool) -> int:
         )
     return names.index(name)
 
-# %% ../../../nbs/core/rules/09_parsing.ipynb #4d0b7b75
+# %% ../../../nbs/core/rules/09_parsing.ipynb #83cff1a7
 class _Subject:
     """The table or baskets that a text is about."""
 
     def __init__(self, data: Any, named: BasketColumns | None = None) -> None:
-        self.is_table, self.named = hasattr(data, "columns") and named is None, named
-        self.data = as_frame(data) if self.is_table and not is_partitioned(data) else data
-        self.names: list[Hashable] = list(self.data.columns) if self.is_table else []
+        self.data, self.named, self.is_table = data, named, hasattr(data, "columns") and named is None
+        self.names: list[Hashable] = []
+        if self.is_table:
+            self.names = list(data.columns if is_partitioned(data) else column_names(data))
 
     @cached_property
     def spellings(self) -> dict[str, Hashable]:
@@ -147,12 +156,16 @@ class _Subject:
     def column(self, spelled: str) -> Column:
         name = self.spellings.get(spelled, spelled.strip("`"))
         check_column(self.names, name)
-        cells = self.data[name]
-        if is_partitioned(cells):
-            distinct = cells if cells.dtype == object else cells.drop_duplicates()  # Lists have no hash.
-            cells = cells.head(0) if cells.dtype.kind in "iufMm" else distinct.compute()
-        with quietly():
-            return read_column(cells)
+        if not is_partitioned(self.data):
+            cells = as_frame(self.data, [name])[name]
+        elif (spread := self.data[name]).dtype.kind in "iufMm":
+            cells = spread.head(0)
+        else:
+            cells = (
+                spread if spread.dtype.kind == "O" else spread.drop_duplicates()
+            ).compute()  # Lists have no hash.
+        column: Column = with_namesakes([read_quietly(cells)], self.names)[0]
+        return column
 
 # %% ../../../nbs/core/rules/09_parsing.ipynb #3e3e4dbb
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""

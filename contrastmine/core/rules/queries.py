@@ -5,22 +5,26 @@
 # %% auto #0
 __all__ = ['Query']
 
-# %% ../../../nbs/core/rules/10_queries.ipynb #9de47814
+# %% ../../../nbs/core/rules/10_queries.ipynb #529355a9
 from collections.abc import Hashable, Sequence
 from typing import Any
 
 import pandas as pd
 
+from ..reading.cells import as_texts
 from ..reading.columns import Reading
+from ..reading.text import is_number, number_of
 from .dialects import Dialect, Refusal, portable, year_first
 
-# %% ../../../nbs/core/rules/10_queries.ipynb #1ec29f56
+# %% ../../../nbs/core/rules/10_queries.ipynb #d69b5c60
 def _backticked(column: Hashable, namesakes: Sequence[Hashable]) -> str:
     quoted = "`" + str(column).replace("`", "``") + "`"
-    names = pd.Index([column, *namesakes], dtype=object, tupleize_cols=False)
+    row = pd.DataFrame(
+        [range(1 + len(namesakes))], columns=pd.Index([column, *namesakes], object, tupleize_cols=False)
+    )
     try:
         # Twice, since pandas 2 pairs a lone quotation mark in a name with the next one in the query.
-        found = len(pd.DataFrame([range(len(names))], columns=names).query(f"{quoted} == {quoted} == 0"))
+        found = len(row.query(f"{quoted} == {quoted} == 0"))
     except Exception:
         raise Refusal(
             f"this version of pandas cannot name the column {column!r}. Rename the column"
@@ -29,7 +33,24 @@ def _backticked(column: Hashable, namesakes: Sequence[Hashable]) -> str:
         raise Refusal(f"pandas cannot tell the column {column!r} from {namesakes[0]!r}. Rename one of them")
     return quoted
 
-# %% ../../../nbs/core/rules/10_queries.ipynb #5435d31a
+# %% ../../../nbs/core/rules/10_queries.ipynb #ce98515f
+def _as_text(cells: str, reading: Reading, levels: Sequence[Any]) -> str:
+    if reading.holds == "bytes" and reading.types:
+        return f"{cells}.astype('object').str.decode('utf-8', 'backslashreplace').astype('string')"
+    if {"int", "float"} & set(reading.types) and (
+        numbers := [number_of(each) for each in levels if isinstance(each, str) and is_number(each)]
+    ):
+        if "bool" in reading.types and {0, 1} & set(numbers):
+            raise Refusal("pandas takes True for 1 and False for 0. Use .astype(str) on the column first")
+        # The reader gave 2 and 2.0 one spelling.
+        cells += f".astype('object').replace({numbers}, {as_texts(numbers, reading.spellings)})"
+    elif reading.stored == "object" and reading.dtype == "category" and "bytes" not in reading.types:
+        # Beside a missing cell, `astype` alone would spell the interval (0, 2] as (0.0, 2.0].
+        cells += ".map('{}'.format, na_action='ignore')"
+    cast = reading.stored == ("object" if reading.has_levels else "text") or reading.holds == "bytes"
+    return cells + ".astype('string')" * bool(cast or reading.padding or reading.blanks or reading.decomposed)
+
+
 def _parsed_time(cells: str, reading: Reading) -> str:
     if reading.holds == "period":
         return f"{cells}.dt.start_time"
@@ -53,9 +74,9 @@ def _parsed(cells: str, reading: Reading) -> str:
         return _parsed_time(cells, reading)
     if reading.stored in ("native", "float32"):
         return f"{cells}.astype('float64')" if reading.nan else cells
-    return f"{cells}.astype('{'Int64' if reading.whole else 'Float64'}')"
+    return f"{cells}.astype('{'Int64' if reading.whole and 'float' not in reading.types else 'Float64'}')"
 
-# %% ../../../nbs/core/rules/10_queries.ipynb #1beda378
+# %% ../../../nbs/core/rules/10_queries.ipynb #9bf15a70
 class Query(Dialect):
     """The language of `DataFrame.query`."""
 
@@ -77,14 +98,8 @@ class Query(Dialect):
     def time(self, time: Any, reading: Reading) -> str:
         return f"'{portable(time) if isinstance(time, pd.Timestamp) else time}'"
 
-    def cells(self, column: Hashable, reading: Reading) -> str:
-        cells = self.name(column, reading.namesakes)
-        if reading.stored == "object" and reading.dtype == "category":
-            # Beside a missing cell, `astype` alone would spell the interval (0, 2] as (0.0, 2.0].
-            cells += ".cat.rename_categories('{}'.format)"
-        cast = reading.stored == ("object" if reading.has_levels else "text") or reading.holds == "bytes"
-        if cast or reading.padding or reading.blanks or reading.decomposed:
-            cells += ".astype('string')"
+    def cells(self, column: Hashable, reading: Reading, levels: Sequence[Any] = ()) -> str:
+        cells = _as_text(self.name(column, reading.namesakes), reading, levels)
         if reading.decomposed:
             cells += ".str.normalize('NFC')"
         if reading.padding:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Selector', 'MOST_LEVELS', 'Counted', 'Sheet', 'Table', 'sheet_of', 'as_list', 'usable_columns', 'read_table']
 
-# %% ../../../nbs/core/survey/00_table.ipynb #c02eec6a
+# %% ../../../nbs/core/survey/00_table.ipynb #65508555
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -31,6 +31,7 @@ from contrastmine.core.reading.columns import (
     recoded,
     reread_column,
     warn_of_doubts,
+    with_namesakes,
 )
 from ..rules.conditions import Cells
 from ..runtime.arrays import Floats, Ints, Longs, Mask
@@ -159,7 +160,7 @@ def _read_like(frame: Any, agreed: Iterable[Column], given: Selector | None) -> 
         columns.append(replace(model, values=column.values, missing=column.missing, own=own))
     return sheet_of(columns, frame, given)
 
-# %% ../../../nbs/core/survey/00_table.ipynb #b2cafe66
+# %% ../../../nbs/core/survey/00_table.ipynb #64168637
 def read_table(
     data: Any,
     target: Hashable,
@@ -180,10 +181,11 @@ def read_table(
         if len(data) == 0:
             raise ValueError("The table has no rows.")
         read = [*read_columns(data, names[:-1], n_jobs), read_target(data[target])]
+        read = with_namesakes(read, all_names)
         sheets: Parts[Sheet] = Parts([sheet_of(read, data, given)])
     else:
         frames = parts_of(data[names] if given is None else data)
-        read = _agreed_columns(data, frames, names)
+        read = with_namesakes(_agreed_columns(data, frames, names), all_names)
         sheets = frames.map(_read_like, read, given)
     warn_of_doubts(read)
     return Table(read[:-1], read[-1], sheets, columns is not None, all_names)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Read', 'read_features']
 
-# %% ../../../nbs/trees/estimator/03_training_table.ipynb #d4839ef2
+# %% ../../../nbs/trees/estimator/03_training_table.ipynb #0aee4084
 from collections import defaultdict
 from collections.abc import Hashable
 from dataclasses import replace
@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ...core.reading.columns import Column, check_column, read_column
+from ...core.reading.columns import Column, check_column, read_column, with_namesakes
 from ...core.runtime.checks import listing
 from ...core.survey.screening import Role, role_of, roles_in_array
 from ...core.survey.table import as_list
@@ -131,7 +131,7 @@ def _read_any(table: Any, names: list[Hashable], screen: bool, screen_numbers: b
     matrix = stacked([feature.floats(column) for feature, column in zip(features, kept, strict=True)])
     return features, matrix, [note for column in kept for note in column.notes] + _aside_notes(aside)
 
-# %% ../../../nbs/trees/estimator/03_training_table.ipynb #7f0a44a8
+# %% ../../../nbs/trees/estimator/03_training_table.ipynb #b6a28428
 def read_features(X: Any, columns: Any = None) -> tuple[Features, NDArray[Any]]:
     """Decide which columns of a training table to use, and how to read each. Returns that, and them as numbers.
 
@@ -145,5 +145,6 @@ def read_features(X: Any, columns: Any = None) -> tuple[Features, NDArray[Any]]:
         table, names = table.take(chosen, axis=1), [names[place] for place in chosen]
     plain = _read_plain(table, names, screen and named)
     features, matrix, notes = plain or _read_any(table, names, screen, named)
+    features = with_namesakes(features, all_names)
     among = tuple(all_names) if len(features) < len(all_names) else ()
     return Features(tuple(features), named, tuple(notes), among, bool(plain) and screen), matrix
