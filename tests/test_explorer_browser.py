@@ -185,7 +185,7 @@ def test_edits_outlast_clicks_and_searches_and_end_in_a_report(lab, df):
     # Another question keeps `given`, and the edited rule is still at hand.
     app.button("Compare groups").click()
     expect(app.call).to_contain_text("cm.contrast_sets(")
-    expect(app.all).to_contain_text("not used by this question: given")
+    expect(app.call).to_contain_text("given=\"sex == 'Male'\"")
     app.button("Pin").click()
     expect(app.shelf).to_have_count(2)
     app.shelf.first.click()

@@ -163,7 +163,7 @@ def test_long_labels_keep_what_tells_them_apart(people):
     table[["y", long("bar")]] = table[["y", long("bar")]].map(long)
     for rules in (
         cm.contrast_sets(table, "y", keep="all"),
-        cm.treatments(table, "y", best=long(">50K"), cv=None),
+        cm.treatments(table, "y", best=long(">50K"), cv=None, keep="all"),
     ):
         ax = cm.plot(rules)
         labels, legend = squeezed(ax.get_yticklabels()), squeezed(ax.get_legend().get_texts())

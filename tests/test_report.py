@@ -38,7 +38,10 @@ def test_each_line_is_told_with_the_rates_that_pandas_gives(people):
         mask = rule.mask(people)
         finding = f"{mask.mean():.1%} of all rows are like this. Of them, {rich[mask].mean():.1%} have income “>50K”"
         assert f"{number}. {rule_words(rule)} {finding}, against {rich.mean():.1%} overall." in text
-    assert "held-out lift" in text and "rows that the search did not see" in text
+    assert (
+        "cm.treatments(data, 'income', best='>50K', max_length=2)" in text
+        and "rows that the search did not see" in text
+    )
 
 
 def test_every_kind_of_rule_has_a_report(people):

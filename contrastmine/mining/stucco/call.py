@@ -5,13 +5,14 @@
 # %% auto #0
 __all__ = ['contrast_sets']
 
-# %% ../../../nbs/mining/stucco/04_call.ipynb #0022795b
+# %% ../../../nbs/mining/stucco/04_call.ipynb #0b2e31c4
 import sys
 from collections import ChainMap
 from collections.abc import Hashable
 from dataclasses import replace
 from typing import Any
 
+from ...core.rules.calls import recorded
 from ...core.rules.ruleset import RuleSet
 from contrastmine.core.runtime.checks import (
     check_alpha,
@@ -75,7 +76,8 @@ def _notes(classes: Classes, answer: Answer, settings: Settings) -> list[str]:
         )
     return notes + [UNTESTED] * bool(rules and settings.alpha is None) + [OUT_OF_BUDGET] * (not rules.exact)
 
-# %% ../../../nbs/mining/stucco/04_call.ipynb #bad4de2b
+# %% ../../../nbs/mining/stucco/04_call.ipynb #8712fd5c
+@recorded
 def contrast_sets(
     data: Any,
     group: Hashable,
@@ -166,7 +168,7 @@ def contrast_sets(
     settings = _checked(
         bins, min_deviation, max_length, alpha, correction, keep, top, search, random_state, n_jobs
     )
-    caller = sys._getframe(1)
+    caller = sys._getframe(2)  # Past `recorded`.
     given = self_contained(given, ChainMap(caller.f_locals, caller.f_globals))
     rows = counts, weights, unit, adjust
     return _contrasts(

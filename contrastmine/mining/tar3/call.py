@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['treatments']
 
-# %% ../../../nbs/mining/tar3/08_call.ipynb #bc5d922c
+# %% ../../../nbs/mining/tar3/08_call.ipynb #7ab79341
 import sys
 from collections import ChainMap
 from collections.abc import Hashable
@@ -15,6 +15,7 @@ from typing import Any
 
 import numpy as np
 
+from ...core.rules.calls import recorded
 from ...core.rules.ruleset import RuleSet
 from ...core.runtime.checks import check_alpha, check_choice, check_seed, check_whole, least_count
 from ...core.runtime.display import number, percent, some
@@ -105,7 +106,8 @@ def _treatments(
         rules, measured, study, lambda fold: find(fold, outcome, in_folds).rules, cv, plan.seed, plan.threads
     )
 
-# %% ../../../nbs/mining/tar3/08_call.ipynb #7096a2a6
+# %% ../../../nbs/mining/tar3/08_call.ipynb #2d3973b9
+@recorded
 def treatments(
     data: Any,
     target: Hashable,
@@ -196,7 +198,7 @@ def treatments(
     plan = _checked(
         bins, measure, min_support, max_length, alpha, keep, top, search, cv, random_state, n_jobs
     )
-    caller = sys._getframe(1)
+    caller = sys._getframe(2)  # Past `recorded`.
     given = self_contained(given, ChainMap(caller.f_locals, caller.f_globals))
     study = Study.read(
         data, target, columns, exclude, bins, selector(given), counts, weights, unit, adjust, plan.threads

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Interval', 'Chart', 'supports_chart', 'mix_chart', 'charts']
 
-# %% ../../../nbs/views/explorer/11_charts.ipynb #56d2b1ec
+# %% ../../../nbs/views/explorer/11_charts.ipynb #0def0444
 import math
 from collections.abc import Callable
 from typing import Any
@@ -19,7 +19,7 @@ from ...core.runtime.display import close_numbers, escape, number, percent
 from ...core.runtime.statistics import share, wilson
 from .markup import bars, section
 from .rule_data import Lens, Split
-from ..plots.bars import support_intervals
+from ..plots.bars import support_intervals, tries_of
 from ..plots.style import GREY
 
 # %% ../../../nbs/views/explorer/11_charts.ipynb #6e5cc23f
@@ -58,12 +58,14 @@ def supports_chart(lens: Lens, figures: RuleSet, mask: Mask) -> str:
         rows.append((_key(name, colour), _track(part, colour, interval), text))
     return section("How much of each group matches", bars(rows), "with 95% intervals")
 
-# %% ../../../nbs/views/explorer/11_charts.ipynb #6f74124c
-def _mean_text(values: Any) -> str:
+# %% ../../../nbs/views/explorer/11_charts.ipynb #ef4db482
+def _mean_text(values: Any, tries: float = 1) -> str:
     if len(values) < 2:
         return number(float(values[0]) if len(values) else math.nan)
     mean = values.mean(dtype=float)
-    reach = stdtrit(len(values) - 1, 0.975) * values.std(ddof=1, dtype=float) / math.sqrt(len(values))
+    reach = (
+        -stdtrit(len(values) - 1, 0.025 / tries) * values.std(ddof=1, dtype=float) / math.sqrt(len(values))
+    )
     if not 1e-6 <= reach < 1e15:
         return f"{number(mean)} ± {number(reach)}"
     # Both stop at one place, which gives the mean three digits and its margin at least one.
@@ -71,24 +73,26 @@ def _mean_text(values: Any) -> str:
     return f"{mean:,.{decimals}f} ± {reach:,.{decimals}f}"
 
 
-def _means(split: Split, mask: Mask, is_simple: bool) -> str:
+def _means(split: Split, mask: Mask, tries: float) -> str:
     if split.numbers is None:
         return ""
-    sides = (split.labels >= 0, mask)
-    means = np.array([split.mean(rows) for rows in sides])
-    before, after = (
-        [_mean_text(split.numbers[rows]) for rows in sides] if is_simple else close_numbers("", means).texts
-    )
+    if math.isnan(tries):
+        before, after = close_numbers("", np.array([split.mean(split.labels >= 0), split.mean(mask)])).texts
+    else:
+        before, after = _mean_text(split.numbers[split.labels >= 0]), _mean_text(split.numbers[mask], tries)
     return f'<div style="margin-bottom:4px">Mean {before} in all rows, <b>{after}</b> in these</div>'
 
 
 def mix_chart(lens: Lens, figures: RuleSet, mask: Mask) -> str:
     """Each class's share of all rows, above its share of the matching rows."""
-    split = lens.split(figures[0])
+    split, tries = lens.split(figures[0]), tries_of(figures)
     counts = np.array([split.sizes, split.count(mask)])
     totals = counts.sum(axis=1, keepdims=True)
-    parts, ends = share(counts, totals), np.dstack(wilson(counts, totals))
-    ends[(totals[:, 0] == 0) | (not lens.is_simple)] = np.nan
+    parts, ends = (
+        share(counts, totals),
+        np.dstack(wilson(counts, totals, np.nan_to_num([[1], [tries]], nan=1))),
+    )
+    ends[(totals[:, 0] == 0) | math.isnan(tries)] = np.nan
     widest = np.fmax.reduce([*parts.ravel(), *ends.ravel()])
     rows = [
         (
@@ -100,10 +104,8 @@ def mix_chart(lens: Lens, figures: RuleSet, mask: Mask) -> str:
             split.names, split.colours, *parts.tolist(), *ends.tolist(), strict=True
         )
     ]
-    aside = f"under all {lens.noun}s in grey" + ", with 95% intervals" * lens.is_simple
-    return section(
-        f"Among the matching {lens.noun}s", _means(split, mask, lens.is_simple) + bars(rows), aside
-    )
+    aside = f"under all {lens.noun}s in grey" + ", with 95% intervals" * (tries >= 1)
+    return section(f"Among the matching {lens.noun}s", _means(split, mask, tries) + bars(rows), aside)
 
 # %% ../../../nbs/views/explorer/11_charts.ipynb #5fc68598
 Chart = Callable[[Lens, RuleSet, Mask], str]

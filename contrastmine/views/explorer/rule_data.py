@@ -86,7 +86,7 @@ def _by_band(column: Column, in_play: Mask) -> Split:
         labels += reaches(column.values, cut) & (labels >= 0)
     return Split(band_names(cuts), ramp(len(cuts) + 1), labels, column.values)
 
-# %% ../../../nbs/views/explorer/05_rule_data.ipynb #24f7ad57
+# %% ../../../nbs/views/explorer/05_rule_data.ipynb #c9e7f135
 def target_of(question: Question) -> Hashable | None:
     subject = question.subject()
     return None if subject is None else subject.column
@@ -113,11 +113,6 @@ class Lens:
         self.picture = next(iter(question.pictures), "")
         self._spreads: dict[Hashable, Spread] = {}
 
-    @property
-    def is_simple(self) -> bool:
-        """Whether each row is one independent case, so that textbook intervals hold."""
-        return self.subject is None or not (self.subject.amounts or self.subject.reserved)
-
     @cached_property
     def target_split(self) -> Split:
         subject = self.subject
@@ -142,8 +137,14 @@ class Lens:
         return self.target_split
 
     def colours(self) -> dict[str, str]:
-        """Each class's colour, by its name."""
-        return dict(zip(self.target_split.names, self.target_split.colours, strict=True))
+        """Each class's colour, by the headings of the figures that are about it."""
+        assert self.subject is not None
+        return {
+            heading.format(label): colour
+            for name, colour in zip(self.target_split.names, self.target_split.colours, strict=True)
+            for label in (name, f"{self.subject.column}={name}")
+            for heading in ("of {}", "{} rate")
+        }
 
     def mask(self, rule: Rule) -> Mask:
         """The rows that are in play and match."""

@@ -21,10 +21,14 @@ from ...core.runtime.statistics import share
 from .labels import rule_labels, wrapped_apart
 from .style import BLUE, GREY, axes_for, ink_on_blue
 
-# %% ../../../nbs/views/plots/03_overviews.ipynb #39db4f5f
+# %% ../../../nbs/views/plots/03_overviews.ipynb #a306cad9
 def lifts(rules: RuleSet, ax: Axes | None = None) -> Axes:
     """A point for each rule. A few rules are numbered by their position."""
     ax, (support, lift, of_what) = axes_for(ax, 6.5, 4.2), rules.question.support_and_lift(rules)
+    if np.isnan(lift).all() and support.any():
+        raise ValueError(
+            "These rules have no lift, which is a ratio of positive means. Draw their default kind."
+        )
     style: dict[str, Any] = {"s": 8, "alpha": 0.4, "rasterized": True}
     if len(rules) <= 200:
         style = {"s": 36, "alpha": 0.85}

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_LINES', 'Section', 'section_of', 'page', 'report']
 
-# %% ../../../nbs/views/report/00_report.ipynb #994b7907
+# %% ../../../nbs/views/report/00_report.ipynb #7aa05b29
 import html
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ from ..explorer import markup
 from ..explorer.charts import charts
 from ..explorer.opening import check_rules, counted_on, read_data
 from ..explorer.rule_data import UNTESTED, Lens, lens_for
-from .words import GLOSSARY, finding_words, question_words, rule_words
+from .words import finding_words, meaning, question_words, rule_words
 from ..widgets.style_sheet import CHARTS
 
 # %% ../../../nbs/views/report/00_report.ipynb #4482ba10
@@ -55,7 +55,7 @@ _HEAD = """<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">"""
 
-# %% ../../../nbs/views/report/00_report.ipynb #4eb6569a
+# %% ../../../nbs/views/report/00_report.ipynb #79da184b
 MOST_LINES = 30
 
 
@@ -113,7 +113,9 @@ def _section(section: Section) -> str:
         articles
     )
     body += f"<h2>Notes</h2><ul>{''.join(f'<li>{escape(note)}</li>' for note in notes)}</ul>" * bool(notes)
-    terms = "".join(f"<dt>{each}</dt><dd>{GLOSSARY[each]}</dd>" for each in headings if each in GLOSSARY)
+    terms = "".join(
+        f"<dt>{escape(each)}</dt><dd>{escape(said)}</dd>" for each in headings if (said := meaning(each))
+    )
     body += f"<h2>What the figures mean</h2><dl>{terms}</dl>" * bool(terms)
     made = (
         "<h2>How it was made</h2><p>The lines were found by this call of the Python package contrastmine:</p>"
