@@ -15,6 +15,8 @@ from contrastmine.core.rules.calendar import PART_SIZES, Calendar, part_codes
 from contrastmine.core.rules.conditions import Levels, Missing, Range
 from contrastmine.core.rules.contains import Contains
 
+PANDAS_3 = int(pd.__version__.split(".")[0]) >= 3
+
 
 def cells(values, dtype=None):
     return pd.Series([*values, None], dtype=dtype)
@@ -135,9 +137,10 @@ KINDS = {
     "zoned": cells(MOMENTS.tz_localize("Europe/Paris")),
     "zoned in CET": cells(MOMENTS.tz_localize("CET")),
     "zoned in UTC": cells(MOMENTS.tz_localize("UTC")),
-    "zoned by dateutil": cells(MOMENTS.tz_localize("dateutil/Asia/Seoul")),
     "zoned by an offset": cells(MOMENTS.tz_localize("-03:30")),
-    "zoned before standard time": cells((MOMENTS - pd.DateOffset(years=150)).tz_localize("America/New_York")),
+    "zoned before standard time": cells(
+        (MOMENTS.floor("h") - pd.DateOffset(years=150, minutes=20)).tz_localize("America/New_York")
+    ),
     "zoned as the clocks go back": cells(
         pd.date_range("2024-10-27", periods=6, freq="45min", tz="Europe/Paris")
     ),
@@ -197,6 +200,8 @@ KINDS = {
     "arrow lists": arrow(LISTS),
     "polars lists": pl.Series([*LISTS, None]),
 }
+if PANDAS_3:  # Older ones fail on the zones of the newest dateutil.
+    KINDS["zoned by dateutil"] = cells(MOMENTS.tz_localize("dateutil/Asia/Seoul"))
 
 PHRASES = [
     "disk",

@@ -119,7 +119,7 @@ def test_ordinary_tables_have_no_vocabulary(adult):
     assert vocabularies(read_table(adult, "income"), 10) == {}
 
 
-WORDS = ["disk", "Full", "on", "DB", "3", "échec", "ÉCHEC", "실패", "full", "x_y"]
+WORDS = ["disk", "Full", "up", "DB", "3", "échec", "ÉCHEC", "실패", "full", "x_y"]
 
 
 def log(seed, rows=400):

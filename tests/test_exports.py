@@ -17,7 +17,7 @@ import pandas as pd
 import polars as pl
 import pytest
 import sqlalchemy
-from column_kinds import KINDS, conditions_on
+from column_kinds import KINDS, PANDAS_3, conditions_on
 
 import contrastmine as cm
 from contrastmine.core.reading.columns import as_frame
@@ -246,7 +246,11 @@ def test_postgresql_may_keep_a_column_in_its_natural_type(kind, type):
 @pytest.mark.parametrize(
     ("names", "refusing"),
     [
-        ([1, "1"], {"query", "sqlite", "duckdb", "postgresql"}),
+        pytest.param(
+            [1, "1"],
+            {"query", "sqlite", "duckdb", "postgresql"},
+            marks=pytest.mark.skipif(not PANDAS_3, reason="older queries see no integer names"),
+        ),
         (["age", "Age"], {"sqlite", "duckdb"}),
         (["a b c", "a_b c"], {"query"}),
     ],

@@ -141,19 +141,45 @@ def _common_phrases(tallies: Parts[_Tally], least: int) -> tuple[list[tuple[Any,
     ]
     return found, common
 
-# %% ../../../nbs/core/survey/04_vocabulary.ipynb #2ecf199e
+# %% ../../../nbs/core/survey/04_vocabulary.ipynb #75b415cd
 MOST_CONDITIONS = 2000
-_LOOSE_END = re.compile(
-    r"^(\d+|s|t|an?|and|are|as|at|be|by|for|from|in|is|of|on|or|the|to|was|while|with)\b"
-    r"|\b(an?|after|and|are|as|at|be|by|for|from|in|is|of|on|or|the|to|was|while|with)$"
-)
+_FILLERS = {
+    "a",
+    "after",
+    "an",
+    "and",
+    "are",
+    "as",
+    "at",
+    "be",
+    "by",
+    "for",
+    "from",
+    "in",
+    "is",
+    "it",
+    "of",
+    "on",
+}
+_FILLERS |= {"or", "s", "t", "that", "the", "this", "to", "was", "while", "with"}
+_MARK = re.compile(r"[^\w ]")
 
 
-def _awkwardness(item: Any) -> tuple[Any, ...]:
-    text = folded(str(item))
-    return len(_LOOSE_END.findall(text)), -len(text), text, repr(item)
+def _best_reading(phrases: Sequence[str]) -> str:
+    """The longest of those that least often start or end on a filler or a number, or in the middle of `a.b`."""
+    joined = [
+        pair for phrase in phrases if len(pair := _MARK.split(folded(phrase))) == 2 and " " not in phrase
+    ]
+    bad_ends, bad_starts = (_FILLERS | {pair[side] for pair in joined} for side in (0, 1))
 
+    def awkwardness(phrase: str) -> tuple[Any, ...]:
+        words = _MARK.sub(" ", folded(phrase)).split(" ")
+        loose = (words[0] in bad_starts or words[0].isdigit()) + (words[-1] in bad_ends)
+        return loose, -len(phrase), phrase
 
+    return min(phrases, key=awkwardness)
+
+# %% ../../../nbs/core/survey/04_vocabulary.ipynb #3abde547
 @dataclass(frozen=True, eq=False)
 class Vocabulary:
     """What is common in one column."""
@@ -194,12 +220,16 @@ def _vocabulary(column: Column, tallies: Parts[_Tally], split: str, least: int) 
     )
     known, alike = tallies.total(_rows), defaultdict(list)
     for item, rows, marks in found:
-        if rows < known:  # What is in every cell says only that the cell is not missing.
+        is_filler = split == WORDS and _FILLERS.issuperset(item.split(" "))
+        if rows < known and not is_filler:  # What is in every cell says only that the cell is not missing.
             alike[rows, marks].append(item)
-    best = [(-rows, *min((_awkwardness(item), item) for item in items)) for (rows, _), items in alike.items()]
+    best = [
+        (rows, _best_reading(items) if split == WORDS else min(items, key=repr))
+        for (rows, _), items in alike.items()
+    ]
+    best.sort(key=lambda each: (-each[0], repr(each[1])))
     conditions = [
-        Contains(column.name, item, split, reading=column.reading)
-        for *_, item in sorted(best)[:MOST_CONDITIONS]
+        Contains(column.name, item, split, reading=column.reading) for _, item in best[:MOST_CONDITIONS]
     ]
     return Vocabulary(conditions, common[:-1])
 
