@@ -64,6 +64,7 @@ def holding(args: argparse.Namespace) -> None:
                     "on the other half": there["lift"].median(),
                 }
             )
+        row["splits where 90% hold"] = sum(int(run["of the first 20, % that hold"] >= 90) for run in runs)
         rows.append(
             row | {name: f"{each.mean():.1f} ({each.min():.1f})" for name, each in pd.DataFrame(runs).items()}
         )

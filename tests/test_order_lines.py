@@ -109,6 +109,7 @@ def test_counts_give_the_results_of_the_expanded_table(library, table, item):
     assert cm.frequent_itemsets(data, item=item, counts="n").equals(cm.frequent_itemsets(EXPANDED))
     rules = cm.association_rules(data, item=item, counts="n")
     assert len(rules) and rules == expected and rules.evaluate(data) == expected.evaluate(EXPANDED)
+    assert "each counts once" in rules.evaluate(BASKETS).notes[-1]
     if library is not on_dask:
         assert (rules[0].mask(data) == expected[0].mask(BASKETS)).all()
 

@@ -22,11 +22,11 @@ from ..runtime.partitions import is_partitioned
 from ..runtime.pickling import pickled_by_name
 from ..runtime.ragged import Lists, running_total
 
-# %% ../../../nbs/core/reading/21_order_lines.ipynb #40d69c42
+# %% ../../../nbs/core/reading/21_order_lines.ipynb #9b0417e5
 def names_in(data: Any) -> list[Any]:
     """The names of a table's columns and of the levels of its index. Anything but a table has none."""
     data = getattr(data, "_meta", data) if is_partitioned(data) else data
-    if isinstance(getattr(type(data), "columns", False), bool):  # For `Baskets` it is a flag.
+    if not hasattr(type(data), "columns"):
         return []
     if not isinstance(data, pd.DataFrame):
         import narwhals

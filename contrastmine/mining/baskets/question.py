@@ -120,7 +120,7 @@ class Association(Question):
     def recommender(self, rules: RuleSet) -> Recommender:
         return Recommender(rules)
 
-# %% ../../../nbs/mining/baskets/15_question.ipynb #61bd3274
+# %% ../../../nbs/mining/baskets/15_question.ipynb #103db859
 def _recounted(asked: Association, rules: RuleSet, data: Any) -> RuleSet:
     if not rules:
         rules = replace(rules, conditions=(), consequents=np.empty(0, np.int32))
@@ -141,4 +141,6 @@ def _recounted(asked: Association, rules: RuleSet, data: Any) -> RuleSet:
         *take_census(parts).notes,
         f"adjusted_p allows for testing {display.some(len(rules), 'rule')}.",
     ]
+    if asked.named is not None and asked.named.counts != named.counts:
+        notes.append(f"These baskets have no column {asked.named.counts!r}, so each counts once.")
     return replace(rules, question=question, tallies=np.column_stack(tallies), notes=notes)
