@@ -20,7 +20,7 @@ from .arguments import Threshold, known_item, opened, rule_limits
 from .rule_search import RuleSearch, given_list
 from .shortlist import short_list
 
-# %% ../../../nbs/mining/baskets/01_association.ipynb #fe9ea5d2
+# %% ../../../nbs/mining/baskets/01_association.ipynb #72c1197f
 @recorded
 def association_rules(
     baskets: Any,
@@ -56,8 +56,8 @@ def association_rules(
         basket once.
     min_support : float, int or "auto"
         The least share of baskets, or as an int the least number, that hold all of a rule's items. With
-        `item_weights` it applies to the weighted support, which can be above 1. Outside the
-        short list, "auto" is 0.01.
+        `item_weights` it applies to the weighted support, which can be above 1.
+        Outside the short list, "auto" is 0.01.
     min_confidence : float or "auto"
         The least share of the antecedent's baskets that hold the consequent. The short list has no such limit, and puts
         rules under 0.1 last. Outside it, "auto" is 0.5.

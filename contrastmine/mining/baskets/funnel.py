@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['corrections_for', 'Rivals', 'Funnel']
 
-# %% ../../../nbs/mining/baskets/13_funnel.ipynb #27d7bc86
+# %% ../../../nbs/mining/baskets/13_funnel.ipynb #9ba6ea5c
 import math
 from dataclasses import dataclass
 from itertools import combinations
@@ -19,7 +19,7 @@ from ...core.runtime.statistics import layered
 from ...core.runtime.threads import progress
 from .counting import BasketCounter
 from .drafts import Draft, Drafts
-from .levels import Level, locate, search
+from .levels import Level, locate
 from .question import p_values_of
 
 # %% ../../../nbs/mining/baskets/13_funnel.ipynb #3b5166a7
