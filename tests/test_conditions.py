@@ -189,3 +189,36 @@ def test_a_vocabulary_depends_on_neither_order_nor_partitions(monkeypatch):
     assert (
         table.sheets.total(lambda sheet: commonest.matches(sheet.cells).sum()) == commonest.mask(data).sum()
     )
+
+
+def crashes(rows=4000):
+    rng = np.random.default_rng(0)
+    at = pd.to_datetime(rng.integers(17 * 10**8, 173 * 10**7, rows), unit="s", utc=True).tz_convert(
+        "Asia/Seoul"
+    )
+    items = [rng.choice(["sync", "beta", "dark mode", "ads", "vpn"], 2).tolist() for _ in range(rows)]
+    openings = rng.choice(["Disk full", "Disk slow", "Cache full", "Cache cold", "Login done"], rows)
+    table = pd.DataFrame(
+        {
+            "at": at,
+            "flags": list(map(";".join, items)),
+            "message": [f"{opening} for user number {user}" for user, opening in enumerate(openings)],
+        }
+    )
+    night = (at.hour >= 22) | (at.hour < 2)
+    causes = [night, np.array(["beta" in each for each in items]), openings == "Disk full"]
+    return table.assign(crashed=rng.random(rows) < 0.03 + 0.3 * sum(cause.astype(int) for cause in causes))
+
+
+def test_mined_conditions_are_the_same_on_every_table_and_after_saving():
+    table = crashes()
+    rules = cm.contrast_sets(table, "crashed")
+    planted = {"hour(at) in 22:00..01:59", "flags contains 'beta'", "message contains 'Disk full for user'"}
+    assert planted <= set(map(str, rules))
+    spread = dd.from_pandas(table, 3)
+    opened, rows = cm.RuleSet.from_json(rules.to_json()), rules.to_frame()["rows"].tolist()
+    for data in (pl.from_pandas(table), spread):
+        assert list(cm.contrast_sets(data, "crashed")) == list(rules)
+        assert opened.evaluate(data).to_frame()["rows"].tolist() == rows
+    assert [len(spread.query(rule.to_query())) for rule in opened] == rows
+    assert [len(spread[rule.mask(spread)]) for rule in opened] == rows

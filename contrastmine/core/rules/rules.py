@@ -5,13 +5,14 @@
 # %% auto #0
 __all__ = ['AND', 'IMPLIES', 'ALWAYS', 'MOST_RULES', 'Rule']
 
-# %% ../../../nbs/core/rules/00_rules.ipynb #4fe4dd53
+# %% ../../../nbs/core/rules/00_rules.ipynb #3e23369c
 import json
 from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
+import pandas as pd
 
 from .conditions import Cells, Condition, Has
 from .databases import sql_dialect
@@ -19,9 +20,10 @@ from .dialects import Dialect, Refusal
 from .parsing import parse_rule, typed
 from .queries import Query
 from ..runtime.arrays import Mask
+from ..runtime.partitions import is_partitioned
 from ..runtime.pickling import pickled_by_name
 
-# %% ../../../nbs/core/rules/00_rules.ipynb #669de64b
+# %% ../../../nbs/core/rules/00_rules.ipynb #09e0e787
 AND, IMPLIES, ALWAYS = " and ", " => ", "(all rows)"
 MOST_RULES = 10_000_000  # that any search may hold
 
@@ -81,7 +83,9 @@ class Rule:
         return f"cm.Rule.parse({', '.join(arguments)})"
 
     def mask(self, data: Any) -> Mask:
-        """A boolean array that says which rows of `data` match."""
+        """A boolean array that says which rows of `data` match. For a Dask table, a lazy boolean Series."""
+        if is_partitioned(data):
+            return cast(Mask, data.map_partitions(_matching, self, meta=(None, bool)))
         cells = data if isinstance(data, Cells) else Cells(data)
         masks = [condition.matches(cells) for condition in self.conditions]
         return np.logical_and.reduce(masks) if masks else np.ones(len(cells), bool)
@@ -123,3 +127,7 @@ class Rule:
 
     def __repr__(self) -> str:
         return f"<Rule {self}>"
+
+
+def _matching(part: pd.DataFrame, rule: Rule) -> pd.Series:
+    return pd.Series(rule.mask(part), part.index)
