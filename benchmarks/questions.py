@@ -22,6 +22,8 @@ WANTED: dict[str, tuple[str, Any]] = {
     "bank_marketing_semicolon": ("y", lambda answer: answer == "yes"),
     "vehicle": ("Class", lambda kind: kind == "saab"),
     "sonar": ("Class", lambda kind: kind == "Mine"),
+    "titanic": ("survived", lambda survived: survived == 1),
+    "lending_club": ("interest_rate", lambda rate: rate >= 15),
     # For these, the rarest class that has 100 rows.
     "shuttle": ("Class", lambda kind: kind == "Fpv.Open"),
     "letter": ("class", lambda letter: letter == "H"),
@@ -37,6 +39,12 @@ WANTED: dict[str, tuple[str, Any]] = {
     "soybean": ("class", lambda disease: disease == "brown-spot"),
     "vowel": ("Class", lambda sound: sound == "hid"),
 }
+# Columns that restate the outcome or follow from it, and one that encodes race.
+LEFT_OUT = {
+    "titanic": ["boat", "body"],
+    "lending_club": ["grade", "sub_grade", "installment", "balance", "paid_total", "paid_principal", "paid_interest"],
+    "boston": ["B"],
+}
 
 
 def binary_tables(args: argparse.Namespace, names: Iterable[str]) -> Iterator[tuple[str, pd.DataFrame]]:
@@ -44,7 +52,7 @@ def binary_tables(args: argparse.Namespace, names: Iterable[str]) -> Iterator[tu
     for name in names:
         if (data := table(args, name)) is not None:
             column, is_wanted = WANTED[name]
-            data = data[data[column].notna()]
+            data = data[data[column].notna()].drop(columns=LEFT_OUT.get(name, []))
             yield name, data.drop(columns=column).assign(wanted=is_wanted(data[column]))
 
 

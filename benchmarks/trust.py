@@ -26,12 +26,12 @@ MINERS: dict[str, Miner] = {
 }
 
 
-def repeated(trial: Callable[[np.random.Generator], Any], times: int) -> list[Any]:
+def repeated(trial: Callable[[np.random.Generator], Any], times: int, first_seed: int = 0) -> list[Any]:
     def quietly(seed: int) -> Any:
         with watching(lambda label, share: None):
             return trial(np.random.default_rng(seed))
 
-    return in_threads(quietly, range(times), n_jobs=-1)
+    return in_threads(quietly, range(first_seed, first_seed + times), n_jobs=-1)
 
 
 def null_tables() -> Iterator[tuple[str, pd.DataFrame, np.ndarray]]:
@@ -108,7 +108,7 @@ def held_out_rate(rules: cm.RuleSet, test: pd.DataFrame) -> float:
 
 
 def one_split(data: pd.DataFrame, rng: np.random.Generator) -> dict[str, float]:
-    shuffled = data.drop(columns="B", errors="ignore").sample(frac=1, random_state=rng)
+    shuffled = data.sample(frac=1, random_state=rng)
     train, test = shuffled[::2], shuffled[1::2]
     find = partial(cm.treatments, train, "wanted", best=True, cv=None, top=1, n_jobs=1)
     five_bins, default = find(bins=5, keep="all", alpha=None, search="exact"), find()

@@ -111,8 +111,8 @@ def _passing(
             found.others.setdefault(frozenset(terms), line)
             yield Passed(line, excess[own], float(compared.inflation[own]))
 
-# %% ../../../nbs/mining/summary/09_groups.ipynb #509c6f57
-WORTHWHILE = 0.02
+# %% ../../../nbs/mining/summary/09_groups.ipynb #4f3ba250
+WORTHWHILE = 0.01
 
 
 @dataclass(frozen=True)
@@ -141,7 +141,9 @@ class Draft:
     def needs(self, passed: Passed, alpha: float | None, size: float) -> float:
         """The gain in deviance that a line of this `size` must bring."""
         freedom = self.model.counts.shape[1] - 1
-        chance = 0.0 if alpha is None else special.chdtri(freedom, min(alpha / passed.line.tries, 1))
+        chance = (
+            0.0 if alpha is None else special.chdtri(freedom, min(alpha / math.sqrt(passed.line.tries), 1))
+        )
         return float(max(WORTHWHILE * self.explained * size, chance * passed.inflation, 1e-3))
 
     def without_idle(self, alpha: float | None) -> "Draft":

@@ -16,7 +16,7 @@ from ...core.runtime.arrays import Floats, Ints, Longs, Mask
 from ...core.runtime.jit import bare, bare_inlined
 from .features import EXTRA_SIZE, Spans
 
-# %% ../../../nbs/mining/summary/03_merit.ipynb #d1cc9912
+# %% ../../../nbs/mining/summary/03_merit.ipynb #14e1c29c
 CONTRAST, LIFT, WRACC = range(3)
 Sums = tuple[float, float, float, float]
 Merits = tuple[float, float, float]
@@ -38,8 +38,8 @@ class Standard(NamedTuple):
 
 
 def price_of(alpha: float) -> float:
-    """A z² reaches the level p a few units short of −2 log p."""
-    return -2 * math.log(alpha) - 8
+    """Well short of the z² that reaches the level `alpha`, which is about −2 log `alpha`."""
+    return -2 * math.log(alpha) - 12
 
 
 class Parent(NamedTuple):
@@ -90,8 +90,10 @@ def _contrast_merits(
     as_parent = net if within >= 2 * own_cost or own_cost == cost else NEVER
     return (as_line, as_parent, NEVER) if toward else (as_line, NEVER, as_parent)
 
-# %% ../../../nbs/mining/summary/03_merit.ipynb #2e977d1f
-CAUTION, CHARGE = 0.4, 0.02
+# %% ../../../nbs/mining/summary/03_merit.ipynb #60099d71
+import os
+
+CAUTION, CHARGE = float(os.environ.get("CA", 0.4)), float(os.environ.get("CH", 0.02))
 
 
 @bare_inlined
