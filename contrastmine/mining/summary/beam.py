@@ -87,7 +87,7 @@ def _level_order(space: Space, sums: Floats) -> Ints | None:
     order[:, bins] = bins[np.lexsort([effects, np.broadcast_to(owners, effects.shape)])]
     return order
 
-# %% ../../../nbs/mining/summary/04_beam.ipynb #a115d6dd
+# %% ../../../nbs/mining/summary/04_beam.ipynb #c965dc01
 class Candidate(NamedTuple):
     """A rule that the beam proposes."""
 
@@ -129,13 +129,17 @@ class Scan(NamedTuple):
     standard: Standard
     scale: float  # from sums of weights to numbers of independent rows
     is_open: Mask  # the features that may be used
+    alone: Floats | None = None  # the sums of all rows, if conditions are also judged by themselves
 
     def children(self, parents: Sequence[Candidate]) -> Children:
         space, shape = self.space, (3, len(parents), len(self.space.features))
         sums = self.rows.sums([parent.terms for parent in parents], self.figures)
         if self.scale != 1:
             sums *= self.scale
-        if (orders := _level_order(space, sums)) is not None:
+        orders = _level_order(space, sums)
+        if self.alone is not None:
+            sums = np.concatenate([sums, np.broadcast_to(self.alone, sums.shape)])
+        if orders is not None:
             sums = sums[:, np.arange(len(parents))[:, None], orders]
         running = np.zeros(sums.shape)
         np.cumsum(sums[:, :, :-1], axis=2, out=running[:, :, 1:])
@@ -156,14 +160,20 @@ class Scan(NamedTuple):
         )
         return Children(space, parents, merits, spans, orders)
 
+    def batches(self, parents: Sequence[Candidate]) -> Iterator[Sequence[Candidate]]:
+        """The `parents`, so many at a time that their histograms take little memory."""
+        step = max(1, MOST_SUMS // (len(self.figures) * self.rows.bins))
+        return (parents[start : start + step] for start in range(0, len(parents), step))
+
     @property
     def work(self) -> float:
         """About how many nanoseconds one parent takes."""
         features, spans = len(self.space.features), np.diff(self.space.offers).sum()
         return float(len(self.figures) * (self.rows.count * (features + 4) / 3 + 10 * spans))
 
-# %% ../../../nbs/mining/summary/04_beam.ipynb #01bd1fe3
+# %% ../../../nbs/mining/summary/04_beam.ipynb #5b948911
 ROOT = Candidate(0.0, ())
+
 NARROWEST, WIDEST, LEVEL_WORK, PAIRS_WORK, MOST_SUMS = 4, 24, 4e6, 4e9, 2**21
 SHORTLIST, REVISED = 24, 3
 
@@ -195,20 +205,19 @@ def _varied(candidates: list[Candidate], count: int, seen: set[Any]) -> list[Can
             shapes[shape] = shapes.get(shape, 0) + 1
     return chosen
 
-# %% ../../../nbs/mining/summary/04_beam.ipynb #3cf150a0
+# %% ../../../nbs/mining/summary/04_beam.ipynb #b8af589c
 def search(
     scan: Scan, lines: Sequence[Terms] = (), seeds: Sequence[Candidate] = (), revisions: int = 1
 ) -> list[Candidate]:
     """Candidates for the next line, best first. They may extend the `lines` so far. `seeds` are further parents."""
     width = int(np.clip(LEVEL_WORK / scan.work, NARROWEST, WIDEST))
-    batch, longest = max(1, MOST_SUMS // (len(scan.figures) * scan.rows.bins)), scan.space.max_length
+    longest = scan.space.max_length
     found, seen = dict[Any, Candidate](), set[Any]()
 
     def extend(parents: list[Candidate]) -> list[Candidate]:
         """Note the best children, and return the most promising."""
         leads: list[list[Candidate]] = [[], []]
-        for start in range(0, len(parents), batch):
-            children = scan.children(parents[start : start + batch])
+        for children in map(scan.children, scan.batches(parents)):
             for child in children.best(0, SHORTLIST):
                 key = frozenset(child.terms), child.line
                 found[key] = max(found.get(key, child), child, key=lambda each: each.merit)
@@ -221,7 +230,7 @@ def search(
 
     growing = [Candidate(0.0, terms, line) for line, terms in enumerate(lines) if len(terms) < longest]
     parents = extend([ROOT, *growing])
-    parents += [seed for seed in seeds if longest > 1 and frozenset(seed.terms) not in seen]
+    parents += [seed for seed in seeds if len(seed.terms) < longest and frozenset(seed.terms) not in seen]
     seen.update(frozenset(parent.terms) for parent in parents)
     while parents:
         parents = extend(parents)

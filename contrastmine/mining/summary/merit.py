@@ -16,7 +16,7 @@ from ...core.runtime.arrays import Floats, Ints, Longs, Mask
 from ...core.runtime.jit import bare, bare_inlined
 from .features import EXTRA_SIZE, Spans
 
-# %% ../../../nbs/mining/summary/03_merit.ipynb #14e1c29c
+# %% ../../../nbs/mining/summary/03_merit.ipynb #f7b65e1e
 CONTRAST, LIFT, WRACC = range(3)
 Sums = tuple[float, float, float, float]
 Merits = tuple[float, float, float]
@@ -35,6 +35,7 @@ class Standard(NamedTuple):
     focus: int = -1  # the outcome that lines are worded toward
     least_gain: float = 0.0  # for treatments: the least worth that a line must add to those above
     base: float = 0.0  # for treatments: what a row is worth on average
+    matters: Mask = np.empty(0, bool)  # for treatments: the features that are significant alone
 
 
 def price_of(alpha: float) -> float:
@@ -90,10 +91,8 @@ def _contrast_merits(
     as_parent = net if within >= 2 * own_cost or own_cost == cost else NEVER
     return (as_line, as_parent, NEVER) if toward else (as_line, NEVER, as_parent)
 
-# %% ../../../nbs/mining/summary/03_merit.ipynb #60099d71
-import os
-
-CAUTION, CHARGE = float(os.environ.get("CA", 0.4)), float(os.environ.get("CH", 0.02))
+# %% ../../../nbs/mining/summary/03_merit.ipynb #77512362
+CAUTION, CHARGE = 0.4, 0.015
 
 
 @bare_inlined
@@ -107,23 +106,30 @@ def cautious_excess(inside: Sums, spread: float, cost: float, size: float, cost_
 
 
 @bare_inlined
+def _raises(inside: Sums, known: Sums, price: float) -> bool:
+    """Whether a condition raises the mean of the `known` rows, with a z² of `price` or more."""
+    excess, variance = _apart(inside, known)
+    spread = known[2] / known[0] - (known[1] / known[0]) ** 2
+    return excess > 0 and variance > 1e-9 and excess * excess >= price * variance * spread
+
+
+@bare_inlined
 def _treatment_merits(
     standard: Standard, inside: Sums, known: Sums, price: float, cost: float, size: float
 ) -> Merits:
     rows, total = inside[0], inside[1]
     if inside[3] < standard.least or rows <= 0 or total + standard.base * rows < standard.least_gain:
         return NEVER, NEVER, NEVER
-    excess, variance = _apart(inside, known)
-    spread = known[2] / known[0] - (known[1] / known[0]) ** 2
-    if excess <= 0 or variance < 1e-9 or excess * excess < price * variance * spread:
+    if not _raises(inside, known, price):
         return NEVER, NEVER, NEVER
     as_line = cautious_excess(inside, standard.spreads[0], cost, size, standard.cost_weight)
-    root = math.sqrt(rows)
+    spread = standard.spreads[0] * rows * max(1 - rows / standard.wholes[0, 0], 1e-9)
+    sure = total * abs(total) / spread - 2 * cost * standard.cost_weight
     if standard.measure == WRACC:
-        return as_line * rows, total / root, total
-    return as_line, total / root, total / (root * math.sqrt(root))
+        return as_line * rows, sure, total
+    return as_line, sure, total / math.sqrt(rows * math.sqrt(rows))
 
-# %% ../../../nbs/mining/summary/03_merit.ipynb #0e56f45e
+# %% ../../../nbs/mining/summary/03_merit.ipynb #e3dba5ca
 @bare_inlined
 def _run(running: Floats, first: int, last: int) -> Sums:
     low, high = np.uint64(first), np.uint64(last + 1)
@@ -174,7 +180,9 @@ def best_conditions(
                 cost = own_cost + parents.costs[parent]
                 if standard.measure != CONTRAST:
                     inside, known = _sides(running[0, parent], _four(totals[0, parent]), start, spans, span)
-                    needed = price + 2 * cost if price > 0 else -price
+                    alone = _sides(running[1, parent], _four(totals[1, parent]), start, spans, span)
+                    is_backed = standard.matters[feature] and _raises(*alone, spans.cost[span])
+                    needed = 0.0 if is_backed else (price + 2 * cost) * standard.cost_weight
                     found = _treatment_merits(standard, inside, known, needed, cost, size)
                 else:
                     gain = within = deviation = 0.0

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['BATCH', 'MOST_BATCHES', 'FAR_STRONGER', 'SMALLER', 'Sought', 'Seeker', 'find_ways']
 
-# %% ../../../nbs/mining/summary/10_ways.ipynb #5c5de9d3
+# %% ../../../nbs/mining/summary/10_ways.ipynb #89d719fa
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -65,12 +65,8 @@ def _is_another_way(space: Space, terms: Terms, earlier: Terms) -> bool:
     alike = np.array([[_alike(space, term, other) for other in earlier] for term in terms])
     return not (alike.any(axis=0).all() or alike.any(axis=1).all())
 
-# %% ../../../nbs/mining/summary/10_ways.ipynb #92ed1029
+# %% ../../../nbs/mining/summary/10_ways.ipynb #22516fb8
 BATCH, MOST_BATCHES = 8, 6
-
-
-def _full_price(alpha: float) -> float:
-    return max(price_of(alpha), 1e-9)
 
 
 @dataclass
@@ -92,32 +88,32 @@ class Seeker:
         assert evidence.worths is not None
         bases = worths / np.maximum(weights, 1e-300)
         figures = [partial(_figures, evidence.worths, bases, sought.supports, evidence.rows.count)]
-        wholes = evidence.rows.sums([()], figures)[:, 0, -1] * evidence.scale
+        alone = evidence.rows.sums([()], figures) * evidence.scale
+        wholes = alone[:, 0, -1].copy()
         standard = Standard(
             LIFT if sought.by_lift else WRACC,
             wholes,
             wholes[:, 2] / wholes[:, 0],
-            np.zeros(len(self.space.features)),
+            np.full(len(self.space.features), price_of(sought.alpha or 1) + 4),
             sought.least_share * wholes[0, 3] * (1 - 1e-12),
             float(sought.alpha is not None),
+            matters=np.zeros(len(self.space.features), bool),
             base=float(worths.sum() / weights.sum()),
         )
         is_open = np.ones(len(self.space.features), bool)
-        return Scan(self.space, evidence.rows, figures, standard, evidence.scale, is_open)
+        return Scan(self.space, evidence.rows, figures, standard, evidence.scale, is_open, alone)
 
     def learn_what_matters(self, alpha: float) -> None:
-        anything = self.scan._replace(standard=self.scan.standard._replace(least=0.0))
-        least = math.sqrt(self.scan.standard.spreads[0])  # z = 1
-        singles = [each.terms for each in anything.children([ROOT]).best(1, 300) if each.merit > least]
+        unpriced = self.scan.standard._replace(least=0.0, prices=np.full(len(self.space.features), -1e9))
+        anything = self.scan._replace(standard=unpriced)
+        singles = [each.terms for each in anything.children([ROOT]).best(1, 300)]
         pairs = [(terms, whole) for terms in singles for whole in [(), *rivals(self.space, terms)]]
         p_values = self.evidence.compare(pairs).p_values(self.sought.test) if pairs else np.empty(0)
         for (term,), (overall, among_known) in zip(singles, p_values.reshape(-1, 2), strict=True):
             self.found.note_lead(line := Line((term,), overall, self.space.tries((term,))))
             if line.adjusted_p <= alpha:
                 self.mattering.add((term.feature, term.tests_value and among_known * line.tries <= alpha))
-        # For the merits, a price above 0 is paid on top of the rule's cost; one below 0 is all that is paid.
-        self.scan.standard.prices[:] = _full_price(alpha)
-        self.scan.standard.prices[[feature for feature, _ in self.mattering]] = min(math.log(alpha) + 1, 0)
+        self.scan.standard.matters[[feature for feature, _ in self.mattering]] = True
 
     def passing(self, rules: Sequence[Terms], is_first: bool) -> Iterator[Line]:
         space, alpha, first = self.space, self.sought.alpha or math.inf, 0
@@ -132,9 +128,21 @@ class Seeker:
             own, first = first, first + 1 + len(terms)
             line = Line(terms, float(p_values[own]), space.tries(terms))
             matter = np.array([(term.feature, term.tests_value) in self.mattering for term in terms])
-            levels = alpha / np.where(np.append(is_first and matter.any(), matter), 1, line.tries)
-            if (p_values[own:first] <= levels).all() and (compared.lead[own:first] > 0).all():
+            levels = np.where(matter, 1, alpha / line.tries)
+            overall = alpha if is_first and matter.any() else alpha / line.tries
+            if (p_values[own:first] <= [overall, *levels]).all() and (compared.lead[own:first] > 0).all():
                 yield line
+
+    def pairs(self, is_open: Mask) -> tuple[list[Candidate], bool]:
+        """Parents from the pairs of features that matter only together; and whether all pairs were tried."""
+        is_open = is_open.copy()
+        is_open[[feature for feature, by_value in self.mattering if by_value]] = False
+        scan = self.scan._replace(is_open=is_open)
+        parents, complete = halves(scan, self.sought.exhaustive)
+        best = [child for some in scan.batches(parents) for child in scan.children(some).best(0, BATCH)]
+        rules = [each.terms for each in sorted(best, key=lambda each: -each.merit)[:BATCH]]
+        passed = [line.terms for line in self.passing(rules, is_first=False)] if rules else []
+        return [Candidate(0.0, terms[:length]) for terms in passed for length in (1, 2)], complete
 
     def merit(self, terms: Terms) -> float:
         scan, standard = self.scan, self.scan.standard
@@ -155,7 +163,11 @@ class Seeker:
             for terms in candidates
             if all(_is_another_way(self.space, terms, line.terms) for line in earlier)
         ]
-        for start in range(0, min(len(rules), BATCH * MOST_BATCHES), BATCH):
+        # Should all the best fail their tests, a single condition is the last resort.
+        rules = rules[: BATCH * MOST_BATCHES] + [
+            terms for terms in rules[BATCH * MOST_BATCHES :] if len(terms) == 1
+        ]
+        for start in range(0, len(rules), BATCH):
             if passed := list(self.passing(rules[start : start + BATCH], is_first)):
                 self.found.others |= {frozenset(line.terms): line for line in passed[1:]}
                 terms = passed[0].terms
@@ -164,13 +176,11 @@ class Seeker:
                 return passed[0]._replace(terms=moved) if better else passed[0]
         return None
 
-# %% ../../../nbs/mining/summary/10_ways.ipynb #571589c8
+# %% ../../../nbs/mining/summary/10_ways.ipynb #15656979
 def _ways(seeker: Seeker, is_open: Mask, most_lines: int) -> None:
     scan, sought, found = seeker.scan._replace(is_open=is_open), seeker.sought, seeker.found
-    parents, complete = halves(scan, sought.exhaustive) if seeker.space.max_length > 1 else ([], True)
-    seeds = [seed for seed in sought.seeds if all(is_open[term.feature] for term in seed.terms)]
-    # Columns that matter alone need no help to be found.
-    seeds += [each for each in parents if (each.terms[0].feature, True) not in seeker.mattering]
+    seeds, complete = seeker.pairs(is_open) if seeker.space.max_length > 1 else ([], True)
+    seeds += [seed for seed in sought.seeds if all(is_open[term.feature] for term in seed.terms)]
     found.exact, lines, standard = found.exact and complete, list[Line](), scan.standard
     least_gain = sought.least_share / 2 * standard.base * standard.wholes[0, 0]
     with progress("Searching") as report:
@@ -204,7 +214,6 @@ def find_ways(
         return found, None
     # With few rows there is much room for luck, so here every condition must pay the full price.
     smaller = Seeker(space, evidence, sought._replace(least_share=sought.least_share / SMALLER), Findings())
-    smaller.scan.standard.prices[:] = _full_price(sought.alpha)
     small = smaller.best(smaller.scan, (), (), is_first=False)
     if small is None or seeker.merit(small.terms) > -math.inf:
         return found, None
