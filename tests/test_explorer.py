@@ -256,6 +256,62 @@ def test_every_control_of_the_form_reaches_the_miner(table):
     assert all(note in words(explorer.summary.value) for note in explorer.rules.notes)
 
 
+def test_the_rare_settings_stay_out_of_the_way_until_they_are_set(table):
+    def in_view():
+        return [each.name for each in controls.rare if each.layout.display is None]
+
+    explorer = cm.explore(table, "left", columns=["age", "member"], focus="no")
+    controls = explorer.form
+    assert in_view() == ["focus"]
+    controls.more.click()
+    assert in_view() == ["given", "focus", "counts", "weights", "unit", "adjust"]
+    controls.given.value = "fee is not missing"
+    controls.more.click()
+    assert explorer.wait(60) and in_view() == ["given", "focus"]
+    given = cm.Rule.parse("fee is not missing", table)
+    assert explorer.rules == cm.contrast_sets(table, "left", columns=["age", "member"], focus="no", given=given)
+    assert pasted(explorer, "Python", search=True, table=table)["rules"] == explorer.rules
+
+    controls.question.value = "treatments"
+    assert explorer.wait(60) and "given fee is not missing" in words(explorer.summary.value)
+    assert "not used by this question: focus." in screen(controls)
+    controls.given.value = "agee > 3"
+    assert "“Only rows where”" in explorer.alert.value and "'age'" in words(explorer.alert.value)
+    assert explorer.rules is None
+
+
+def test_edits_can_be_undone_and_are_kept(table):
+    explorer = cm.explore(table, "left", columns=["age", "member"], keep="all")
+    detail, steps = explorer.detail, [explorer.selected]
+    for name in ("fee", "joined", "joined"):
+        detail.add.choice.chosen = name
+        steps.append(explorer.selected)
+    assert str(steps[-1].conditions[-1]).startswith("hour(joined)")
+    explorer.select(1)
+    detail.pin.click()
+    explorer.form.target.chosen = "one"  # A search that fails.
+    assert explorer.wait(60) and explorer.selected is None and len(explorer.pinned) == 1
+    assert steps[-1].to_python("table") in words(explorer.saved_html())
+    assert explorer.report().count("<article>") == 1
+
+    explorer.results.shelf.select(0)
+    assert explorer.rows.equals(table[steps[-1].mask(table) & table["left"].notna()])
+    detail.reset.click()
+    assert not explorer.edited
+    for step in reversed(steps):
+        detail.undo.click()
+        assert explorer.selected == step
+    assert detail.undo.disabled
+
+
+def test_a_late_click_removes_nothing_else(table):
+    explorer = cm.explore(table, "left", columns=["age", "member", "size"], max_length=1)
+    explorer.detail.add.choice.chosen = "fee"
+    for button in [explorer.detail.cards[0].drop] * 2:
+        button.click()
+    assert explorer.selected.columns == ("fee",)
+
+
 def test_sorting_searching_and_paging_agree_with_the_frame(adult):
     rules = cm.contrast_sets(adult, "income", columns=["age", "sex", "race"], keep="all", top=None)
     explorer, frame = cm.explore(adult, rules=rules), rules.to_frame()

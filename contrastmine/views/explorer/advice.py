@@ -8,7 +8,7 @@ __all__ = ['in_form_words']
 # %% ../../../nbs/views/explorer/20_advice.ipynb #b01c3b53
 import re
 
-# %% ../../../nbs/views/explorer/20_advice.ipynb #3b4a4cae
+# %% ../../../nbs/views/explorer/20_advice.ipynb #07298bcb
 _CONTROLS = {
     "min_support": "Support",
     "min_deviation": "Deviation",
@@ -38,14 +38,20 @@ _PHRASES = {
     "unit=None": "“Unit” at “each row”",
     r"top=None": "“Rules” at its highest",
     r"(?<=[Rr]aise )top\b|(?<=[Ll]ower )top\b": "“Rules”",
-    r"(?<=\bin )columns\b(?!=)": "“Columns, only”",
+    r"set top\b(?!=)": "lower “Rules”",
+    r"columns and exclude": "“Columns”",
+    r"(?<=\bin )columns\b(?![=:]| ')": "“Columns, only”",
     r"(?<=\bin )exclude\b(?!=)": "“Columns, all but”",
+    r"^given(?= )|given(?= allows)|(?<=, and )given(?=\.)": "“Only rows where”",
+    r"^given=": "“Only rows where” ",
+    r"^adjust(?= )": "“Hold equal”",
+    r"^best(?=:)": "“Wanted”",
     rf"\b[Pp]ass(?= (?:{'|'.join(_CONTROLS)})=)": "set",
 }
 _QUOTED = r"""(?<!\w)'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""
-_ARGUMENT = (
-    rf"\b(?P<name>{'|'.join(_CONTROLS)})=(?P<value>(?=[^\s.,;)]))?|\b(?P<bare>m[ia][nx]_[a-z]+|alpha)\b"
-)
+_NOT_A_COLUMN = r"(?! (?:[<>=!]|in \[|not in|is (?:not )?missing|contains))"  # as in a rule that a note names
+_WITH_SIGN = rf"\b(?P<name>{'|'.join(_CONTROLS)})=(?P<value>(?=[^\s.,;)]))?"
+_ARGUMENT = rf"{_WITH_SIGN}|\b(?P<bare>m[ia][nx]_[a-z]+|alpha)\b{_NOT_A_COLUMN}"
 _ADVICE = re.compile(
     "|".join([*(f"(?P<phrase{n}>{each})" for n, each in enumerate(_PHRASES)), _QUOTED, _ARGUMENT])
 )

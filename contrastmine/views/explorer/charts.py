@@ -22,7 +22,7 @@ from .rule_data import Lens, Split
 from ..plots.bars import support_intervals, tries_of
 from ..plots.style import GREY
 
-# %% ../../../nbs/views/explorer/11_charts.ipynb #6e5cc23f
+# %% ../../../nbs/views/explorer/11_charts.ipynb #cee59695
 Interval = tuple[float, float]
 _UNKNOWN = (math.nan, math.nan)
 
@@ -56,9 +56,9 @@ def supports_chart(lens: Lens, figures: RuleSet, mask: Mask) -> str:
         part, interval = float(share(hits, size)), intervals.get(name, _UNKNOWN)
         text = f"{_share_text(part, interval)}<br><small>{hits:,.0f} of {size:,.0f}</small>"
         rows.append((_key(name, colour), _track(part, colour, interval), text))
-    return section("How much of each group matches", bars(rows), "with 95% intervals")
+    return section("How much of each group matches", bars(rows), "The lines are 95% intervals.")
 
-# %% ../../../nbs/views/explorer/11_charts.ipynb #ef4db482
+# %% ../../../nbs/views/explorer/11_charts.ipynb #3b8e0e8a
 def _mean_text(values: Any, tries: float = 1) -> str:
     if len(values) < 2:
         return number(float(values[0]) if len(values) else math.nan)
@@ -104,7 +104,7 @@ def mix_chart(lens: Lens, figures: RuleSet, mask: Mask) -> str:
             split.names, split.colours, *parts.tolist(), *ends.tolist(), strict=True
         )
     ]
-    aside = f"under all {lens.noun}s in grey" + ", with 95% intervals" * (tries >= 1)
+    aside = f"Grey is all {lens.noun}s." + " The lines are 95% intervals." * (tries >= 1)
     return section(f"Among the matching {lens.noun}s", _means(split, mask, tries) + bars(rows), aside)
 
 # %% ../../../nbs/views/explorer/11_charts.ipynb #5fc68598

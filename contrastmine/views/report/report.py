@@ -22,7 +22,7 @@ from ..explorer.rule_data import UNTESTED, Lens, lens_for
 from .words import finding_words, meaning, question_words, rule_words
 from ..widgets.style_sheet import CHARTS
 
-# %% ../../../nbs/views/report/00_report.ipynb #4482ba10
+# %% ../../../nbs/views/report/00_report.ipynb #43f6871e
 _STYLE = """
 :root { --cm-line: #8884; print-color-adjust: exact; -webkit-print-color-adjust: exact; }
 body { max-width: 860px; margin: 2.5em auto; padding: 0 1.2em; color: #1a1a1a; background: #fff; word-break: keep-all;
@@ -37,25 +37,26 @@ pre { padding: .6em; background: #f4f4f4; font-size: .85em; white-space: pre-wra
 main + main { margin-top: 4em; break-before: page; }
 article { padding: 1em 0; border-top: 1px solid var(--cm-line); break-inside: avoid; }
 li, dd, tr, pre { break-inside: avoid; }
-dt { font-weight: 600; break-after: avoid; }
-dd { margin: 0 0 .4em; }
+dl { display: grid; grid-template-columns: fit-content(30%) 1fr; gap: .3em 1.2em; }
+dt { font-weight: 600; }
+dd { margin: 0; }
+.cm-share { min-width: 4em; }
 .lead { color: #555; }
-.cm-charts, .cm-strip, .cm-table { font-size: 13px; }
+.cm-charts, .cm-table { font-size: 13px; }
 .cm-charts { grid-template-columns: repeat(auto-fit, minmax(290px, 1fr)); gap: 12px 28px; }
-article .cm-strip { margin-top: .7em; }
 .cm-table td, .cm-table th { padding-block: 4px; vertical-align: baseline; overflow-wrap: normal; }
 .cm-table td { white-space: nowrap; }
 .cm-table tr > :first-child { overflow-wrap: normal; }
 .cm-table tr > :nth-child(2) { min-width: 14em; text-align: left; white-space: normal; overflow-wrap: anywhere; }
 @page { margin: 16mm; }
-@media print { body { max-width: none; margin: 0; padding: 0; font-size: 13px; } .cm-charts, .cm-strip, .cm-table
+@media print { body { max-width: none; margin: 0; padding: 0; font-size: 13px; } .cm-charts, .cm-table
   { font-size: 11px; } .cm-scroll { overflow: visible; } }
 """
 _HEAD = """<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">"""
 
-# %% ../../../nbs/views/report/00_report.ipynb #79da184b
+# %% ../../../nbs/views/report/00_report.ipynb #4c64ac86
 MOST_LINES = 30
 
 
@@ -75,19 +76,26 @@ def section_of(rules: RuleSet, lens: Lens, call: str) -> Section:
     return Section(lens, lines, [*cut, *more, *rules.notes], call)
 
 
+def _figures(line: RuleSet, row: int) -> dict[str, str]:
+    """The cells of one rule's listing, by their headings. Its first row may be that of all rows."""
+    return {each.heading: markup.figure_cell(each, row) for each in line.listing().figures}
+
+
 def _overview(section: Section) -> tuple[str, list[str]]:
     """A table of all the lines, and its headings."""
-    shown = [{each.heading: each.texts[0] for each in line.question.shown(line)} for line, _ in section.lines]
-    headings = list(dict.fromkeys(heading for line in shown for heading in line))
     rows = [
-        [
-            number,
-            rule_words(line[0]) + " (edited)" * edited,
-            *(texts.get(heading, "-") for heading in headings),
-        ]
-        for number, ((line, edited), texts) in enumerate(zip(section.lines, shown, strict=True), 1)
+        (str(number), rule_words(line[0]) + " (edited)" * edited, _figures(line, -1))
+        for number, (line, edited) in enumerate(section.lines, 1)
     ]
-    return f'<div class="cm-scroll">{markup.table(["", "line", *headings], rows)}</div>', headings
+    if rows and section.lens.question.baseline() is not None:
+        rows.insert(0, ("", "All rows", _figures(section.lines[0][0], 0)))
+    headings = list(dict.fromkeys(heading for *_, cells in rows for heading in cells))
+    head = "".join(f"<th>{escape(heading)}</th>" for heading in ["", "line", *headings])
+    body = ""
+    for number, words, cells in rows:
+        texts = [number, escape(words), *(cells.get(heading, "-") for heading in headings)]
+        body += f"<tr>{''.join(map('<td>{}</td>'.format, texts))}</tr>"
+    return f'<div class="cm-scroll"><table class="cm-table"><tr>{head}</tr>{body}</table></div>', headings
 
 
 def _article(number: int, lens: Lens, line: RuleSet, edited: bool) -> str:

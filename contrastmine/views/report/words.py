@@ -77,14 +77,14 @@ def rule_words(rule: Rule) -> str:
     words = ", and ".join(map(condition_words, rule.conditions)) or "All rows"
     return words if rule.consequent is None else f"If {words}, then {condition_words(rule.consequent)}"
 
-# %% ../../../nbs/views/report/01_words.ipynb #5a112ab4
+# %% ../../../nbs/views/report/01_words.ipynb #717d691d
 def _mix_question(lens: Lens) -> str:
     if (subject := lens.subject) is None:
         return "Which items occur together?"
     if not subject.levels:
-        return f"Where is {subject.column} high or low?"
+        return f"What goes with high or low {subject.column}?"
     if subject.favoured is not None:
-        return f"Where is {subject.column} more or less often {quoted(subject.levels[subject.favoured])}?"
+        return f"What goes with {subject.column} being {quoted(subject.levels[subject.favoured])}?"
     groups = listed(map(quoted, subject.levels), "and") if len(subject.levels) <= 4 else "the groups"
     return f"What tells {groups} in {subject.column} apart?"
 
@@ -119,15 +119,16 @@ def question_words(lens: Lens) -> str:
 def finding_words(lens: Lens, figures: RuleSet, mask: Mask) -> str:
     return _WORDS.get(lens.picture, (_mix_question, _mix_finding))[1](lens, figures, mask)
 
-# %% ../../../nbs/views/report/01_words.ipynb #b4de06fa
+# %% ../../../nbs/views/report/01_words.ipynb #5bb3b04f
 _GLOSSARY = {
     "deviation": "The largest gap between two groups in the share of their rows that match.",
     "adjusted p": "The chance of so strong a result if nothing were there, allowing for all that the search tried. "
     "1e-10 is one in ten billion.",
     "support": "How much the line covers: its share of all baskets, or of the rows with the wanted outcome.",
     "lift": "How many times the overall rate or level the matching rows reach. At 1 the line makes no difference.",
-    "explained": "How much of the difference between the groups this line and those above it account for together.",
-    "so far": "The share of the wanted outcome that this line and those above it reach together.",
+    "explained": "How much of the difference between the groups is accounted for by this line and those "
+    "that the search found before it.",
+    "so far": "The share of the wanted outcome reached by this line and those that the search found before it.",
     "expected": "What these rows would show if only the columns that were held equal mattered.",
     "difference": "The mean of the matching rows, less that of all rows.",
     "with all items": "The baskets that hold every item of the line.",

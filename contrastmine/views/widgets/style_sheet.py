@@ -85,7 +85,7 @@ _LISTS = """
 .cm-kept .cm-strip { margin: 0; }
 """
 
-# %% ../../../nbs/views/widgets/06_style_sheet.ipynb #b1326c25
+# %% ../../../nbs/views/widgets/06_style_sheet.ipynb #4fe5bf2c
 CHARTS = """
 .cm-key { display: inline-block; width: 8px; height: 8px; margin-right: 5px; border-radius: 2px; }
 .cm-share { padding: 1px 4px; border-radius: 2px; }
@@ -99,6 +99,7 @@ CHARTS = """
 .cm-charts, .cm-cards { display: grid; grid-template-columns: repeat(auto-fit, minmax(320px, 1fr)); gap: 12px 36px; }
 .cm-cards { grid-template-columns: repeat(auto-fill, minmax(250px, 1fr)); gap: 10px; }
 .cm-bars { display: grid; grid-template-columns: fit-content(35%) 1fr auto; align-items: center; gap: 4px 8px; }
+.cm-charts h4 small { display: block; }
 .cm-charts > div { max-width: 620px; }
 .cm-bars > div { overflow-wrap: anywhere; }
 .cm-bars > div:nth-child(3n) { text-align: right; white-space: nowrap; }
