@@ -73,10 +73,10 @@ def time_rules(data: pd.DataFrame, question: dict[str, Any]) -> Times:
     for line in [line for line in explorer.list.lines if line.place]:
         timed(times, "select", line.button.click)
         for card in detail.cards[: len(explorer.selected.conditions)]:
-            if card.slider.layout.display is None:
-                timed(times, "drag a bound", setattr, card.slider, "value", (1, card.slider.max * 2 // 3))
+            if (slider := getattr(card.editor, "slider", None)) and slider.layout.display is None:
+                timed(times, "drag a bound", setattr, slider, "value", (1, slider.max * 2 // 3))
         unused = [name for name in question["columns"] if name not in explorer.selected.columns]
-        timed(times, "add a condition", setattr, detail.add, "chosen", unused[0])
+        timed(times, "add a condition", setattr, detail.add.choice, "chosen", unused[0])
         timed(times, "drop a condition", detail.cards[0].drop.click)
         assert explorer.edited and not detail.alert.value
         assert explorer.figures.to_frame()["rows"][0] == len(known.query(explorer.selected.to_query()))
@@ -103,12 +103,12 @@ def time_list(count: int) -> Times:
         timed(times, "go to a page", setattr, tools.page, "value", page)
         timed(times, "next page", tools.next.click)
         assert tools.lines[0].place.position == 10 * page
-    for key in ("rows", "chi2", "length"):
-        timed(times, "sort", setattr, tools.sort, "chosen", key)
+    for heading, key in {"rows": "rows", "deviation": "deviation", "number of conditions": "length"}.items():
+        timed(times, "sort", setattr, tools.sort, "chosen", heading)
         assert tools.lines[0].place.position == frame[key].idxmax()
     for text in ("h", "ho", "hours", "husband"):
         timed(times, "search", setattr, tools.search, "value", text)
-        assert len(tools.positions) == frame["rule"].str.lower().str.contains(text).sum()
+        assert len(tools.positions) == frame["rule"].str.lower().str.contains(rf"\b{text}").sum()
     return times
 
 
@@ -139,8 +139,9 @@ def time_browser(data: pd.DataFrame) -> list[dict[str, Any]]:
         lab.run(0)
         for cell, name in enumerate(QUESTIONS, 1):
             app, times = lab.run(cell).locator(".cm"), defaultdict(list)
-            for line in range(1, 8):
-                times["select"].append(app.locator(".cm-hit").nth(line).evaluate(_CLICK))
+            app.locator(".cm-detail").wait_for()
+            for line in range(1, min(8, app.locator(".cm-hit:visible").count())):
+                times["select"].append(app.locator(".cm-hit:visible").nth(line).evaluate(_CLICK))
                 times["drop a condition"].append(
                     app.get_by_role("button", name="Drop").first.evaluate(_CLICK)
                 )

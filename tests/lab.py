@@ -90,7 +90,7 @@ class Lab:
                 cells=list(map(nbformat.v4.new_code_cell, cells)), metadata=kernel
             )
             nbformat.write(book, self.folder / f"{name}.ipynb")
-        route = f"lab/workspaces/{name}/tree" if self.front_end == "lab" else "notebooks"
+        route = f"lab/workspaces/{Path(name).name}/tree" if self.front_end == "lab" else "notebooks"
         self.page.goto(f"{self._address}/{route}/{name}.ipynb?token={self._token}")
         self._settle()
 

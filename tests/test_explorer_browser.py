@@ -4,7 +4,7 @@ import re
 import shutil
 
 import pytest
-from lab import CHROMIUM, jupyter_lab
+from lab import CHROMIUM, ROOT, jupyter_lab
 from playwright.sync_api import expect
 
 import contrastmine as cm
@@ -364,6 +364,24 @@ def test_a_basket_rule_says_which_count_is_which(lab):
     app = App(lab, 'cm.explore([["tea", "jam"]] * 60 + [["tea"]] * 20 + [["soap"]] * 120, consequent="jam")')
     expect(app.all).to_contain_text("Of the 80 baskets with tea, 60 also hold jam.")
     expect(app.all.locator(".cm-detail .cm-strip")).to_contain_text("with all items 60")
+
+
+def test_the_start_notebook_shows_its_picture_and_ends_in_the_explorer(lab):
+    if lab.front_end != "lab":
+        pytest.skip("`make demo` opens JupyterLab.")
+    assert "--ServerApp.root_dir=nbs" in (ROOT / "Makefile").read_text()
+    for path in ("tutorials/00_start.ipynb", "images/explorer.png"):
+        (lab.folder / path).parent.mkdir()
+        shutil.copy(ROOT / "nbs" / path, lab.folder / path)
+    name = lab.name
+    lab.page.set_viewport_size({"width": 1366, "height": 768})
+    lab.open("tutorials/00_start")
+    lab.command("notebook:run-all-cells")
+    expect(lab.page.locator(".cm-form")).to_be_in_viewport()
+    picture = lab.page.get_by_alt_text("The explorer")
+    picture.scroll_into_view_if_needed()
+    expect(picture).not_to_have_js_property("naturalWidth", 0)
+    lab.open(name)
 
 
 def test_a_board_is_legible_and_its_pictures_are_saved(lab):

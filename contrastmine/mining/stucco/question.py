@@ -156,7 +156,7 @@ def _shown(question: "Contrast", rules: RuleSet) -> list[display.Figure]:
         display.chances("adjusted p", figures["adjusted_p"]),
     ]
 
-# %% ../../../nbs/mining/stucco/01_question.ipynb #35e86843
+# %% ../../../nbs/mining/stucco/01_question.ipynb #d2348fb9
 @dataclass(frozen=True)
 class Contrast(Question):
     """How do these groups differ?"""
@@ -228,7 +228,7 @@ class Contrast(Question):
         )
 
     def headline(self) -> Headline:
-        return Headline("deviation", is_share=True)
+        return Headline("deviation" if self.focus is None else "rate", is_share=True)
 
     def untested(self) -> "Contrast":
         return replace(self, factors=(np.nan,) * len(self.factors))

@@ -8,7 +8,7 @@ __all__ = ['in_form_words']
 # %% ../../../nbs/views/explorer/20_advice.ipynb #b01c3b53
 import re
 
-# %% ../../../nbs/views/explorer/20_advice.ipynb #07298bcb
+# %% ../../../nbs/views/explorer/20_advice.ipynb #a0692964
 _CONTROLS = {
     "min_support": "Support",
     "min_deviation": "Deviation",
@@ -34,6 +34,7 @@ _CONTROLS = {
 }
 _PHRASES = {
     r'use treatments\(\.\.\., best="high"\)': "choose “Reach an outcome”",
+    r"folded\(\)": "“alike”",
     "alpha=None": "“Alpha” off",
     "unit=None": "“Unit” at “each row”",
     r"top=None": "“Rules” at its highest",
@@ -63,6 +64,6 @@ def in_form_words(message: str) -> str:
             words = list(_PHRASES.values())[int(str(found.lastgroup)[6:])]
             return words[0].upper() + words[1:] if found[0][0].isupper() else words
         control = _CONTROLS.get(found["name"] or found["bare"])
-        return found[0] if control is None else f"“{control}”" + " at " * (found["value"] is not None)
+        return found[0] if control is None else f"“{control}”" + " = " * (found["value"] is not None)
 
     return _ADVICE.sub(reworded, message)

@@ -64,7 +64,7 @@ class Drafts:
     def kept(self) -> list[Draft]:
         return [draft for draft in self._drafts.values() if draft.pinned or draft.edited]
 
-# %% ../../../nbs/views/explorer/16_drafts.ipynb #2a66e302
+# %% ../../../nbs/views/explorer/16_drafts.ipynb #cb372abd
 def draft_html(draft: Draft, topic: Hashable = None) -> str:
     badges = '<span class="cm-badge">pinned</span>' * draft.pinned + markup.UNTESTED_BADGE * draft.edited
     other = f"<small>{escape(draft.search.rules.question.title())}</small>" * (draft.search.topic != topic)
@@ -98,5 +98,6 @@ class Shelf(widgets.VBox):
         set_visible(self, drafts)
 
     def select(self, position: int) -> None:
-        for draft in self.drafts[position : position + 1]:
-            self._selected(draft)
+        with self._alert.turn():
+            for draft in self.drafts[position : position + 1]:
+                self._selected(draft)

@@ -152,12 +152,12 @@ class Columns(widgets.HBox):
     def arguments(self) -> dict[str, Any]:
         return {self.way.chosen: list(self.some.picked) or None}
 
-# %% ../../../nbs/views/explorer/09_settings.ipynb #f7ce4e7d
+# %% ../../../nbs/views/explorer/09_settings.ipynb #4bcb1c69
 class Given(widgets.Text):
     name = "given"
 
     def __init__(self, frame: pd.DataFrame) -> None:
-        hint = "all rows; or a test such as  age >= 40 and city == 'Lyon'"
+        hint = "for example, age >= 40 and city == 'Lyon'"
         super().__init__(
             description="Only rows where", placeholder=hint, tooltip="given", continuous_update=False
         )

@@ -124,7 +124,7 @@ def supports(rules: RuleSet, ax: Axes | None = None) -> Axes:
     _share_axis(ax, "support in the group, with 95% interval")
     return ax
 
-# %% ../../../nbs/views/plots/02_bars.ipynb #6edc6807
+# %% ../../../nbs/views/plots/02_bars.ipynb #f68c4583
 def band_names(cuts: Sequence[Any]) -> list[str]:
     """Names for the bands below, between and above `cuts`."""
     texts = [value_text(cut) for cut in cuts]
@@ -137,7 +137,11 @@ def tries_of(rules: RuleSet) -> float:
     subject = rules.question.subject()
     if subject and (subject.amounts or subject.reserved):
         return np.nan
-    return float(np.nan_to_num(rules.extras["tries"][0], nan=1)) if "tries" in rules.extras else 1
+    if "tries" in rules.extras:
+        return float(np.fmax(rules.extras["tries"][0], 1))
+    figures = rules.question.figures(rules[:1])
+    tries = share(figures.get("adjusted_p", np.nan), figures["p_value"]).item()
+    return max(tries, 1) if np.isfinite(tries) else 1
 
 
 def _one_treatment(rules: RuleSet, ax: Axes | None) -> Axes:

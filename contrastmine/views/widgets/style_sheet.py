@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['CHARTS', 'STYLE']
 
-# %% ../../../nbs/views/widgets/06_style_sheet.ipynb #5c8aee22
+# %% ../../../nbs/views/widgets/06_style_sheet.ipynb #0fe27de3
 _CONTROLS = """
 .cm { --cm-line: #8884; --cm-tint: #8881; --cm-page: var(--jp-layout-color1, #fff); --cm-accent: #2b8fd0;
   color: var(--jp-widgets-color, inherit); font: 13px/1.35 var(--jp-ui-font-family, sans-serif);
@@ -51,7 +51,7 @@ _CONTROLS = """
 .cm .cm-small { height: 22px; line-height: 22px; padding: 0 8px; font-size: 12px; background: #8882; }
 .cm-top { align-items: flex-start; }
 .cm .cm-find { width: 11em; }
-.cm .cm-query { flex: 1 1 24em; width: auto; }
+.cm .cm-query { flex: 1 1 36em; width: auto; }
 .cm .cm-link { background: none; color: var(--cm-accent); margin-left: auto; padding: 0; }
 .cm a { color: var(--cm-accent); text-decoration: underline; }
 .cm .cm-on { background: #0072b2; color: #fff; }
