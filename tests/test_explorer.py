@@ -269,7 +269,9 @@ def test_the_rare_settings_stay_out_of_the_way_until_they_are_set(table):
     controls.more.click()
     assert explorer.wait(60) and in_view() == ["given", "focus"]
     given = cm.Rule.parse("fee is not missing", table)
-    assert explorer.rules == cm.contrast_sets(table, "left", columns=["age", "member"], focus="no", given=given)
+    assert explorer.rules == cm.contrast_sets(
+        table, "left", columns=["age", "member"], focus="no", given=given
+    )
     assert pasted(explorer, "Python", search=True, table=table)["rules"] == explorer.rules
 
     controls.question.value = "treatments"

@@ -86,7 +86,7 @@ def _by_band(column: Column, in_play: Mask) -> Split:
         labels += reaches(column.values, cut) & (labels >= 0)
     return Split(band_names(cuts), ramp(len(cuts) + 1), labels, column.values)
 
-# %% ../../../nbs/views/explorer/05_rule_data.ipynb #c9e7f135
+# %% ../../../nbs/views/explorer/05_rule_data.ipynb #78bc21a6
 def target_of(question: Question) -> Hashable | None:
     subject = question.subject()
     return None if subject is None else subject.column
@@ -102,7 +102,7 @@ def numbers_in(frame: pd.DataFrame, name: Hashable) -> Floats:
     )
     return values if column.missing is None else np.where(column.missing, np.nan, values)
 
-
+# %% ../../../nbs/views/explorer/05_rule_data.ipynb #1750c655
 class Lens:
     """A `question`, asked of the table in `cells`."""
 

@@ -32,7 +32,7 @@ from contrastmine.views.widgets.controls import (
     styled,
 )
 
-# %% ../../../nbs/views/explorer/02_rule_list.ipynb #437ba587
+# %% ../../../nbs/views/explorer/02_rule_list.ipynb #0ad9e729
 PAGE, WORDINGS = 10, 5
 
 
@@ -48,6 +48,12 @@ class Place:
         if self.wording is None:
             return replace(rules[[self.position]], wordings=None)
         return rules.folded(self.position)[[self.wording]]
+
+
+_LINE = (
+    '<div class="cm-line {}"><div class="cm-name"><div class="cm-faint" style="width:{:.1f}em">{}</div>'
+    '<div class="cm-rule">{}</div></div><div class="cm-figures" style="{}">{}</div></div>'
+)
 
 
 class Line(widgets.Box):
@@ -82,7 +88,7 @@ def _grid(figures: Sequence[Figure], folds: bool) -> str:
     columns = " ".join(f"minmax({needed:.1f}em,{liked:.1f}em)" for needed, liked in widths)
     return f"grid-template-columns:{columns} {'5.4em' if folds else '0'}"
 
-# %% ../../../nbs/views/explorer/02_rule_list.ipynb #fd043493
+# %% ../../../nbs/views/explorer/02_rule_list.ipynb #93374046
 class Page(widgets.VBox):
     """Up to `PAGE` rules under their headings. `selected` gets the place of a rule that is clicked."""
 
@@ -128,15 +134,8 @@ class Page(widgets.VBox):
             self._draw()
 
     def _html(self, label: str, rule: str, figures: Sequence[Figure], line: int, kind: str = "") -> str:
-        cells = "".join(
-            figure_cell(figure, line, self._colours.get(figure.heading, BLUE)) for figure in figures
-        )
-        return (
-            f'<div class="cm-line {kind}"><div class="cm-name">'
-            f'<div class="cm-faint" style="width:{self._label_width:.1f}em">{label}</div>'
-            f'<div class="cm-rule">{rule}</div></div>'
-            f'<div class="cm-figures" style="{self._grid}">{cells}</div></div>'
-        )
+        cells = (figure_cell(figure, line, self._colours.get(figure.heading, BLUE)) for figure in figures)
+        return _LINE.format(kind, self._label_width, label, rule, self._grid, "".join(cells))
 
     def _unfolded(self, opened: Place) -> list[tuple[Place | None, str]]:
         folded, start = self._rules.folded(opened.position), opened.wording or 0
