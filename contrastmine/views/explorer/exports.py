@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Data', 'Exports', 'BasketExports', 'exports_for']
 
-# %% ../../../nbs/views/explorer/15_exports.ipynb #5a985f9a
+# %% ../../../nbs/views/explorer/15_exports.ipynb #0e34dd43
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,14 +14,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...core.reading.columns import read_column
 from ...core.rules.calls import source
 from ...core.rules.conditions import Levels
 from ...core.rules.databases import sql_dialect
 from ...core.rules.rules import Rule
-from ...core.runtime.checks import quietly
 from ...mining.tar3.given import given_rows
-from .rule_data import BasketLens
+from .rule_data import BasketLens, column_of
 from .scope import Test, all_of, target_conditions, translated, written
 from .searches import Search
 
@@ -129,7 +127,7 @@ class Exports:
         where = written(all_of(rule, scope), lambda each: each.to_sql(dialect), _SQL)
         return f"SELECT * FROM {sql_dialect(dialect).name(data.name)}\nWHERE {where}"
 
-# %% ../../../nbs/views/explorer/15_exports.ipynb #95adee60
+# %% ../../../nbs/views/explorer/15_exports.ipynb #a4992a92
 class BasketExports(Exports):
     lens: BasketLens
 
@@ -158,8 +156,7 @@ class BasketExports(Exports):
     def _tests(self, rule: Rule, write: Callable[[Rule], str]) -> list[str]:
         """For each of the rule's items, the test of an order line."""
         assert self.lens.table is not None
-        with quietly():
-            column = read_column(self.lens.table[self.lens.named.item])
+        column = column_of(self.lens.table, self.lens.named.item)
         tests = (Levels(column.name, (item,), reading=column.reading) for item in rule.columns)
         return [write(Rule((test,))) for test in tests]
 
