@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_LINES', 'Section', 'section_of', 'page', 'report']
 
-# %% ../../../nbs/views/report/00_report.ipynb #7aa05b29
+# %% ../../../nbs/views/report/00_report.ipynb #fdb7a1b8
 import html
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,10 +19,11 @@ from ..explorer import markup
 from ..explorer.charts import charts
 from ..explorer.opening import check_rules, counted_on, read_data
 from ..explorer.rule_data import UNTESTED, Lens, lens_for
+from ..plots.style import BLUE
 from .words import finding_words, meaning, question_words, rule_words
 from ..widgets.style_sheet import CHARTS
 
-# %% ../../../nbs/views/report/00_report.ipynb #43f6871e
+# %% ../../../nbs/views/report/00_report.ipynb #55012601
 _STYLE = """
 :root { --cm-line: #8884; print-color-adjust: exact; -webkit-print-color-adjust: exact; }
 body { max-width: 860px; margin: 2.5em auto; padding: 0 1.2em; color: #1a1a1a; background: #fff; word-break: keep-all;
@@ -45,7 +46,8 @@ dd { margin: 0; }
 .cm-charts, .cm-table { font-size: 13px; }
 .cm-charts { grid-template-columns: repeat(auto-fit, minmax(290px, 1fr)); gap: 12px 28px; }
 .cm-table td, .cm-table th { padding-block: 4px; vertical-align: baseline; overflow-wrap: normal; }
-.cm-table td { white-space: nowrap; }
+.cm-scroll .cm-table { white-space: normal; }
+.cm-table th { max-width: 9em; vertical-align: bottom; overflow-wrap: break-word; }
 .cm-table tr > :first-child { overflow-wrap: normal; }
 .cm-table tr > :nth-child(2) { min-width: 14em; text-align: left; white-space: normal; overflow-wrap: anywhere; }
 @page { margin: 16mm; }
@@ -56,7 +58,7 @@ _HEAD = """<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">"""
 
-# %% ../../../nbs/views/report/00_report.ipynb #4c64ac86
+# %% ../../../nbs/views/report/00_report.ipynb #e50552fd
 MOST_LINES = 30
 
 
@@ -76,19 +78,23 @@ def section_of(rules: RuleSet, lens: Lens, call: str) -> Section:
     return Section(lens, lines, [*cut, *more, *rules.notes], call)
 
 
-def _figures(line: RuleSet, row: int) -> dict[str, str]:
+def _figures(line: RuleSet, row: int, colours: dict[str, str]) -> dict[str, str]:
     """The cells of one rule's listing, by their headings. Its first row may be that of all rows."""
-    return {each.heading: markup.figure_cell(each, row) for each in line.listing().figures}
+    figures = line.listing().figures
+    if sum(each.heading in colours for each in figures) > 3:  # They would not fit, and the charts have them.
+        figures = [each for each in figures if each.heading not in colours]
+    return {each.heading: markup.figure_cell(each, row, colours.get(each.heading, BLUE)) for each in figures}
 
 
 def _overview(section: Section) -> tuple[str, list[str]]:
     """A table of all the lines, and its headings."""
+    colours = section.lens.colours()
     rows = [
-        (str(number), rule_words(line[0]) + " (edited)" * edited, _figures(line, -1))
+        (str(number), rule_words(line[0]) + " (edited)" * edited, _figures(line, -1, colours))
         for number, (line, edited) in enumerate(section.lines, 1)
     ]
     if rows and section.lens.question.baseline() is not None:
-        rows.insert(0, ("", "All rows", _figures(section.lines[0][0], 0)))
+        rows.insert(0, ("", "All rows", _figures(section.lines[0][0], 0, colours)))
     headings = list(dict.fromkeys(heading for *_, cells in rows for heading in cells))
     head = "".join(f"<th>{escape(heading)}</th>" for heading in ["", "line", *headings])
     body = ""

@@ -21,7 +21,7 @@ from ...core.runtime.display import close_numbers, percent, some
 from ...core.runtime.statistics import share
 from ..explorer.rule_data import Lens
 
-# %% ../../../nbs/views/report/01_words.ipynb #99feb8b7
+# %% ../../../nbs/views/report/01_words.ipynb #1bb5b132
 _DAYS = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday"
 _MONTHS = "January February March April May June July August September October November December"
 _PART_WORDS = {"hour": list(PART_NAMES["hour"]), "weekday": _DAYS.split(), "month": _MONTHS.split()}
@@ -73,11 +73,13 @@ def condition_words(condition: Condition) -> str:
 
 def rule_words(rule: Rule) -> str:
     if isinstance(rule.consequent, Has):
-        return f"Baskets with {listed(map(str, rule.conditions), 'and')} also hold {rule.consequent}"
+        return (
+            f"{rule.consequent}, in baskets with {listed(map(str, rule.conditions or ['anything']), 'and')}"
+        )
     words = ", and ".join(map(condition_words, rule.conditions)) or "All rows"
     return words if rule.consequent is None else f"If {words}, then {condition_words(rule.consequent)}"
 
-# %% ../../../nbs/views/report/01_words.ipynb #717d691d
+# %% ../../../nbs/views/report/01_words.ipynb #fc61b06a
 def _mix_question(lens: Lens) -> str:
     if (subject := lens.subject) is None:
         return "Which items occur together?"
@@ -101,9 +103,10 @@ def _mix_finding(lens: Lens, figures: RuleSet, mask: Mask) -> str:
     here, everywhere = share(counts, counts.sum()), share(split.sizes, split.sizes.sum())
     if subject is None:
         told, having = 0, f"hold {figures[0].consequent}"
-        size = f"{some(counts.sum(), 'basket')} hold {listed(map(str, figures[0].conditions), 'and')}"
+        size = f"{some(counts.sum(), 'basket')} hold {listed(map(str, figures[0].conditions or ['anything']), 'and')}"
     else:
-        favoured = None if subject.favoured is None else level_text(subject.levels[subject.favoured])
+        (marked,) = figures.question.figures(figures).get("group", [None])
+        favoured = marked if subject.favoured is None else level_text(subject.levels[subject.favoured])
         told = split.names.index(favoured) if favoured in split.names else int(np.argmax(here - everywhere))
         having = f"have {subject.column} “{split.names[told]}”"
     return f"{size}. Of them, {percent(here[told])} {having}, against {percent(everywhere[told])} overall."
@@ -119,7 +122,7 @@ def question_words(lens: Lens) -> str:
 def finding_words(lens: Lens, figures: RuleSet, mask: Mask) -> str:
     return _WORDS.get(lens.picture, (_mix_question, _mix_finding))[1](lens, figures, mask)
 
-# %% ../../../nbs/views/report/01_words.ipynb #5bb3b04f
+# %% ../../../nbs/views/report/01_words.ipynb #fa4edc72
 _GLOSSARY = {
     "deviation": "The largest gap between two groups in the share of their rows that match.",
     "adjusted p": "The chance of so strong a result if nothing were there, allowing for all that the search tried. "
@@ -129,6 +132,7 @@ _GLOSSARY = {
     "explained": "How much of the difference between the groups is accounted for by this line and those "
     "that the search found before it.",
     "so far": "The share of the wanted outcome reached by this line and those that the search found before it.",
+    "rate (in all rows)": "The group that the line marks, its share of the matching rows, and its share of all rows.",
     "expected": "What these rows would show if only the columns that were held equal mattered.",
     "difference": "The mean of the matching rows, less that of all rows.",
     "with all items": "The baskets that hold every item of the line.",
