@@ -103,18 +103,19 @@ def doubt(texts: Sequence[str]) -> str | None:
         return _odd_spellings([*sample, *words[:20]]) or _strays("numbers", words) if words else None
     return None
 
-# %% ../../../nbs/core/reading/07_doubts.ipynb #e156d6b8
+# %% ../../../nbs/core/reading/07_doubts.ipynb #4980753c
 _UNSEEN = dict.fromkeys([0xAD, *range(0x200B, 0x2010), 0x2060, 0xFEFF])
 
 
 def _look(level: str) -> str:
-    level = level if level.isascii() else normalize("NFKC", level).translate(_UNSEEN)
-    return " ".join(level.casefold().split())
+    return level.lower() if level.isascii() else normalize("NFKC", level).translate(_UNSEEN).casefold()
 
 
 def look_alikes(levels: Sequence[str]) -> str | None:
     """What to say of levels that differ only in letter case, spacing or unseen characters."""
     looks = list(map(_look, levels))
+    if len(levels) <= 100:  # Among more, a doubled space is one of countless ways to type the same.
+        looks = [" ".join(look.split()) for look in looks]
     if len(set(looks)) == len(levels):
         return None
     spellings = defaultdict(list)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_VALUES', 'THINNED_VALUES', 'Summary', 'summary_of', 'summarise', 'sharpened']
 
-# %% ../../../nbs/core/survey/02_summaries.ipynb #e4a0880c
+# %% ../../../nbs/core/survey/02_summaries.ipynb #7d1ad1a0
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -13,13 +13,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..reading.columns import Column
+from ..reading.columns import Column, row_pieces
+from ..runtime.arrays import Ints, Longs
 from ..runtime.partitions import Parts
 from ..runtime.threads import in_threads
 from .level_counts import count_codes
-from .table import Sheet
+from .sheets import Sheet
 
-# %% ../../../nbs/core/survey/02_summaries.ipynb #626066a1
+# %% ../../../nbs/core/survey/02_summaries.ipynb #dad2fa7a
 MOST_VALUES = 2**16
 THINNED_VALUES = 2**13
 
@@ -29,7 +30,7 @@ class Summary:
     """The distinct values (or level codes) of a column's labelled rows, ascending, with their counts."""
 
     values: NDArray[Any]
-    counts: NDArray[np.int64]
+    counts: Longs
     missing: int
     distinct: int  # before thinning; at most this many
     extent: tuple[Any, ...] = ()  # for numbers: the lowest, the highest and how many, over all rows
@@ -58,34 +59,71 @@ class Summary:
             extent = (min(lowest), max(highest), sum(known))
         return Summary(values, counts, self.missing + other.missing, distinct, extent)
 
-# %% ../../../nbs/core/survey/02_summaries.ipynb #c85392ed
-def _summary_of_levels(column: Column, labels: NDArray[np.int32] | None) -> Summary:
+# %% ../../../nbs/core/survey/02_summaries.ipynb #9d33ad6e
+def _summary_of_levels(column: Column, labels: Ints | None, counts: Any) -> Summary:
     codes, left_out = column.values, 0
-    if labels is not None:  # Rows without a label are counted as missing, and then taken off.
-        unlabelled = labels < 0
-        codes, left_out = codes | -unlabelled.view(np.int8), int(np.count_nonzero(unlabelled))
-    by_code = count_codes(codes, len(column.levels))  # One more code is for levels past Dask's limit.
+    if counts is not None:
+        counts = counts if labels is None else counts * (labels >= 0)
+        by_code = np.bincount(codes.astype(np.intp) + 1, counts, len(column.levels) + 2).astype(np.int64)
+    else:
+        if labels is not None:  # Rows without a label are counted as missing, and then taken off.
+            unlabelled = labels < 0
+            codes, left_out = codes | -unlabelled.view(np.int8), int(np.count_nonzero(unlabelled))
+        by_code = count_codes(codes, len(column.levels))  # One more code is for levels past Dask's limit.
     by_level = by_code[1:-1]
     (present,) = by_level.nonzero()
     return Summary(present, by_level[present], by_code.item(0) - left_out, len(present))
 
 
-def summary_of(column: Column, labels: NDArray[np.int32] | None, windows: Any = None) -> Summary:
+def _value_counts(cells: NDArray[Any], counts: Any) -> tuple[NDArray[Any], Longs]:
+    """`np.unique` with counts, which takes several times as long on a short column, or on few whole numbers."""
+    if counts is not None:
+        values, places = np.unique(cells, return_inverse=True)
+        return values, np.bincount(places, counts, len(values)).astype(np.int64)
+    if (
+        cells.dtype.kind == "i"
+        and len(cells) > 2**16
+        and (span := int(cells.max()) - int(low := cells.min())) < 2**16
+    ):
+        totals = sum(
+            (
+                np.bincount(np.subtract(cells[rows], low, dtype=np.intp), minlength=span + 1)
+                for rows in row_pieces(len(cells))
+            ),
+            np.zeros(span + 1, np.int64),
+        )
+        return (totals.nonzero()[0] + low).astype(cells.dtype), totals[totals > 0]
+    ordered, is_edge = np.sort(cells), np.empty(len(cells) + 1, bool)
+    is_edge[0] = is_edge[-1] = True
+    np.not_equal(ordered[1:], ordered[:-1], out=is_edge[1:-1])
+    (edges,) = is_edge.nonzero()
+    return ordered if len(edges) > len(cells) else ordered[edges[:-1]], edges[1:] - edges[:-1]
+
+
+def summary_of(column: Column, labels: Ints | None, windows: Any = None, counts: Any = None) -> Summary:
     """Summarise the rows whose label is not -1, or all rows. With `windows`, be exact inside those ranges only."""
     if column.reading.has_levels:
-        return _summary_of_levels(column, labels)
-    cells = known = column.values if column.missing is None else column.values[~column.missing]
-    rows = len(column.values)
-    if labels is not None:
-        used = labels >= 0
-        cells = column.values[used if column.missing is None else used & ~column.missing]
-        rows = int(np.count_nonzero(used))
+        return _summary_of_levels(column, labels, counts)
+
+    def size(rows: Any) -> int:
+        if counts is not None:
+            return int(counts[rows].sum())
+        return len(column.values) if isinstance(rows, slice) else int(np.count_nonzero(rows))
+
+    known = slice(None) if column.missing is None else ~column.missing
+    in_play = slice(None) if labels is None else labels >= 0
+    used = known if labels is None else in_play if column.missing is None else (labels >= 0) & ~column.missing
+    cells = column.values[used]
     if windows is not None:
         edge = np.searchsorted(windows, cells, side="right") - 1
         cells = np.where(edge % 2 == 1, cells, windows[edge])
-    values, counts = np.unique(cells, return_counts=True)
-    extent = (known.min().item(), known.max().item(), len(known)) if len(known) else ()
-    summary = Summary(values, counts, rows - len(cells), len(values), extent)
+    values, totals = _value_counts(cells, None if counts is None else counts[used])
+    if labels is None and windows is None:
+        ends = values
+    else:
+        ends = np.array([each.min(), each.max()]) if len(each := column.values[known]) else each
+    extent = (ends.item(0), ends.item(-1), size(known)) if len(ends) else ()
+    summary = Summary(values, totals, size(in_play) - size(used), len(values), extent)
     return summary.thin() if windows is None else summary
 
 
@@ -96,7 +134,7 @@ def _summarise_sheet(sheet: Sheet, windows: Mapping[int, Any], n_jobs: int) -> l
     )
 
     def summarise(index: int) -> Summary:
-        return summary_of(columns[index], labels, windows[index])
+        return summary_of(columns[index], labels, windows[index], sheet.counts)
 
     if len(sheet.labels) > 500_000:  # Sorting a column takes several times its size.
         n_jobs = min(n_jobs, 1 + len(windows) // 20)
