@@ -57,9 +57,11 @@ def _odd_spellings(sample: Sequence[str]) -> str | None:
             return f"it holds {cause} ({listing(odd, 2)}). {remedy}"
     return None
 
-# %% ../../../nbs/core/reading/07_doubts.ipynb #3c3969f3
+# %% ../../../nbs/core/reading/07_doubts.ipynb #435b35af
 _UNIT = r"(?!(?:st|nd|rd|th)$)(?:[^\W\d_]|[°℃℉'\"])[^\d]{0,11}[23]?"
-_WITH_UNIT = re.compile(rf"[<>~+−-]?\d[\d.,]*\+?( {_UNIT}|(?![A-J]$){_UNIT})|([A-Z]{{3}}) -?[\d,]+\.\d\d")
+_WITH_UNIT = re.compile(
+    rf"[<>~+−-]?\d+(?:[.,]\d+)*\+?( {_UNIT}|(?![A-J]$){_UNIT})|([A-Z]{{3}}) -?[\d,]+\.\d\d"
+)
 
 
 def _with_units(sample: Sequence[str]) -> str | None:

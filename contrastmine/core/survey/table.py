@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['as_list', 'usable_columns', 'read_table', 'Units', 'find_units', 'Selector', 'Sheet', 'Table', 'sheet_of']
 
-# %% ../../../nbs/core/survey/00_table.ipynb #019fa459
+# %% ../../../nbs/core/survey/00_table.ipynb #215b4fd5
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -24,6 +24,7 @@ from contrastmine.core.reading.columns import (
     read_columns,
     read_target,
     warn_of_doubts,
+    with_namesakes,
 )
 from ..reading.frames import foreign_table
 from ..runtime.arrays import Longs
@@ -111,7 +112,7 @@ def _may_be_units(data: Any, names: list[Hashable]) -> list[Hashable]:
     texts = ("String", "Categorical", "Binary")
     return [name for name in names if schema[name].is_numeric() or type(schema[name]).__name__ in texts]
 
-# %% ../../../nbs/core/survey/00_table.ipynb #845b3cf8
+# %% ../../../nbs/core/survey/00_table.ipynb #8937e279
 def read_table(
     data: Any,
     target: Hashable,
@@ -138,10 +139,10 @@ def read_table(
     cut = bins if isinstance(bins, Mapping) else ()
     ids = {name for name in names if columns is None and may_be_id(name) and name not in cut}
     if local:
-        read = _read_whole(frames.parts[0], names, rows, ids, n_jobs)
+        read = with_namesakes(_read_whole(frames.parts[0], names, rows, ids, n_jobs), all_names)
         reads = read_frames(frames, rows, partial(sheet_of, read, given=given))
     else:
-        read = agreed_columns(data, frames, names, rows, ids)
+        read = with_namesakes(agreed_columns(data, frames, names, rows, ids), all_names)
         reads = read_frames(frames, rows, partial(read_like, agreed=read, given=given))
     notes = [] if rows.amounts else _counted_notes(frames, target)
 
