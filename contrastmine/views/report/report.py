@@ -23,7 +23,7 @@ from ..plots.style import BLUE
 from .words import finding_words, meaning, question_words, rule_words
 from ..widgets.style_sheet import CHARTS
 
-# %% ../../../nbs/views/report/00_report.ipynb #55012601
+# %% ../../../nbs/views/report/00_report.ipynb #f8aab7e9
 _STYLE = """
 :root { --cm-line: #8884; print-color-adjust: exact; -webkit-print-color-adjust: exact; }
 body { max-width: 860px; margin: 2.5em auto; padding: 0 1.2em; color: #1a1a1a; background: #fff; word-break: keep-all;
@@ -47,7 +47,7 @@ dd { margin: 0; }
 .cm-charts { grid-template-columns: repeat(auto-fit, minmax(290px, 1fr)); gap: 12px 28px; }
 .cm-table td, .cm-table th { padding-block: 4px; vertical-align: baseline; overflow-wrap: normal; }
 .cm-scroll .cm-table { white-space: normal; }
-.cm-table th { max-width: 9em; vertical-align: bottom; overflow-wrap: break-word; }
+.cm-table th { max-width: 12em; vertical-align: bottom; overflow-wrap: break-word; }
 .cm-table tr > :first-child { overflow-wrap: normal; }
 .cm-table tr > :nth-child(2) { min-width: 14em; text-align: left; white-space: normal; overflow-wrap: anywhere; }
 @page { margin: 16mm; }

@@ -122,16 +122,16 @@ def question_words(lens: Lens) -> str:
 def finding_words(lens: Lens, figures: RuleSet, mask: Mask) -> str:
     return _WORDS.get(lens.picture, (_mix_question, _mix_finding))[1](lens, figures, mask)
 
-# %% ../../../nbs/views/report/01_words.ipynb #fa4edc72
+# %% ../../../nbs/views/report/01_words.ipynb #46ec57d0
 _GLOSSARY = {
     "deviation": "The largest gap between two groups in the share of their rows that match.",
     "adjusted p": "The chance of so strong a result if nothing were there, allowing for all that the search tried. "
     "1e-10 is one in ten billion.",
-    "support": "How much the line covers: its share of all baskets, or of the rows with the wanted outcome.",
+    "support": "The share of all rows or baskets that the line covers or, if a class is wanted, of that class.",
     "lift": "How many times the overall rate or level the matching rows reach. At 1 the line makes no difference.",
     "explained": "How much of the difference between the groups is accounted for by this line and those "
     "that the search found before it.",
-    "so far": "The share of the wanted outcome reached by this line and those that the search found before it.",
+    "so far": "The support of this line together with those that the search found before it.",
     "rate (in all rows)": "The group that the line marks, its share of the matching rows, and its share of all rows.",
     "expected": "What these rows would show if only the columns that were held equal mattered.",
     "difference": "The mean of the matching rows, less that of all rows.",
