@@ -3,8 +3,9 @@ VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 READY := $(VENV)/.installed
 export PATH := $(BIN):$(PATH)
+ORACLES := codes counter search summary changes itemsets association tree_splits forest adaboost
 
-.PHONY: bench demo test lint export readme docs quarto installs
+.PHONY: bench demo test bounds lint export readme docs quarto installs
 
 # It installs only what the demo needs, and shows its progress. The notebook's picture is in nbs/images, so nbs is the root.
 demo: $(VENV)/.demo
@@ -18,6 +19,11 @@ $(VENV)/.demo: pyproject.toml
 
 test: $(READY)
 	$(BIN)/pytest -n 2 --dist worksteal
+
+# Kernels check no index unless told to. The checked code has a cache of its own, so that neither replaces the other.
+bounds: $(READY)
+	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR="$(or $(NUMBA_CACHE_DIR),$(abspath $(VENV)))/bounds" \
+		$(BIN)/pytest -n 2 --dist loadfile $(wildcard $(ORACLES:%=tests/test_%.py))
 
 lint: $(READY)
 	$(BIN)/ruff check nbs tests benchmarks tools
@@ -46,7 +52,7 @@ installs: $(READY)
 bench: $(READY)
 	$(BIN)/python -m pip install --quiet --editable ".[bench]"
 	$(BIN)/python -m pip install --quiet --no-deps aeon pysubgroup
-	for topic in mining trust baskets models trees forest ensembles explorer calls conditions limits scale; do \
+	for topic in mining trust baskets models trees forest ensembles explorer calls conditions first_answer limits scale; do \
 		$(BIN)/python benchmarks/$$topic.py $(if $(DATA),--data "$(DATA)") || exit 1; \
 	done
 

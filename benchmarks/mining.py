@@ -3,11 +3,6 @@
 import argparse
 import contextlib
 import io
-import os
-import subprocess
-import sys
-import tempfile
-import time
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -164,34 +159,12 @@ def defaults(args: argparse.Namespace) -> None:
     report("Default calls on raw tables", rows)
 
 
-def start_up(args: argparse.Namespace) -> None:
-    rows = []
-    calls = {
-        "a small answer": 'cm.contrast_sets(cm.datasets.load_weather(), "play")',
-        "the Adult answer": 'cm.contrast_sets(cm.datasets.load_adult(), "income")',
-    }
-    for name, call in calls.items():
-        with tempfile.TemporaryDirectory() as cache:
-            rows.append({"import, then": name})
-            for run in ("first run, s", "later runs, s"):
-                start, command = (
-                    time.perf_counter(),
-                    [sys.executable, "-c", f"import contrastmine as cm; repr({call})"],
-                )
-                subprocess.run(
-                    command, env=os.environ | {"NUMBA_CACHE_DIR": cache}, check=True, capture_output=True
-                )
-                rows[-1][run] = time.perf_counter() - start
-    report("A new process, with and without compiling", rows)
-
-
 if __name__ == "__main__":
     parts = {
         "pyfim": against_pyfim,
         "chi-square": chi_square,
         "wracc": wracc,
         "defaults": defaults,
-        "start": start_up,
     }
     args = options(__doc__, parts)
     for part in args.parts:

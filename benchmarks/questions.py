@@ -42,7 +42,15 @@ WANTED: dict[str, tuple[str, Any]] = {
 # Columns that restate the outcome or follow from it, and one that encodes race.
 LEFT_OUT = {
     "titanic": ["boat", "body"],
-    "lending_club": ["grade", "sub_grade", "installment", "balance", "paid_total", "paid_principal", "paid_interest"],
+    "lending_club": [
+        "grade",
+        "sub_grade",
+        "installment",
+        "balance",
+        "paid_total",
+        "paid_principal",
+        "paid_interest",
+    ],
     "boston": ["B"],
 }
 

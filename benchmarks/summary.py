@@ -37,7 +37,9 @@ def split(data: pd.DataFrame, seed: int) -> tuple[pd.DataFrame, pd.DataFrame]:
 def gain(train: pd.DataFrame, test: pd.DataFrame, chances: Any) -> float:
     """By how much `chances` lower the deviance of the `test` rows."""
     plain = np.full(len(test), train["wanted"].mean())
-    losses = [log_loss(test["wanted"], np.clip(each, 1e-3, 1 - 1e-3), normalize=False) for each in (plain, chances)]
+    losses = [
+        log_loss(test["wanted"], np.clip(each, 1e-3, 1 - 1e-3), normalize=False) for each in (plain, chances)
+    ]
     return 2 * (losses[0] - losses[1])
 
 
@@ -50,7 +52,9 @@ def rival_gains(train: pd.DataFrame, test: pd.DataFrame) -> tuple[float, float]:
     models = [
         HistGradientBoostingClassifier(learning_rate=0.05, max_iter=500, early_stopping=True, random_state=0),
         RandomForestClassifier(200, min_samples_leaf=3, random_state=0),
-        DecisionTreeClassifier(criterion="entropy", max_leaf_nodes=CONDITIONS + 1, min_samples_leaf=10, random_state=0),
+        DecisionTreeClassifier(
+            criterion="entropy", max_leaf_nodes=CONDITIONS + 1, min_samples_leaf=10, random_state=0
+        ),
     ]
     boosting, forest, tree = (
         gain(train, test, model.fit(known, train["wanted"]).predict_proba(unseen)[:, 1]) for model in models
@@ -63,10 +67,18 @@ def summary_figures(train: pd.DataFrame, test: pd.DataFrame) -> dict[str, float]
     known, unseen = (rules.transform(rows).to_numpy(float) for rows in (train, test))
     lines = int((rules.lengths.cumsum() <= CONDITIONS).sum())
     model = LogisticRegression(C=10, max_iter=1000)
-    chances = model.fit(known[:, :lines], train["wanted"]).predict_proba(unseen[:, :lines])[:, 1] if lines else None
+    chances = (
+        model.fit(known[:, :lines], train["wanted"]).predict_proba(unseen[:, :lines])[:, 1] if lines else None
+    )
     # Whether a line is idle is judged by models that are fitted to the unseen rows.
     fits = [
-        gain(test, test, model.set_params(C=1e4).fit(unseen[:, :count], test["wanted"]).predict_proba(unseen[:, :count])[:, 1])
+        gain(
+            test,
+            test,
+            model.set_params(C=1e4)
+            .fit(unseen[:, :count], test["wanted"])
+            .predict_proba(unseen[:, :count])[:, 1],
+        )
         for count in range(1, len(rules) + 1)
     ]
     return {
@@ -102,12 +114,20 @@ ACTS = "opened closed started finished retried loaded saved skipped reset moved"
 
 def crash_log(rng: np.random.Generator, rows: int) -> tuple[pd.DataFrame, dict[str, Any]]:
     """A log with five overlapping causes of crashes, among correlated and random columns."""
-    versions, systems = [f"{major}.{minor}.x" for major in (3, 4, 5) for minor in range(7)], ["linux", "mac", "windows", "ios"]
+    versions, systems = (
+        [f"{major}.{minor}.x" for major in (3, 4, 5) for minor in range(7)],
+        ["linux", "mac", "windows", "ios"],
+    )
     version = rng.choice(len(versions), rows, p=rng.dirichlet(np.full(len(versions), 8)))
     at = pd.Timestamp("2025-01-01") + pd.to_timedelta(rng.integers(0, 120 * 86_400, rows), unit="s")
     tags = rng.random((rows, 12)) < rng.uniform(0.06, 0.15, 12)
     memory, system = rng.lognormal(6, 0.6, rows).round(), rng.choice(systems, rows, p=[0.2, 0.25, 0.35, 0.2])
-    pieces = [rng.choice(WORDS, rows), rng.choice(ACTS, rows), rng.choice(WORDS, rows), rng.choice(ACTS, rows)]
+    pieces = [
+        rng.choice(WORDS, rows),
+        rng.choice(ACTS, rows),
+        rng.choice(WORDS, rows),
+        rng.choice(ACTS, rows),
+    ]
     phrase = rng.random(rows) < 0.04
     pieces[0][phrase], pieces[1][phrase] = "socket", "reset"
     bad_versions, spared = rng.choice(len(versions), 3, replace=False), rng.choice(systems)
@@ -115,11 +135,15 @@ def crash_log(rng: np.random.Generator, rows: int) -> tuple[pd.DataFrame, dict[s
     log = pd.DataFrame(
         {
             "version": np.array(versions)[version],
-            "channel": np.where(rng.random(rows) < 0.8, version // 7, rng.integers(0, 3, rows)).astype(str).astype(object) + "-ring",
+            "channel": np.where(rng.random(rows) < 0.8, version // 7, rng.integers(0, 3, rows))
+            .astype(str)
+            .astype(object)
+            + "-ring",
             "at": at,
             "tags": [";".join(f"flag{each}" for each in np.flatnonzero(row)) for row in tags],
             "system": system,
-            "browser": np.where(rng.random(rows) < 0.7, system, rng.choice(systems, rows)).astype(object) + "-browser",
+            "browser": np.where(rng.random(rows) < 0.7, system, rng.choice(systems, rows)).astype(object)
+            + "-browser",
             "message": [" ".join(words) for words in zip(*pieces, strict=True)],
             "memory": memory,
             "threads": (memory / 50 + rng.normal(0, 3, rows)).round().clip(1),
@@ -142,20 +166,32 @@ def causes_found(rows: int, rng: np.random.Generator) -> dict[str, float]:
     log, causes = crash_log(rng, rows)
     matches = cm.contrast_sets(log, "crashed", n_jobs=1).transform(log).to_numpy().T
     near = abs(np.corrcoef([*causes.values(), *matches])[: len(causes), len(causes) :]) >= 0.9
-    return dict(zip(causes, 100.0 * near.any(axis=1), strict=True)) | {"other lines": (~near.any(axis=0)).sum()}
+    return dict(zip(causes, 100.0 * near.any(axis=1), strict=True)) | {
+        "other lines": (~near.any(axis=0)).sum()
+    }
 
 
 def logs(args: argparse.Namespace) -> None:
     rows = []
     for size in (5000, 20_000, 100_000):
-        runs = pd.DataFrame(repeated(partial(causes_found, size), 40 if size < 50_000 else 10, first_seed=1000))
-        rows.append({"rows": size, "logs": len(runs)} | runs.mean().to_dict() | {"all causes": runs.iloc[:, :5].mean(axis=None)})
+        runs = pd.DataFrame(
+            repeated(partial(causes_found, size), 40 if size < 50_000 else 10, first_seed=1000)
+        )
+        rows.append(
+            {"rows": size, "logs": len(runs)}
+            | runs.mean().to_dict()
+            | {"all causes": runs.iloc[:, :5].mean(axis=None)}
+        )
     report("Percent of generated logs in which a line names the cause (|phi| >= 0.9)", rows)
 
 
 def with_random_columns(data: pd.DataFrame, rng: np.random.Generator) -> Iterator[bool]:
     rows = data.sample(min(len(data), 5000), random_state=rng)
-    noise = {"r1": rng.random(len(rows)), "r2": rng.choice(list("abcdef"), len(rows)), "r3": rng.random(len(rows)) < 0.5}
+    noise = {
+        "r1": rng.random(len(rows)),
+        "r2": rng.choice(list("abcdef"), len(rows)),
+        "r3": rng.random(len(rows)) < 0.5,
+    }
     for miner in (cm.contrast_sets, partial(cm.treatments, best=True, cv=None)):
         yield any(set(rule.columns) & set(noise) for rule in miner(rows.assign(**noise), "wanted", n_jobs=1))
 
@@ -164,9 +200,13 @@ def random_columns(args: argparse.Namespace) -> None:
     rows = []
     for name, data in binary_tables(args, TUNED + SET_ASIDE):
         entered = np.sum(repeated(lambda rng, data=data: list(with_random_columns(data, rng)), 20), axis=0)
-        rows.append({"table": name, "runs": 20, "contrast sets": int(entered[0]), "treatments": int(entered[1])})
+        rows.append(
+            {"table": name, "runs": 20, "contrast sets": int(entered[0]), "treatments": int(entered[1])}
+        )
     total = pd.DataFrame(rows).drop(columns="table").sum().to_dict()
-    report("Runs in which one of three random columns enters the default list", [*rows, {"table": "all"} | total])
+    report(
+        "Runs in which one of three random columns enters the default list", [*rows, {"table": "all"} | total]
+    )
 
 
 def shuffled_logs(args: argparse.Namespace) -> None:

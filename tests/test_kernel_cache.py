@@ -58,7 +58,7 @@ def test_a_truncated_file_is_compiled_again_and_replaced(sample, tmp_path):
     sample()
     for suffix, kept in (("nbi", 0), ("nbc", 100)):
         files = list(tmp_path.rglob(f"*.{suffix}"))
-        assert len(files) == 2
+        assert len(files) == 1
         for file in files:
             os.truncate(file, kept)
         assert sample() == "11"

@@ -1,12 +1,16 @@
 """The notebooks run, the package is their export, the README is right, and the layers hold."""
 
 import ast
+import json
 import os
+import re
 import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from graphlib import TopologicalSorter
+from importlib.util import resolve_name
 from pathlib import Path
 
 import pytest
@@ -51,22 +55,61 @@ def test_the_readme_example_prints_what_the_readme_shows():
     assert python(code).stdout.split() == shown.split()
 
 
-ALLOWED = {"core": {"core"}, "mining": {"core", "mining"}, "trees": {"core", "trees"}}
+def imports(path):
+    """The modules that a module imports, other than for type checkers."""
+    package, waiting = ".".join(path.relative_to(ROOT).parent.parts), [ast.parse(path.read_text("utf-8"))]
+    while waiting:
+        node = waiting.pop()
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield resolve_name("." * node.level + (node.module or ""), package)
+        elif not (isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"):
+            waiting += ast.iter_child_nodes(node)
 
 
-@pytest.mark.parametrize("layer", ALLOWED)
-def test_imports_go_one_way(layer):
-    for name, source in modules(ROOT / "contrastmine" / layer).items():
-        for node in ast.walk(ast.parse(source)):
-            if isinstance(node, ast.Import):
-                imported = [alias.name for alias in node.names]
-            elif isinstance(node, ast.ImportFrom):
-                imported = [["", f"contrastmine.{layer}.", "contrastmine."][node.level] + (node.module or "")]
-            else:
-                continue
-            for library, inner, *_ in (f"{each}.".split(".") for each in imported):
-                assert library not in {"matplotlib", "ipywidgets", "nbdev", "fastcore"}, name
-                assert library != "contrastmine" or inner in ALLOWED[layer], name
+IMPORTS = {
+    ".".join(path.relative_to(ROOT).with_suffix("").parts): set(imports(path))
+    for path in (ROOT / "contrastmine").glob("*/*/*.py")
+}
+# A folder may import from those that come before it in one of these lines.
+CORE = ["core.runtime", "core.reading", "core.rules", "core.survey"]
+MINING = ["mining.table", "mining.search", "mining.summary", "mining.tar3", "mining.stucco", "mining.metrics"]
+TREES = ["trees.grower", "trees.estimator", "trees.single", "trees.ensembles", "trees.evaluation"]
+ORDERS = [CORE + MINING, [*CORE, "mining.baskets"], CORE + TREES]
+
+
+def folder_of(module):
+    return ".".join(module.split(".")[1:3])
+
+
+def test_imports_go_one_way():
+    for module, imported in IMPORTS.items():
+        libraries, folder = {name.partition(".")[0] for name in imported}, folder_of(module)
+        assert not libraries & {"nbdev", "fastcore"}, module
+        if not folder.startswith("views."):
+            assert not libraries & {"matplotlib", "ipywidgets"}, module
+            allowed = {
+                each for order in ORDERS if folder in order for each in order[: order.index(folder) + 1]
+            }
+            assert {folder_of(name) for name in imported if name.startswith("contrastmine")} <= allowed, (
+                module
+            )
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    assert len(list(TopologicalSorter(IMPORTS).static_order())) > 100
+
+
+def test_no_exported_cell_passes_100_lines():
+    lengths = {
+        f"{notebook.relative_to(ROOT)}, cell {position}": len(cell["source"]) - 1
+        for notebook in NOTEBOOKS
+        for position, cell in enumerate(json.loads(notebook.read_text("utf-8"))["cells"])
+        if re.match(r"# ?\| export", "".join(cell["source"]))
+    }
+    assert lengths
+    assert {cell: lines for cell, lines in lengths.items() if lines > 100} == {}
 
 
 def test_mining_loads_no_heavy_library():

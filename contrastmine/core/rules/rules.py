@@ -23,7 +23,7 @@ from ..runtime.arrays import Mask
 from ..runtime.partitions import is_partitioned
 from ..runtime.pickling import pickled_by_name
 
-# %% ../../../nbs/core/rules/00_rules.ipynb #09e0e787
+# %% ../../../nbs/core/rules/00_rules.ipynb #4d2e4c7e
 AND, IMPLIES, ALWAYS = " and ", " => ", "(all rows)"
 MOST_RULES = 10_000_000  # that any search may hold
 
@@ -128,6 +128,6 @@ class Rule:
     def __repr__(self) -> str:
         return f"<Rule {self}>"
 
-
+# %% ../../../nbs/core/rules/00_rules.ipynb #a5b488e2
 def _matching(part: pd.DataFrame, rule: Rule) -> pd.Series:
     return pd.Series(rule.mask(part), part.index)

@@ -50,7 +50,7 @@ _set_tuple_item = _c_function("PyTuple_SetItem", numba.intc, _address, _number, 
 _from_utf8 = _c_function("PyUnicode_DecodeUTF8", _address, _address, _number, _address)
 _untrack = _c_function("PyObject_GC_UnTrack", numba.void, _address)
 
-# %% ../../../nbs/core/runtime/09_cpython.ipynb #f45a8f0f
+# %% ../../../nbs/core/runtime/09_cpython.ipynb #a19de691
 _DONE, _FULL, _OTHER = range(3)
 
 
@@ -100,7 +100,8 @@ def _copy_items(
 def item_bytes(baskets: list[Any], texts: bool, spare: int = 0) -> tuple[Longs, Bytes] | None:
     """Each basket's length, and all items as bytes, followed by `spare` zeros.
 
-    None unless a kernel is to do it, every basket is a list or a tuple, and every item is text or else every item is a whole number.
+    None unless every basket is a list or a tuple, and the items are all text or all whole numbers. None too for a job
+    that is left to the plain version.
     """
     if type(baskets) is not list or _is_plain(len(baskets)):
         return None

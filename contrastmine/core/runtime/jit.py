@@ -6,8 +6,9 @@
 __all__ = ['Function', 'IS_COMPILING', 'STEPS_PER_CALL', 'STEPS_PER_PROCESS', 'head_start', 'kernel', 'locked', 'inlined', 'bare',
            'bare_inlined', 'pasted']
 
-# %% ../../../nbs/core/runtime/00_jit.ipynb #65e46c99
+# %% ../../../nbs/core/runtime/00_jit.ipynb #de77fe14
 import contextlib
+import gc
 import hashlib
 import importlib.util
 import pickle
@@ -16,11 +17,12 @@ import sys
 import threading
 from collections.abc import Callable
 from contextvars import ContextVar
-from functools import cache, partial, wraps
+from functools import cache, cached_property, partial, wraps
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.core.registry import CPUDispatcher
 
 from .threads import in_notebook
 from .uncompiled import run_uncompiled
@@ -98,7 +100,7 @@ class _CompileNotice(event.Listener):
 
 event.register("numba:compile", _CompileNotice())
 
-# %% ../../../nbs/core/runtime/00_jit.ipynb #b859786a
+# %% ../../../nbs/core/runtime/00_jit.ipynb #148a597a
 STEPS_PER_CALL, STEPS_PER_PROCESS = 50_000, 500_000
 
 
@@ -111,21 +113,7 @@ class _HeadStart:
         """Compile every kernel from now on, as tests and benchmarks of the machine code must."""
         self.steps = 0
 
-    def give_to(self, dispatcher: Any) -> None:
-        # Numba calls this private method only if it has no machine code in memory, so other calls pay nothing.
-        if compile_for := getattr(dispatcher, "_compile_for_args", None):
-            dispatcher._compile_for_args = partial(self._choose, dispatcher, compile_for)
-
-    def _choose(self, dispatcher: Any, compile_for: Callable[..., Any], *arguments: Any) -> Any:
-        token = _only_from_cache.set(self.steps > 0)
-        try:
-            return compile_for(*arguments)
-        except _NotCached:
-            return partial(self._run, dispatcher)
-        finally:
-            _only_from_cache.reset(token)
-
-    def _run(self, dispatcher: Any, *arguments: Any) -> Any:
+    def run(self, dispatcher: Any, *arguments: Any) -> Any:
         try:
             result, left = run_uncompiled(dispatcher.py_func, arguments, STEPS_PER_CALL)
         except Exception:  # Out of steps, or Python raises where machine code does not, as in 1 / 0.
@@ -138,7 +126,34 @@ class _HeadStart:
 
 head_start = _HeadStart()
 
-# %% ../../../nbs/core/runtime/00_jit.ipynb #84ea6b6d
+# %% ../../../nbs/core/runtime/00_jit.ipynb #adfc1e85
+class _Dispatcher(CPUDispatcher):
+    def _compile_for_args(self, *arguments: Any) -> Any:
+        """What to call. Numba asks only if it has no machine code in memory, so other calls pay nothing."""
+        # A kernel that keeps the interpreter lock calls CPython, which plain Python cannot do for it.
+        token = _only_from_cache.set(head_start.steps > 0 and self.targetoptions["nogil"])
+        was_collecting = gc.isenabled()
+        gc.disable()  # The compiler makes millions of objects, and the collector would walk them again and again.
+        try:
+            return super()._compile_for_args(*arguments)  # type: ignore[misc]
+        except _NotCached:
+            return partial(head_start.run, self)
+        finally:
+            _only_from_cache.reset(token)
+            if was_collecting:
+                gc.enable()
+
+    @cached_property
+    def _callee(self) -> Any:
+        options: Any = self.targetoptions | {"no_cpython_wrapper": True}
+        return numba.jit(self.py_func, **options)
+
+    @property
+    def _numba_type_(self) -> Any:
+        """What other kernels call: a copy without the code that unpacks Python's objects, which is often the longer."""
+        return numba.typeof(self._callee)
+
+# %% ../../../nbs/core/runtime/00_jit.ipynb #b77f8166
 def _never_compiled(function: Any) -> Any:
     @wraps(function)
     def run(*arguments: Any) -> Any:
@@ -156,8 +171,7 @@ def _compiled(function: Function, **options: Any) -> Function:
     if function.__module__ == "__main__":
         return cast(Function, make())
     dispatcher = _cached_on_disk(make)
-    if options["nogil"]:  # The others call CPython, which plain Python cannot do for them.
-        head_start.give_to(dispatcher)
+    dispatcher.__class__ = _Dispatcher
     return cast(Function, dispatcher)
 
 
