@@ -9,6 +9,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from scipy import sparse
+from sklearn.compose import make_column_transformer
 from sklearn.datasets import make_classification
 from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LinearRegression, LogisticRegression
@@ -21,6 +22,7 @@ from sklearn.model_selection import (
     cross_val_score,
     cross_validate,
 )
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
@@ -213,6 +215,40 @@ def test_a_group_is_held_out_whole(how):
         Tree(), table.drop(columns="person"), "ill", groups=table["person"].tolist(), **how
     )
     assert figures(by_values).equals(figures(report))
+
+
+FORMS = {
+    "named": lambda table: table,
+    "numbered": lambda table: table.assign(person=table["person"].str[1:].astype(int)).rename(
+        columns={"person": "c7"}
+    ),
+    "in the index": lambda table: table.set_index("person"),
+    "Polars": pl.from_pandas,
+}
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("model", [Tree(), cm.DecisionTreeRegressor()], ids=type)
+def test_a_coin_flip_for_each_person_cannot_be_predicted_by_default(form, model):
+    figure, chance = ("accuracy", 0.5) if isinstance(model, Tree) else ("r2", -1)
+    reports = [cm.evaluate(model, FORMS[form](visits(seed)), "ill") for seed in range(6)]
+    assert np.mean([report.to_frame()[figure].iloc[0] for report in reports]) < chance + (
+        0.05 if chance > 0 else 0.3
+    )
+    assert all("held out together" in report.notes[0] for report in reports)
+    assert cm.evaluate(model, FORMS[form](visits(0)), "ill", groups=False).to_frame()[figure].iloc[0] > 0.7
+
+
+def test_units_are_found_for_other_models_and_named_beside_given_folds():
+    table = visits(0).assign(extra=lambda table: [{"a": 1}] * len(table))
+    nearest = make_pipeline(
+        make_column_transformer(("passthrough", ["height", "weight"])), KNeighborsClassifier(1)
+    )
+    assert cm.evaluate(nearest, table, "ill").to_frame()["accuracy"].iloc[0] < 0.62
+    leaky = cm.evaluate(nearest, table, "ill", cv=KFold(3))
+    assert leaky.to_frame()["accuracy"].iloc[0] > 0.9 and "rows of the same 'person'" in leaky.notes[0]
+    assert "group" not in cm.evaluate(Tree(), TABLE, "kind").title
 
 
 def test_rows_with_no_class_are_left_out():

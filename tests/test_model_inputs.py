@@ -192,6 +192,24 @@ def test_a_sample_is_never_empty_and_has_no_row_without_weight(weights):
     assert samples.any(axis=1).all() and not samples[:, np.array(weights) == 0].any()
 
 
+@each_model
+def test_small_numpy_integers_are_settings_like_any_other(model):
+    X, y = rare_class(400, 0)
+    settings = {
+        "n_estimators": 100,
+        "max_depth": 3,
+        "max_bins": 120,
+        "min_samples_leaf": 100,
+        "max_leaf_nodes": 4,
+    }
+    settings = {
+        name: each for name, each in (settings | {"keep_weights": True}).items() if name in model.get_params()
+    }
+    small = {name: each if each is True else np.int8(each) for name, each in settings.items()}
+    first, second = (clone(model).set_params(**each).fit(X, y).predict(X) for each in (settings, small))
+    assert np.array_equal(first, second)
+
+
 def test_a_callable_out_of_bag_score():
     X, _ = rare_class(300, 0)
     forest = cm.RandomForestRegressor(40, oob_score=mean_absolute_error, random_state=0).fit(X, X[:, 0])

@@ -109,7 +109,7 @@ def _said(learner: Any, X: Any, classes: NDArray[Any]) -> Shorts:
         return learner.majority.astype(np.uint16).take(learner.apply(X))
     return np.asarray(classes.searchsorted(learner.predict(X)), np.uint16)
 
-# %% ../../../nbs/trees/ensembles/10_adaboost_fitting.ipynb #03234343
+# %% ../../../nbs/trees/ensembles/10_adaboost_fitting.ipynb #5cef1d28
 MOST_KEPT_WEIGHTS = 250_000_000
 
 
@@ -168,9 +168,9 @@ class _Boosting(TableEstimator):
         check_bins(self.max_bins)
         check_flag("stop_at_zero_error", self.stop_at_zero_error)
         check_flag("keep_weights", self.keep_weights)
-        if self.keep_weights and n_rows * self.n_estimators > MOST_KEPT_WEIGHTS:
+        if self.keep_weights and n_rows * int(self.n_estimators) > MOST_KEPT_WEIGHTS:
             raise ValueError(
-                f"keep_weights would keep {n_rows * self.n_estimators:,} weights, past the limit of "
+                f"keep_weights would keep {n_rows * int(self.n_estimators):,} weights, past the limit of "
                 f"{MOST_KEPT_WEIGHTS:,}. Turn it off, or lower n_estimators."
             )
 

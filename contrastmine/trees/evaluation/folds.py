@@ -70,7 +70,7 @@ def _given_folds(X: Any, labels: Indices, cv: Any, groups: Indices | None) -> li
         raise ValueError("cv must give at least one fold, with labelled rows both to train on and to test.")
     return folds
 
-# %% ../../../nbs/trees/evaluation/05_folds.ipynb #45c83612
+# %% ../../../nbs/trees/evaluation/05_folds.ipynb #8e19c1dc
 def draw_folds(
     X: Any, labels: Indices, cv: Any, test_size: Any, seed: int | None, groups: Indices | None = None
 ) -> tuple[list[Fold], str]:
@@ -80,8 +80,7 @@ def draw_folds(
         folds = _given_folds(X, labels, cv, groups)
         return folds, f"{some(len(folds), 'given fold')} of {len(known):,} rows"
     held = None if test_size is None else count_of("test_size", test_size, len(known))
-    if not held:
-        check_whole("cv", cv, 2)
+    cv = 1 if held else check_whole("cv", cv, 2)
     if groups is None:
         parts, rows = _row_folds(labels[known], cv, held, seed), f"{len(known):,} rows"
     else:

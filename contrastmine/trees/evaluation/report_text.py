@@ -19,7 +19,7 @@ from ...core.runtime.display import escape, number, percent
 if TYPE_CHECKING:
     from contrastmine.trees.evaluation.report import Evaluation
 
-# %% ../../../nbs/trees/evaluation/03_report_text.ipynb #95cc0e0e
+# %% ../../../nbs/trees/evaluation/03_report_text.ipynb #e3ff6223
 MOST_SHOWN = 15  # classes
 SHARES = {"accuracy": "accuracy", "balanced_accuracy": "balanced accuracy", "f1": "mean F1"}
 AMOUNTS = {"auc": "AUC", "log_loss": "log loss", "r2": "R²", "rmse": "RMSE", "mae": "MAE"}
@@ -36,10 +36,11 @@ def _share_text(value: float, spread: float) -> str:
 
 
 def _amount_texts(values: pd.Series, spreads: pd.Series) -> list[str]:
-    """All to the same place: the third digit of the smallest, and at most the fifth of the largest."""
+    """All to the same place: the third digit of the smallest, unless that would make the largest long."""
     sizes = values[np.isfinite(values)].abs()
     scale = max(sizes.min(), sizes.max() / 100) if sizes.any() else 1.0
-    places = 3 if 0.5 <= sizes.max() <= 1 else 2 - math.floor(math.log10(scale))
+    places = 2 - math.floor(math.log10(scale))
+    places = min(places, 3) if sizes.max() >= 0.1 else places
     form = f"z,.{max(places, 0)}f" if -9 < places < 9 else ".3g"
     return [
         "" if np.isnan(value) else f"{value:{form}}" + ("" if np.isnan(spread) else f" ± {spread:{form}}")

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Scorers', 'named_models', 'seeded', 'read_task', 'Task', 'task_of', 'with_units', 'remarks_on', 'scorers_of']
 
-# %% ../../../nbs/trees/evaluation/04_task.ipynb #41ebe148
+# %% ../../../nbs/trees/evaluation/04_task.ipynb #44d293fb
 from collections import Counter
 from collections.abc import Callable, Hashable, Mapping
 from typing import Any, NamedTuple
@@ -21,8 +21,9 @@ from sklearn.utils import indexable
 
 from ...core.reading.columns import as_frame, check_column, read_column
 from ...core.runtime.arrays import Indices
-from ...core.runtime.checks import listing, suggestion
+from ...core.runtime.checks import listing, quietly, suggestion
 from ...core.runtime.display import some
+from ...core.survey.table import find_units
 from ..estimator.base import kind_of, seed_names
 from ..estimator.targets import as_vector, is_blank, read_classes, read_numbers, read_targets
 from .folds import Fold
@@ -113,7 +114,7 @@ def _group_numbers(cells: Any, n_rows: int) -> Indices:
         numbers if column.missing is None else np.where(column.missing, n_rows + np.arange(n_rows), numbers)
     )
 
-# %% ../../../nbs/trees/evaluation/04_task.ipynb #de7d77ae
+# %% ../../../nbs/trees/evaluation/04_task.ipynb #b88fea48
 class Task(NamedTuple):
     """A table and its target, read."""
 
@@ -125,6 +126,12 @@ class Task(NamedTuple):
     groups: Indices | None = None
     group_name: Hashable = None
     found: bool = False  # the groups were found, and not given
+
+    def without_unit(self) -> "Task":
+        """The task without the column of groups that was found, which says nothing of a new group."""
+        if not (self.found and isinstance(self.table, pd.DataFrame) and self.table.shape[1] > 1):
+            return self
+        return self._replace(table=self.table.drop(columns=self.group_name, errors="ignore"))
 
     def y(self, rows: Indices) -> NDArray[Any]:
         """The target of `rows`, as a model gets it."""
@@ -153,12 +160,39 @@ def task_of(X: Any, y: Any, groups: Any, is_regression: bool) -> Task:
         task, groups = task._replace(table=frame.drop(columns=name)), frame[name]
     return task._replace(groups=_group_numbers(groups, len(target)), group_name=name)
 
-# %% ../../../nbs/trees/evaluation/04_task.ipynb #2afa2cf4
+# %% ../../../nbs/trees/evaluation/04_task.ipynb #7c68224c
+def _is_readable(cells: pd.Series) -> bool:
+    try:
+        read_column(cells)
+    except (TypeError, ValueError):
+        return False
+    return True
+
+
 def with_units(task: Task) -> Task:
     """The task, with groups if its rows are repeated observations."""
-    return task
+    table = task.table
+    if not isinstance(table, pd.DataFrame):
+        if not (isinstance(table, np.ndarray) and table.ndim == 2):
+            return task
+        table = pd.DataFrame(table, copy=False).add_prefix("x")
+    if levels := [name for name in table.index.names if name is not None and name not in table.columns]:
+        table = table.reset_index(levels)
+    with quietly():
+        try:
+            units = find_units(table, task.target)
+        except (
+            TypeError,
+            ValueError,
+        ):  # Another library's model may take cells that this package cannot read.
+            units = find_units(table.loc[:, [_is_readable(cells) for _, cells in table.items()]], task.target)
+    return (
+        task
+        if units is None
+        else task._replace(groups=units.codes.astype(np.intp), group_name=units.name, found=True)
+    )
 
-
+# %% ../../../nbs/trees/evaluation/04_task.ipynb #4f87b8fc
 def remarks_on(task: Task, folds: list[Fold]) -> list[str]:
     """What a reader should know of how the rows were used."""
     remarks, labels, groups = [], task.labels, task.groups

@@ -78,7 +78,7 @@ def _run(answer: Callable[[Job], Answers], jobs: list[Job], n_jobs: Jobs, light:
         n_jobs = -1 if cluster_threads(-1) else effective_n_jobs(None)  # one, unless joblib says otherwise
     return list(spread(answer, jobs, n_jobs, "Evaluating"))
 
-# %% ../../../nbs/trees/evaluation/06_trials.ipynb #7b267738
+# %% ../../../nbs/trees/evaluation/06_trials.ipynb #5183cb4e
 MOST_CHANCES = 20_000_000  # held-out rows × classes
 
 
@@ -97,7 +97,8 @@ def _classified(model: Any, rows: Any, task: Task, test: Indices) -> tuple[Indic
     if affordable and hasattr(model, "predict_proba"):
         chances = _by_class(model, np.asarray(model.predict_proba(rows)), task, 0.0)
         figures = {"auc": auc(truth, chances), "log_loss": log_loss(truth, chances)}
-        if type(model) in FORESTS:  # To predict, it would only do the same work again.
+        # To predict would only do the same work again. But a tree breaks the near ties of weighted classes its own way.
+        if type(model) in FORESTS or (type(model) is DecisionTreeClassifier and model.class_weight is None):
             return chances.argmax(axis=1), figures
     elif affordable and hasattr(model, "decision_function"):
         margins = np.asarray(model.decision_function(rows))
@@ -137,15 +138,14 @@ def baseline_answer(task: Task, fold: Fold, scorers: Scorers) -> Answers:
             figures[name] = float(scorer(dummy, _safe_indexing(task.table, test), task.y(test)))
     return Answers(said, 0.0, figures)
 
-# %% ../../../nbs/trees/evaluation/06_trials.ipynb #4792cf66
+# %% ../../../nbs/trees/evaluation/06_trials.ipynb #dc0ddfe4
 def answers_of(
     models: dict[Hashable, Any], task: Task, folds: list[Fold], scorers: Scorers, n_jobs: Jobs
 ) -> dict[Hashable, list[Answers]]:
     """What each model says in each fold. This package's models are not shown a column of groups that was found."""
     own = task
     if isinstance(task.table, pd.DataFrame) and any(all_among([model], OWN) for model in models.values()):
-        hidden = [task.group_name] * (task.found and task.table.shape[1] > 1)
-        own = task._replace(table=_with_categoricals(task.table.drop(columns=hidden, errors="ignore"), folds))
+        own = task._replace(table=_with_categoricals(task.without_unit().table, folds))
 
     def answer(job: Job) -> Answers:
         model = models[job[0]]

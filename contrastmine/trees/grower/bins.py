@@ -98,10 +98,10 @@ def blurs(values: Floats, codes: NDArray[np.uint8], targets: NDArray[Any]) -> bo
     by_chance = 0 if targets.dtype.kind == "f" else 2 * in_bins**0.5  # A few changes of class prove nothing.
     return bool(by_value + by_chance < 0.75 * in_bins or by_value - by_chance > 1.5 * in_bins)
 
-# %% ../../../nbs/trees/grower/11_bins.ipynb #37a2af09
+# %% ../../../nbs/trees/grower/11_bins.ipynb #5a3bcfed
 def binning_of(max_bins: Any, targets: NDArray[Any], n_classes: int) -> Binning | None:
     """What an estimator's `max_bins` asks for."""
     labels = targets if n_classes else None
     if max_bins == "auto":
         return Binning(MOST_BINS, labels, targets)
-    return None if max_bins is None else Binning(max_bins, labels)
+    return None if max_bins is None else Binning(int(max_bins), labels)

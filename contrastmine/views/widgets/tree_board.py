@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_DEPTH', 'STRENGTHS', 'Trial', 'Trials', 'TreeBoard', 'explore_tree']
 
-# %% ../../../nbs/views/widgets/03_tree_board.ipynb #dd6cdd9c
+# %% ../../../nbs/views/widgets/03_tree_board.ipynb #1244b03d
 import copy
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -21,7 +21,7 @@ from ...core.runtime.display import percent
 from ...core.runtime.threads import progress
 from ...trees.estimator.targets import weigh_classes
 from ...trees.evaluation.folds import draw_folds
-from ...trees.evaluation.task import read_task
+from ...trees.evaluation.task import task_of, with_units
 from ...trees.single import pruning
 from ...trees.single.fitting import held_out
 from ...trees.single.tree import DecisionTreeClassifier
@@ -32,7 +32,7 @@ from ..plots.tree_diagram import tree_picture
 from .boards import Board
 from .controls import Choice
 
-# %% ../../../nbs/views/widgets/03_tree_board.ipynb #66e20cf7
+# %% ../../../nbs/views/widgets/03_tree_board.ipynb #9c569ec8
 MOST_DEPTH = 20
 STRENGTHS: dict[str, list[dict[str, Any]]] = {  # the settings of each pruning, from gentle to harsh
     "none": [{}],
@@ -54,8 +54,11 @@ class Trials:
     """Trees of any depth and pruning, on one split of a table."""
 
     def __init__(self, model: DecisionTreeClassifier, X: Any, y: Any, test_size: float) -> None:
-        table, classes, labels = read_task(X, y)
-        [(self.train, self.test)], self.how = draw_folds(table, labels, None, test_size, model.random_state)
+        task = with_units(task_of(X, y, None, is_regression=False))
+        table, classes, labels = task.without_unit().table, task.classes, task.labels
+        [(self.train, self.test)], self.how = draw_folds(
+            table, labels, None, test_size, model.random_state, task.groups
+        )
         self._rows, self._y = _safe_indexing(table, self.train), classes[labels[self.train]]
         self._deep = model.fit(self._rows, self._y)
         self._deep.target_name_ = y if isinstance(y, str | int) else getattr(y, "name", None) or "target"
