@@ -23,11 +23,11 @@ from ..runtime.arrays import Mask
 from ..runtime.partitions import is_partitioned
 from ..runtime.pickling import pickled_by_name
 
-# %% ../../../nbs/core/rules/00_rules.ipynb #4d2e4c7e
+# %% ../../../nbs/core/rules/00_rules.ipynb #a12f48b6
 AND, IMPLIES, ALWAYS = " and ", " => ", "(all rows)"
 MOST_RULES = 10_000_000  # that any search may hold
 
-
+# %% ../../../nbs/core/rules/00_rules.ipynb #76233f7d
 @pickled_by_name
 @dataclass(frozen=True, eq=False)
 class Rule:
