@@ -5,11 +5,11 @@ __version__ = "0.1.0"
 
 # %% auto #0
 __all__ = ['AdaBoostClassifier', 'DataWarning', 'DecisionTreeClassifier', 'DecisionTreeRegressor', 'RandomForestClassifier',
-           'RandomForestRegressor', 'RotationForestClassifier', 'Rule', 'RuleSet', 'association_rules', 'contrast_sets',
-           'datasets', 'evaluate', 'explore', 'explore_boosting', 'explore_tree', 'frequent_itemsets', 'plot', 'report',
-           'treatments']
+           'RandomForestRegressor', 'RotationForestClassifier', 'Rule', 'RuleSet', 'association_rules', 'changes',
+           'contrast_sets', 'datasets', 'evaluate', 'explore', 'explore_boosting', 'explore_tree', 'frequent_itemsets',
+           'plot', 'report', 'treatments']
 
-# %% ../nbs/00_package.ipynb #717d62d1
+# %% ../nbs/00_package.ipynb #a99dbe5b
 # ruff: noqa: F401
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -21,11 +21,12 @@ from .core.runtime import pickling as _pickling
 from .core.runtime.checks import DataWarning
 from .mining.baskets.association import association_rules
 from .mining.baskets.itemsets import frequent_itemsets
+from .mining.metrics.call import changes
 from .mining.stucco.call import contrast_sets
 from .mining.tar3.call import treatments
 from .trees.single.question import LeafQuestion  # so that a tree's saved rules can be opened
 
-# %% ../nbs/00_package.ipynb #ab97514f
+# %% ../nbs/00_package.ipynb #487eaedc
 if TYPE_CHECKING:
     from contrastmine.trees.ensembles.adaboost import AdaBoostClassifier
     from contrastmine.trees.ensembles.forest import RandomForestClassifier, RandomForestRegressor
@@ -64,6 +65,7 @@ _all_ = [
     "Rule",
     "RuleSet",
     "association_rules",
+    "changes",
     "contrast_sets",
     "datasets",
     "evaluate",

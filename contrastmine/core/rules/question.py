@@ -44,7 +44,7 @@ class Headline(NamedTuple):
     name: str  # a column of `Question.figures`
     is_share: bool = False
 
-# %% ../../../nbs/core/rules/06_question.ipynb #42dc52b3
+# %% ../../../nbs/core/rules/06_question.ipynb #afeabd7d
 QUESTIONS: dict[str, type] = {}
 
 
@@ -78,6 +78,10 @@ class Question(ABC):
 
     def baseline(self) -> NDArray[Any] | None:
         """The tallies of all rows, if they should be displayed above the rules."""
+        return None
+
+    def remainder(self, rules: "RuleSet") -> NDArray[Any] | None:
+        """The tallies of the rows that `rules` leave, if they should be displayed below them."""
         return None
 
     def asides(self, rules: "RuleSet") -> list[list[str]]:

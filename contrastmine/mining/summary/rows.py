@@ -70,7 +70,7 @@ def _add_rows(covers: Words, first_word: int, figures: Floats, binned: Binned, s
                         for entry in range(binned.ends[row], binned.ends[row + np.uint64(1)]):
                             add_four(sums, rule * bins + binned.listed[np.uint64(entry)], a, b, c, d)
 
-# %% ../../../nbs/mining/summary/02_rows.ipynb #44061796
+# %% ../../../nbs/mining/summary/02_rows.ipynb #af725273
 FRESH = "fresh"
 Conjunction = tuple[Any, ...]
 MOST_KEPT_BYTES = 2**26
@@ -98,6 +98,7 @@ class Packed:
     weights: Floats | None
     units: Longs | None
     given: dict[Any, Words]  # the bits of conditions
+    denominators: Floats | None = None
     made: dict[Term, Words] = field(default_factory=dict)  # the bits of terms, as a cache
 
     def __sizeof__(self) -> int:  # Dask manages its workers' memory by this.
@@ -138,7 +139,7 @@ class Packed:
             self.covers([rule]).view(np.uint8), count=len(self.labels), bitorder="little"
         ).view(bool)
 
-# %% ../../../nbs/mining/summary/02_rows.ipynb #83fde149
+# %% ../../../nbs/mining/summary/02_rows.ipynb #b51bb757
 def in_play(sheet: Sheet) -> Any:
     """An index of the rows that have a label."""
     return slice(None) if sheet.all_labelled else sheet.labels >= 0
@@ -190,6 +191,7 @@ def _pack(sheet: Sheet, features: Sequence[Feature], numeric: bool, heaviest: fl
         weights=None if sheet.weights is None else sheet.weights[used] / heaviest,
         units=None if sheet.units is None else sheet.units[used],
         given={None: everything, FRESH: everything},
+        denominators=None if sheet.denominators is None else sheet.denominators[used],
     )
 
 # %% ../../../nbs/mining/summary/02_rows.ipynb #93db6b3d
