@@ -26,7 +26,9 @@ def held_out(incidents: pd.DataFrame) -> set[int]:
 def is_a_cause(selected: Any, case: pd.DataFrame, causes: pd.Series) -> bool:
     """Whether the rows that are `selected` are exactly those of one of the `causes`."""
     for cause in causes:
-        tests = [case[name].astype(str) == value for name, value in (x.split("=") for x in cause.split(" and "))]
+        tests = [
+            case[name].astype(str) == value for name, value in (x.split("=") for x in cause.split(" and "))
+        ]
         if np.array_equal(np.all(tests, axis=0), selected):
             return True
     return False
@@ -35,7 +37,11 @@ def is_a_cause(selected: Any, case: pd.DataFrame, causes: pd.Series) -> bool:
 def incident_cases(incidents: pd.DataFrame, as_text: bool) -> dict[int, pd.DataFrame]:
     cases = {}
     for number, case in incidents.groupby("incident"):
-        case = case.dropna(axis=1, how="all").assign(now=case["minute"] == 0).drop(columns=["incident", "minute"])
+        case = (
+            case.dropna(axis=1, how="all")
+            .assign(now=case["minute"] == 0)
+            .drop(columns=["incident", "minute"])
+        )
         cases[number] = case.astype({name: str for name in LABELS if name in case and as_text})
     return cases
 
@@ -47,12 +53,18 @@ def incidents(args: argparse.Namespace) -> None:
     for as_text in (True, False):
         results = []
         for number, case in incident_cases(data, as_text).items():
-            seconds, rules = best_time(lambda case=case: cm.changes(case, "bad", "now", per="total"), repeats=2)
+            seconds, rules = best_time(
+                lambda case=case: cm.changes(case, "bad", "now", per="total"), repeats=2
+            )
             known = causes.loc[causes["incident"] == number, "cause"]
             hit = len(rules) > 0 and is_a_cause(rules[0].mask(case), case, known)
             results.append({"aside": number in aside, "hit": hit, "seconds": seconds, "lines": len(rules)})
         found = pd.DataFrame(results)
-        for name, part in [("tuned on", found[~found["aside"]]), ("set aside", found[found["aside"]]), ("all", found)]:
+        for name, part in [
+            ("tuned on", found[~found["aside"]]),
+            ("set aside", found[found["aside"]]),
+            ("all", found),
+        ]:
             rows.append(
                 {
                     "labels read as": "text" if as_text else "numbers",
@@ -87,11 +99,17 @@ Generated = tuple[pd.DataFrame, dict[str, Any]]
 Outcome = Callable[[np.random.Generator, Any, Any], Any]
 EVEN: dict[str, tuple[Outcome, dict[str, Any]]] = {
     "normal, +0.5": (lambda rng, score, arm: 2 * score + 0.5 * arm + rng.normal(size=len(arm)), {}),
-    "true or false, odds × 1.5": (lambda rng, score, arm: rng.logistic(size=len(arm)) < score + 0.4 * arm - 1, {}),
+    "true or false, odds × 1.5": (
+        lambda rng, score, arm: rng.logistic(size=len(arm)) < score + 0.4 * arm - 1,
+        {},
+    ),
     "rare events, no effect": (lambda rng, score, arm: rng.logistic(size=len(arm)) < score - 5, {}),
     "log-normal, × 1.2": (lambda rng, score, arm: rng.lognormal(score, 1.5) * (1 + 0.2 * arm), {}),
     "Pareto (1.5), +1": (lambda rng, score, arm: rng.pareto(1.5, len(arm)) * np.exp(score) + arm, {}),
-    "sum of log-normal, × 1.2": (lambda rng, score, arm: rng.lognormal(score, 1) * (1 + 0.2 * arm), {"agg": "sum"}),
+    "sum of log-normal, × 1.2": (
+        lambda rng, score, arm: rng.lognormal(score, 1) * (1 + 0.2 * arm),
+        {"agg": "sum"},
+    ),
 }
 
 
@@ -131,7 +149,9 @@ def repeated(units: int, in_both: bool) -> Callable[[np.random.Generator], Gener
 
 
 def even(args: argparse.Namespace) -> None:
-    makers = {f"{name}, {share:.0%} treated": even_trial(name, share) for name in EVEN for share in (0.5, 0.1)}
+    makers = {
+        f"{name}, {share:.0%} treated": even_trial(name, share) for name in EVEN for share in (0.5, 0.1)
+    }
     makers |= {f"overdispersed ratio, {rows:,} rows": overdispersed(rows) for rows in (100, 2000)}
     makers |= {"uneven weights": weighted}
     makers |= {f"{units:,} units in one arm each": repeated(units, False) for units in (50, 1000)}
@@ -163,8 +183,18 @@ def trials(args: argparse.Namespace) -> None:
                 if rules := cm.changes(data, "y", "arm", top=3):
                     selected, line = np.asarray(rules[0].mask(data)), rules.to_frame().iloc[0]
                     is_it = (selected & inside).sum() >= 0.9 * (selected | inside).sum()
-                    first, covered = first + is_it, covered + (is_it and line["low"] <= effect <= line["high"])
-            rows.append({"outcome": outcome, "segment": segment, f"first, of {RUNS // 4}": int(first), "interval covers": int(covered)})
+                    first, covered = (
+                        first + is_it,
+                        covered + (is_it and line["low"] <= effect <= line["high"]),
+                    )
+            rows.append(
+                {
+                    "outcome": outcome,
+                    "segment": segment,
+                    f"first, of {RUNS // 4}": int(first),
+                    "interval covers": int(covered),
+                }
+            )
     report("Trials with an extra effect in one segment", rows)
 
 
@@ -179,11 +209,13 @@ def mix(args: argparse.Namespace) -> None:
         is_it = rules.texts()[:1] == ["plan == 'pro'"]
         first, alone, line = first + is_it, alone + (is_it and len(rules) == 1), rules.to_frame().iloc[0]
         parts.append(abs(line["mix"]) / (abs(line["mix"]) + abs(line["rate"])))
-        others = rules.question.remainder(rules)
-        rest = cm.RuleSet(rules.question, (), rules.members[:1] * 0 - 1, others[None], extras={"p_value": np.ones(1)})
-        total = rules.to_frame()["contribution"].sum() + rest.to_frame()["contribution"].sum()
+        total = rules.to_frame()["contribution"].sum() + rules.question.others(rules)["contribution"]
         gaps.append(abs(total - data.groupby("arm")["y"].mean().diff().iloc[1]))
-    row = {f"first, of {RUNS // 4}": first, "and alone": alone, "median share that is mix": float(np.median(parts))}
+    row = {
+        f"first, of {RUNS // 4}": first,
+        "and alone": alone,
+        "median share that is mix": float(np.median(parts)),
+    }
     report("Half of one plan's people leave", [row | {"most that the total is off from pandas": max(gaps)}])
 
 

@@ -21,7 +21,7 @@ from ..rules.conditions import Cells
 from ..runtime.arrays import Floats, Ints, Longs, Mask
 from ..runtime.partitions import Parts
 
-# %% ../../../nbs/core/survey/07_sheets.ipynb #d6c69342
+# %% ../../../nbs/core/survey/07_sheets.ipynb #46160092
 Selector = Callable[[Any], Mask]
 
 
@@ -37,6 +37,7 @@ class Sheet:
     weights: Floats | None = None  # sampling weights
     units: Longs | None = None  # what each row observed, numbered from 0 alike in every partition
     strata: Ints | None = None  # from 0: rows that are alike in the columns held equal
+    denominators: Floats | None = None  # of a metric, which is then the target
 
     @property
     def cells(self) -> Cells:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['as_list', 'usable_columns', 'read_table', 'Units', 'find_units', 'Selector', 'Sheet', 'Table', 'sheet_of']
 
-# %% ../../../nbs/core/survey/00_table.ipynb #215b4fd5
+# %% ../../../nbs/core/survey/00_table.ipynb #d4cc56a9
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -32,7 +32,7 @@ from ..runtime.checks import listing, warn
 from ..runtime.partitions import Parts, is_partitioned
 from .agreement import agreed_columns, read_like
 from .amounts import counted_by, counted_note, read_amounts
-from .rows import Rows, read_frames, with_units
+from .rows import Read, Rows, read_frames, with_units
 from .screening import as_levels_if_id, may_be_id
 from .sheets import Selector, Sheet, Table, sheet_of
 from .units import find_unit
@@ -61,7 +61,7 @@ def usable_columns(
         )
     return [name for name in list(names) if name in allowed]
 
-# %% ../../../nbs/core/survey/00_table.ipynb #4eba7a4c
+# %% ../../../nbs/core/survey/00_table.ipynb #330f7aa7
 def _read_whole(
     frame: Any, names: list[Hashable], rows: Rows, ids: Collection[Hashable], n_jobs: int
 ) -> list[Column]:
@@ -94,9 +94,9 @@ def _unit_note(unit: Hashable, count: int, unnamed: int, found: bool) -> list[st
     )
 
 
-def _counted_notes(frames: Parts[Any], target: Hashable) -> list[str]:
+def _counted_notes(frames: Parts[Any], target: Hashable, measures: Sequence[Hashable]) -> list[str]:
     (name,) = type(frames)(frames.parts[:1]).gather(counted_by, target)
-    if name is None:
+    if name is None or name in measures:
         return []
     warn(counted_note(name))
     return [counted_note(name)]
@@ -112,7 +112,7 @@ def _may_be_units(data: Any, names: list[Hashable]) -> list[Hashable]:
     texts = ("String", "Categorical", "Binary")
     return [name for name in names if schema[name].is_numeric() or type(schema[name]).__name__ in texts]
 
-# %% ../../../nbs/core/survey/00_table.ipynb #8937e279
+# %% ../../../nbs/core/survey/00_table.ipynb #b84b96de
 def read_table(
     data: Any,
     target: Hashable,
@@ -125,30 +125,40 @@ def read_table(
     counts: Hashable | None = None,
     weights: Hashable | None = None,
     unit: Hashable | None = None,
+    measures: Sequence[Hashable] = (),
 ) -> Table:
-    """Read a pandas, Polars, Arrow or Dask table for a miner."""
+    """Read a pandas, Polars, Arrow or Dask table for a miner.
+
+    `measures` are read too, as the last columns. The first of them, and not the target, then shows what the unit is.
+    """
     local, seek = not is_partitioned(data), isinstance(unit, str) and unit == "auto"
     check_names(known := column_names(data) if local else data.columns)
     _check_target(data, known, target)
     (rows := Rows(target, counts, weights, None if seek else unit)).check(known)
-    names, all_names = usable_columns(known, target, columns, exclude, rows.names), known.tolist()
+    for name in measures:
+        check_column(known, name)
+        if name in rows.names:
+            raise ValueError(f"{name!r} is measured, so it cannot also be counts, weights or the unit.")
+    usable = usable_columns(known, target, columns, exclude, [*rows.names, *measures])
+    names, all_names = [*usable, *measures], known.tolist()
     spoken_for = {*names, target, *rows.names}
     excluded = _may_be_units(data, [name for name in all_names if name not in spoken_for] * seek)
     frames = rows.frames(data, [*names, *excluded] if given is None else None)
 
     cut = bins if isinstance(bins, Mapping) else ()
-    ids = {name for name in names if columns is None and may_be_id(name) and name not in cut}
+    ids = {name for name in usable if columns is None and may_be_id(name) and name not in cut}
     if local:
         read = with_namesakes(_read_whole(frames.parts[0], names, rows, ids, n_jobs), all_names)
         reads = read_frames(frames, rows, partial(sheet_of, read, given=given))
     else:
         read = with_namesakes(agreed_columns(data, frames, names, rows, ids), all_names)
         reads = read_frames(frames, rows, partial(read_like, agreed=read, given=given))
-    notes = [] if rows.amounts else _counted_notes(frames, target)
+    notes = [] if rows.amounts else _counted_notes(frames, target, measures)
 
     # The user's only column, or one that they cut, is what they want rules on.
-    suspects = [name for name in [*names * (len(names) > 1), *excluded] if name not in cut]
-    unit = find_unit(reads, read[:-1], suspects) if seek else unit
+    suspects = [name for name in [*usable * (len(usable) > 1), *excluded] if name not in cut]
+    judged = reads.map(_aimed_at, len(usable)) if measures else reads
+    unit = find_unit(judged, read[: len(usable)], suspects) if seek else unit
     sheets, count, unnamed = with_units(frames, reads, unit)
     if unit in names:
         place = names.index(unit)
@@ -156,6 +166,11 @@ def read_table(
     warn_of_doubts(read)
     notes += [] if unit is None else _unit_note(unit, count, unnamed, seek)
     return Table(read[:-1], read[-1], sheets, columns is not None, all_names, tuple(notes), unit, count)
+
+
+def _aimed_at(read: Read, place: int) -> Read:
+    sheet, frame = read
+    return replace(sheet, target=sheet.columns[place]), frame
 
 
 def _without(sheet: Sheet, place: int) -> Sheet:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['FEW_ROWS', 'MOST_LINES', 'LEAST_ROWS', 'LEAST_PHI', 'Settings', 'changes']
 
-# %% ../../../nbs/mining/metrics/08_call.ipynb #7a6a9549
+# %% ../../../nbs/mining/metrics/08_call.ipynb #c908ca0e
 import sys
 from collections import ChainMap
 from collections.abc import Hashable
@@ -20,9 +20,9 @@ from ...core.runtime.arrays import Mask
 from ...core.runtime.checks import check_alpha, check_choice, check_seed, check_whole, listing
 from ...core.runtime.threads import thread_count
 from ...core.survey.summaries import summarise
-from ...core.survey.table import as_list
+from ...core.survey.table import read_table
 from .ledger import Ledger
-from .metric import choose_periods, with_metric
+from .metric import choose_periods, numbers_in, with_metric
 from .question import Change, measuring
 from .segments import find_segments, restating
 from .verdicts import Scales, scales_of
@@ -32,7 +32,7 @@ from ..summary.evidence import Evidence
 from ..summary.features import features_of
 from ..summary.lines import as_rules, first, names_of
 from ..summary.rows import Rows
-from ..table.design import Study
+from ..table.design import Design, Study
 from ..table.divisions import divide_columns
 from ..tar3.given import selector, self_contained
 
@@ -68,7 +68,7 @@ def _restating_notes(space: Space, restates: Mask, question: Change) -> list[str
         note + f" Parts of {listing(partly)} that recur, such as the weekday, were used." * bool(partly)
     ] * bool(names)
 
-# %% ../../../nbs/mining/metrics/08_call.ipynb #26c868e6
+# %% ../../../nbs/mining/metrics/08_call.ipynb #1c80964d
 class Settings(NamedTuple):
     """The checked arguments of the search."""
 
@@ -83,7 +83,8 @@ MOST_LINES, LEAST_ROWS, LEAST_PHI = 100, 4, 0.5
 
 
 def _answer(study: Study, question: Change, settings: Settings) -> RuleSet:
-    table, alpha, units = study.table, settings.alpha, getattr(study.table, "unit_count", 0)
+    alpha, units = settings.alpha, study.table.unit_count
+    table = replace(study.table, columns=study.table.columns[: -len(question.columns)])
     rarest = min(question.periods.sizes)
     divisions, notes = divide_columns(table, settings.bins, settings.threads, rarest, with_text=True)
     features, unused = features_of(table, divisions, 1 if alpha is None else LEAST_ROWS)
@@ -106,7 +107,7 @@ def _answer(study: Study, question: Change, settings: Settings) -> RuleSet:
     )
     return replace(rules, notes=on_rules + [OUT_OF_BUDGET] * (not rules.exact) + notes)
 
-# %% ../../../nbs/mining/metrics/08_call.ipynb #baba4dce
+# %% ../../../nbs/mining/metrics/08_call.ipynb #5d7fcf8a
 def _check_metric(metric: Hashable, between: Hashable, per: Hashable | None, agg: str) -> None:
     check_choice("agg", agg, ("mean", "sum"))
     if per is not None and agg == "sum":
@@ -127,12 +128,16 @@ def _asked(
     table, (summary,) = study.table, summarise(study.table.sheets, [-1])
     if given is not None and summary.distinct + summary.missing == 0:
         raise ValueError(f"given matches no rows: {given}")
-    readings = tuple({column.name: column.reading for column in table.columns}[name] for name in names)
     study, periods, notes = with_metric(study, choose_periods(table.target, summary, groups), names)
-    question = Change(periods, names[0], (names[1:] or [None])[0], agg, readings, given, study.design)
-    return study, question, notes + target_notes(table, summary) + list(getattr(table, "notes", ()))
+    measured = table.columns[-len(names) :]
+    readings, levels = tuple(column.reading for column in measured), measured[0].levels
+    is_share = agg == "mean" and len(names) == 1 and bool(levels) and set(numbers_in(levels)) <= {0, 1}
+    question = Change(
+        periods, names[0], (names[1:] or [None])[0], agg, readings, given, study.design, (), is_share
+    )
+    return study, question, notes + target_notes(table, summary) + list(table.notes)
 
-# %% ../../../nbs/mining/metrics/08_call.ipynb #77c64496
+# %% ../../../nbs/mining/metrics/08_call.ipynb #50717e63
 @recorded
 def changes(
     data: Any,
@@ -200,12 +205,12 @@ def changes(
     Returns
     -------
     RuleSet
-        The segment that stands out most comes first. `to_frame()` has `rule`, `length`, `rows`; the metric `before` and
-        `after`; their `change`, with a 95% interval from `low` to `high` that allows for the search; `contribution`, which is
-        `mix` plus `rate`; the segment's `share_before` and `share_after` of the rows, or of `per`; and `p_value` and
-        `adjusted_p`, for its moving unlike the rest. For `contribution` a row counts under the first line that matches it, so
-        that the lines and all other rows add up to the whole change. `mix` comes from the segment growing or shrinking, and
-        `rate` from its own values moving.
+        The segment that stands out most comes first. `to_frame()` has `rule`, `length`, `rows`; the metric `before`
+        and `after`; their `change`, with a 95% interval from `low` to `high` that allows for the search;
+        `contribution`, which is `mix` plus `rate`; the segment's `share_before` and `share_after` of the rows, or of
+        `per`; and `p_value` and `adjusted_p`, for its moving unlike the rest. For `contribution` a row counts under
+        the first line that matches it, so that the lines and all other rows add up to the whole change. `mix` comes
+        from the segment growing or shrinking, and `rate` from its own values moving.
     """
     _check_metric(metric, between, per, agg)
     check_seed(random_state)
@@ -215,10 +220,12 @@ def changes(
         self_contained(given, ChainMap(caller.f_locals, caller.f_globals)),
         [metric, *[per] * (per is not None)],
     )
-    columns = None if columns is None else [*as_list(columns), *names]
-    study = Study.read(
-        data, between, columns, exclude, bins, selector(given), counts, weights, unit, None, settings.threads
+    table = read_table(
+        data, between, columns, exclude, selector(given), settings.threads,
+        bins=bins, counts=counts, weights=weights, unit=unit, measures=names,
+    )  # fmt: skip
+    study, question, notes = _asked(
+        Study(table, Design(counts, weights, table.unit)), names, agg, groups, given
     )
-    study, question, notes = _asked(study, names, agg, groups, given)
     rules = _answer(study, question, settings)
     return replace(rules, notes=rules.notes + notes)

@@ -50,12 +50,12 @@ def powers(d: Floats, e: Floats) -> Floats:
     terms = np.sign(d + abs(e)), d, e, d * d, d * e, e * e, d * d * d
     return np.stack([each.sum(axis=-1) for each in terms], axis=-1)
 
-# %% ../../../nbs/mining/metrics/03_comparisons.ipynb #80b8454d
+# %% ../../../nbs/mining/metrics/03_comparisons.ipynb #c13d04ac
 SIGNS = np.array([[-1.0, 1.0], [1.0, -1.0]])[:, None, :]
 
 
 def unevenness(means: Floats, sizes: Floats, scale: str) -> tuple[Floats, Floats]:
-    """How much more the inside changed than the rest on this `scale`; and by how much each of the `means` moves that."""
+    """How much more the inside changed than the rest on this `scale`; and the slope of that in each mean."""
     if scale == "amount":
         return (SIGNS * means).sum(axis=(0, 2)), np.ones_like(means)
     steps, top = over(SIGNS, sizes), 1.0 if scale == "odds" else 1e100
@@ -170,9 +170,9 @@ class Compared:
         p_values = fisher(hits[:, 1], hits.sum(axis=1), rows[:, 1], rows.sum(axis=1), two_sided=True)
         return shares[:, 1] - shares[:, 0], p_values
 
-# %% ../../../nbs/mining/metrics/03_comparisons.ipynb #f440d10b
+# %% ../../../nbs/mining/metrics/03_comparisons.ipynb #398a1ad0
 def _share_errors(sizes: Floats) -> Floats:
-    """By side, rule and period: what a denominator adds to the change in the rule's share, if that is the same in both."""
+    """By side, rule and period: what a denominator adds to the error of the change in the rule's share."""
     wholes = sizes.sum(axis=0)
     pooled = over(sizes[0].sum(axis=1), wholes.sum(axis=1))[:, None]
     return np.stack([1 - pooled, -pooled]) * over(SIGNS[0], wholes)

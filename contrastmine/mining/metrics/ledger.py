@@ -17,13 +17,13 @@ from ...core.runtime.arrays import Floats, Ints, Longs
 from ...core.runtime.statistics import share
 from ..summary.rows import Conjunction, Figures, Packed, Rows
 
-# %% ../../../nbs/mining/metrics/02_ledger.ipynb #8bcfbe05
+# %% ../../../nbs/mining/metrics/02_ledger.ipynb #90ce775d
 Amounts = Callable[[Packed, slice], Sequence[Floats | float]]
 
 
 def _total_sizes(packed: Packed, amounts: Amounts) -> Floats:
     counts = np.ones(len(packed.labels)) if packed.counts is None else packed.counts
-    return np.array([(abs(each) * counts).sum() for each in amounts(packed, slice(None))])
+    return np.array([(np.abs(each) * counts).sum() for each in amounts(packed, slice(None))])
 
 
 def _rounded(amounts: Amounts, shifts: Floats, packed: Packed, rows: slice) -> Floats:

@@ -5,10 +5,10 @@
 # %% auto #0
 __all__ = ['writers', 'Change', 'measuring']
 
-# %% ../../../nbs/mining/metrics/07_question.ipynb #44bc9a5e
+# %% ../../../nbs/mining/metrics/07_question.ipynb #dc105d4d
 import math
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -89,7 +89,7 @@ def _shown(question: "Change", rules: RuleSet) -> list[display.Figure]:
 def _rough_percent(share: float) -> str:
     return display.percent(share, 0 if share in (0, 1) or 0.095 <= share <= 0.99 else 1)
 
-# %% ../../../nbs/mining/metrics/07_question.ipynb #de883d68
+# %% ../../../nbs/mining/metrics/07_question.ipynb #c9d557da
 @dataclass(frozen=True)
 class Change(Question):
     """Where did this metric move?"""
@@ -103,7 +103,7 @@ class Change(Question):
     agg: str
     readings: tuple[Reading, ...]  # of `metric`, and of any `per`
     given: Rule | str | None = None
-    design: Design = Design()
+    design: Design = field(default_factory=Design)
     everything: tuple[float, ...] = ()  # the tallies of all rows
     is_share: bool = False  # whether the metric is true or false
     factor: float = 1.0  # the multiplier of the p-values of rules that were not chosen on these rows
@@ -119,10 +119,17 @@ class Change(Question):
             return f"{self.metric} per {self.per}"
         return f"{'total' if self.agg == 'sum' else 'share of' if self.is_share else 'mean'} {self.metric}"
 
+    def _figures_from(self, tallies: Floats) -> dict[str, float]:
+        figures = figures_of(tallies[None], self.baseline(), self.agg, np.ones(1))
+        return {name: values.item() for name, values in figures.items()}
+
     def overall(self) -> dict[str, float]:
         """The figures of all rows."""
-        figures = figures_of(self.baseline()[None], self.baseline(), self.agg, np.ones(1))
-        return {name: values.item() for name, values in figures.items()}
+        return self._figures_from(self.baseline())
+
+    def others(self, rules: RuleSet) -> dict[str, float]:
+        """The figures of the rows that count under none of the `rules`."""
+        return self._figures_from(self.remainder(rules))
 
     def writers(self) -> tuple[Callable[[float], str], Callable[[float], str]]:
         """How to write a value of the metric, and a change in it."""
@@ -197,7 +204,7 @@ class Change(Question):
     def recount(self, rules: RuleSet, data: Any) -> RuleSet:
         return _recount(self, rules.pruned(), data)
 
-# %% ../../../nbs/mining/metrics/07_question.ipynb #34b1507b
+# %% ../../../nbs/mining/metrics/07_question.ipynb #6382c5f8
 def _asides(question: Change, tallies: Floats) -> list[str]:
     (before, after), own = tallies[:2], tallies[OWN][:2].sum()
     asides = [f"only in {question.periods.headings[int(after > 0)]}"] * bool((before > 0) != (after > 0))
@@ -223,7 +230,7 @@ def _recount(question: Change, rules: RuleSet, data: Any) -> RuleSet:
     given = selector(question.given)
     study = Study.again(data, [*rules.conditions, *measures], question.periods, given, question.design)
     study, periods, notes = with_metric(study, question.periods, question.columns)
-    ledger = Ledger(Rows(study.table.sheets, numeric=True), getattr(study.table, "unit_count", 0))
+    ledger = Ledger(Rows(study.table.sheets, numeric=True), study.table.unit_count)
     question = measuring(
         replace(question, periods=periods, design=study.design, factor=float(len(rules))), ledger
     )

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from ...core.runtime.jit import bare, bare_inlined
 
-# %% ../../../nbs/mining/summary/12_shifts.ipynb #c6b2858b
+# %% ../../../nbs/mining/summary/12_shifts.ipynb #d4d8b392
 Sums = tuple[float, float, float, float]
 Side = tuple[float, float, float, float, float, float, float]
 
@@ -32,7 +32,7 @@ class Trend(NamedTuple):
 
 @bare_inlined
 def side_of(first: Sums, second: Sums, lean: float) -> Side:
-    """Before and after: the denominators, the mean residuals and the squared denominators. Then the scatter about those means."""
+    """Before and after: the denominators, mean residuals and squared denominators. Last, the scatter in all."""
     size0, size1 = first[0] - first[2], first[2]
     mean0 = (lean * first[3] - first[1]) / (1 - lean) / size0 if second[0] > 0 and size0 > 0 else 0.0
     mean1 = first[3] / size1 if second[3] > 0 and size1 > 0 else 0.0
