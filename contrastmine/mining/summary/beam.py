@@ -87,7 +87,7 @@ def _level_order(space: Space, sums: Floats) -> Ints | None:
     order[:, bins] = bins[np.lexsort([effects, np.broadcast_to(owners, effects.shape)])]
     return order
 
-# %% ../../../nbs/mining/summary/04_beam.ipynb #c965dc01
+# %% ../../../nbs/mining/summary/04_beam.ipynb #5f096fa2
 class Candidate(NamedTuple):
     """A rule that the beam proposes."""
 
@@ -153,7 +153,7 @@ class Scan(NamedTuple):
                     sum(term.cost for term in parent.terms),
                     sum(term.size for term in parent.terms),
                 )
-        described = Parent(own[0], own[1], np.array([parent.line >= 0 for parent in parents]), is_open)
+        described = Parent(own[0], own[1], is_open)
         merits, spans, totals = np.full(shape, NEVER), np.zeros(shape, np.int32), sums[:, :, -1].copy()
         best_conditions(
             self.standard, described, running, totals, space.starts, space.spans, space.offers, merits, spans

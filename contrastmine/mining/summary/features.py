@@ -126,7 +126,7 @@ def _cyclic_spans(bins: int, has_missing: bool) -> Spans:
 def _single_spans(bins: int, sides: tuple[bool, ...], has_missing: bool) -> Spans:
     return _priced([Span(each, each, side, 1) for each in range(1, bins + 1) for side in sides], has_missing)
 
-# %% ../../../nbs/mining/summary/01_features.ipynb #f2f5506f
+# %% ../../../nbs/mining/summary/01_features.ipynb #1c338b9b
 class Term(NamedTuple):
     """A condition on one feature."""
 
@@ -173,7 +173,11 @@ class Feature(ABC):
         """Whether another of its conditions matches exactly the other rows."""
         return not (self.has_missing and term.tests_value)
 
-# %% ../../../nbs/mining/summary/01_features.ipynb #c960e065
+    def opposite(self, term: Term) -> Term | None:
+        """The condition for the other known cells, if there is one."""
+        return term._replace(negated=not term.negated) if term.tests_value else None
+
+# %% ../../../nbs/mining/summary/01_features.ipynb #4bac42a7
 @dataclass(frozen=True, eq=False)
 class Nominal(Feature):
     """Levels, of which the first `len(codes)` may be named. The rare ones share the last bin."""
@@ -197,6 +201,19 @@ class Nominal(Feature):
         levels = tuple(self.column.value_of(self.codes[each - 1]) for each in bins)
         return Levels(self.column.name, levels, negated, reading=self.column.reading)
 
+    def opposite(self, term: Term) -> Term | None:
+        others = (
+            tuple(each for each in range(1, self.bins + 1) if each not in term.bins) if self.bins < 12 else ()
+        )
+        if (
+            term.tests_value
+            and not term.negated
+            and 0 < len(others) <= len(term.bins)
+            and self.bins == len(self.codes)
+        ):
+            return term._replace(bins=others)
+        return super().opposite(term)
+
 
 @dataclass(frozen=True, eq=False)
 class Disjoint(Feature):
@@ -219,9 +236,12 @@ class Disjoint(Feature):
         return Range(self.column.name, *self.ends(bins), reading=self.column.reading)
 
     def has_opposite(self, term: Term) -> bool:
-        return super().has_opposite(term) and (self.bins == 2 or not term.tests_value)
+        return super().has_opposite(term) and (not term.tests_value or self.opposite(term) is not None)
 
-# %% ../../../nbs/mining/summary/01_features.ipynb #01b29480
+    def opposite(self, term: Term) -> Term | None:
+        return term._replace(bins=(3 - term.bins[0],)) if self.bins == 2 and term.tests_value else None
+
+# %% ../../../nbs/mining/summary/01_features.ipynb #a3c93e2a
 @dataclass(frozen=True, eq=False)
 class Ordered(Disjoint):
     """Thresholds and ranges on a grid of cuts."""
@@ -250,9 +270,10 @@ class Ordered(Disjoint):
     def _value_test(self, bins: tuple[int, ...], negated: bool) -> Condition:
         return self.between(*self.ends(bins))
 
-    def has_opposite(self, term: Term) -> bool:
-        one_sided = not term.tests_value or term.bins[0] == 1 or term.bins[-1] == self.bins
-        return Feature.has_opposite(self, term) and one_sided
+    def opposite(self, term: Term) -> Term | None:
+        if not term.tests_value or not (term.bins[0] == 1 or term.bins[-1] == self.bins):
+            return None
+        return term._replace(bins=tuple(each for each in range(1, self.bins + 1) if each not in term.bins))
 
 # %% ../../../nbs/mining/summary/01_features.ipynb #91dfecdb
 @dataclass(frozen=True, eq=False)

@@ -17,7 +17,7 @@ from ...core.runtime.jit import bare, bare_inlined
 from .features import EXTRA_SIZE, Spans
 from .shifts import Sums, Trend, change_merits
 
-# %% ../../../nbs/mining/summary/03_merit.ipynb #7cd9514c
+# %% ../../../nbs/mining/summary/03_merit.ipynb #6cb129d1
 CONTRAST, LIFT, WRACC, CHANGE = range(4)
 Merits = tuple[float, float, float]
 NEVER = -math.inf
@@ -48,8 +48,7 @@ class Parent(NamedTuple):
     """The rules to extend."""
 
     costs: Floats
-    sizes: Floats
-    is_line: Mask  # its child would take its place, so only what the new condition adds is counted
+    sizes: Floats  # 0 for a line, like its cost, since its child would take its place
     is_open: Mask  # by feature
 
 # %% ../../../nbs/mining/summary/03_merit.ipynb #fdc986d7
@@ -130,7 +129,7 @@ def _treatment_merits(
         return as_line * rows, sure, total
     return as_line, sure, total / math.sqrt(rows * math.sqrt(rows))
 
-# %% ../../../nbs/mining/summary/03_merit.ipynb #09d6bd55
+# %% ../../../nbs/mining/summary/03_merit.ipynb #741dbe0b
 @bare_inlined
 def _run(running: Floats, first: int, last: int) -> Sums:
     low, high = np.uint64(first), np.uint64(last + 1)
@@ -171,7 +170,6 @@ def best_conditions(
     """
     outcomes, feature_cost = len(running), math.log(len(starts))
     for parent in range(len(parents.costs)):
-        is_line = parents.is_line[parent]
         for feature in range(len(starts)):
             start, price = starts[feature], standard.prices[feature]
             for span in range(
@@ -189,7 +187,7 @@ def best_conditions(
                     inside, known = _sides(running[0, parent], _four(totals[0, parent]), start, spans, span)
                     alone = _sides(running[1, parent], _four(totals[1, parent]), start, spans, span)
                     is_backed = standard.matters[feature] and _raises(*alone, spans.cost[span])
-                    needed = 0.0 if is_backed else (price + 2 * cost) * standard.cost_weight
+                    needed = (2 + spans.cost[span] if is_backed else price + 2 * cost) * standard.cost_weight
                     found = _treatment_merits(standard, inside, known, needed, cost, size)
                 else:
                     gain = within = deviation = 0.0
@@ -197,7 +195,8 @@ def best_conditions(
                     for group in range(outcomes):
                         total, spread = _four(totals[group, parent]), standard.spreads[group]
                         inside, known = _sides(running[group, parent], total, start, spans, span)
-                        whole = total if is_line else _four(standard.wholes[group])
+                        # Alone or added to a line, a test of a value gets no credit for the missing cells.
+                        whole = known if parents.sizes[parent] == 0 else _four(standard.wholes[group])
                         gains = _group_gains(inside, known, whole, rows, spread)
                         gain, within = gain + gains[0], within + gains[1]
                         deviation = max(deviation, abs(inside[3]) / (spread * rows))

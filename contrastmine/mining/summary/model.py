@@ -16,7 +16,7 @@ from scipy import special
 
 from ...core.runtime.arrays import Floats, Ints
 
-# %% ../../../nbs/mining/summary/05_model.ipynb #295b02de
+# %% ../../../nbs/mining/summary/05_model.ipynb #c9a696d8
 class Fit(NamedTuple):
     """The model of one group."""
 
@@ -37,14 +37,15 @@ def _fit(
     best, step, level_step = np.inf, np.zeros(len(effects)), np.zeros(len(intercepts))
     for _ in range(50):
         odds = intercepts[strata] + inside @ effects
-        deviance = 2 * float(rows @ np.logaddexp(0, odds) - hits @ odds)
+        small = np.exp(-abs(odds))
+        deviance = 2 * float(rows @ (odds.clip(0) + np.log1p(small)) - hits @ odds)
         if (
             penalised := deviance + PENALTY * float(effects @ effects)
         ) > best:  # Too far: go half of the way back.
             step, level_step = step / 2, level_step / 2
             effects, intercepts = effects - step, intercepts - level_step
             continue
-        best, chances = penalised, special.expit(odds)
+        best, chances = penalised, np.where(odds > 0, 1, small) / (1 + small)
         variances, excess = rows * chances * (1 - chances) + 1e-12, hits - rows * chances
         weighted = inside * variances[:, None]
         # The intercepts are eliminated, so that thousands of strata cost little.
@@ -52,9 +53,14 @@ def _fit(
         means, spare = by_stratum / totals[:, None], np.add.reduceat(excess, firsts)
         inverse = np.linalg.inv(inside.T @ weighted - by_stratum.T @ means + ridge)
         slope = excess @ inside - spare @ means - PENALTY * effects
-        fit = Fit(intercepts, effects, chances, deviance, effects**2 / np.maximum(inverse.diagonal(), 1e-300))
         step = inverse @ slope
-        if slope @ step + spare @ (spare / totals) < 0.01:
+        to_come = float(
+            slope @ step + spare @ (spare / totals)
+        )  # The fall in deviance that the step promises.
+        fit = Fit(
+            intercepts, effects, chances, deviance - to_come, effects**2 / inverse.diagonal().clip(1e-300)
+        )
+        if to_come < 0.01 + 2e-5 * deviance:
             break
         level_step = spare / totals - means @ step
         shrink = min(1.0, 5 / max(abs(step).max(initial=0), abs(level_step).max()))

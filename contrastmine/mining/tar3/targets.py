@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['FARTHEST', 'Worth', 'Aim', 'check_rows', 'choose_aim']
 
-# %% ../../../nbs/mining/tar3/03_targets.ipynb #4e6cab5f
+# %% ../../../nbs/mining/tar3/03_targets.ipynb #0bb58bd4
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -17,7 +17,7 @@ import numpy as np
 from ...core.reading.columns import Column
 from ...core.rules.conditions import value_text
 from ...core.rules.ruleset import saved_as
-from ...core.runtime.arrays import Floats
+from ...core.runtime.arrays import Floats, Indices, Longs
 from ...core.runtime.checks import listing
 from ...core.runtime.partitions import Parts
 from ...core.survey.summaries import Summary, summarise, summary_of
@@ -64,7 +64,7 @@ class Worth:
     def value_of(self, worths: Any) -> Any:
         return self.origin + self.sign * worths
 
-# %% ../../../nbs/mining/tar3/03_targets.ipynb #8b27a320
+# %% ../../../nbs/mining/tar3/03_targets.ipynb #f2937ad2
 FARTHEST = 10_000
 
 
@@ -82,22 +82,36 @@ def _usual_ends(summary: Summary) -> tuple[float, float]:
     )
 
 
+def _band_starts(values: Floats, counts: Longs) -> Indices:
+    """Where bands begin: a third of them at equal counts, and then each where it removes most variance."""
+    rows, totals = (np.append(0, np.cumsum(each)) for each in (counts, counts * values))
+    if len(values) <= (bands := int(np.clip(rows[-1] / 500, 12, 24))):
+        return np.arange(len(values))
+    edges = np.unique(rows.searchsorted(np.linspace(0, rows[-1], bands // 3 + 1)))
+    places = np.arange(1, len(values))
+    while len(edges) <= bands:
+        low, high = (edges[edges.searchsorted(places, side="right") - back] for back in (1, 0))
+        below, inside = rows[places] - rows[low], rows[high] - rows[low]
+        excess = totals[places] - totals[low] - (totals[high] - totals[low]) * below / inside
+        removed = np.where(below > 0, excess**2 * inside / np.maximum(below * (inside - below), 1), -1)
+        edges = np.union1d(edges, places[removed.argmax()])
+    return edges[:-1]
+
+
 def _bands(column: Column, summary: Summary, sign: int) -> tuple[Classes, Worth]:
     values, ends = summary.values, np.cumsum(summary.counts)
     if max(abs(float(values[0])), abs(float(values[-1]))) > 1e290:
         cause = "infinite values" if np.isinf(values).any() else "values past 1e290"
         raise ValueError(f"Column {column.name!r} has {cause}, so it has no mean. Replace or drop them.")
-    rows, starts = int(ends[-1]), np.arange(len(values))
-    if len(values) > (bands := int(np.clip(rows / 500, 8, 24))):
-        by_count = np.searchsorted(ends, np.linspace(0, rows, bands * 2 // 3, endpoint=False), side="right")
-        by_width = np.searchsorted(values, np.linspace(values[0], values[-1], bands // 3 + 2)[1:-1])
-        after_common = np.flatnonzero(summary.counts[:-1] > rows / 4) + 1
-        tails = np.searchsorted(ends, rows * np.array([1, 8, 504, 511]) / 512, side="right")
-        starts = np.unique(np.concatenate([by_count, by_width, after_common, tails]))
+    rows, usual = int(ends[-1]), _usual_ends(summary)
+    starts = _band_starts(
+        (values.astype(np.float64).clip(*usual) - usual[0]) / (usual[1] - usual[0] or 1), summary.counts
+    )
     # In a thinned summary a band reaches up to the next one.
     tops = np.append(values[starts[1:] - (not summary.thinned)], values[-1])
-    usual = tuple(sorted(sign * end for end in _usual_ends(summary)))
-    worth = Worth((), (), sign, 0.0, 2.0 ** min(52, 62 - rows.bit_length()), usual)
+    worth = Worth(
+        (), (), sign, 0.0, 2.0 ** min(52, 62 - rows.bit_length()), tuple(sorted(sign * end for end in usual))
+    )
     lowest, highest = np.sort([worth.of_values(values[starts]), worth.of_values(tops)], axis=0).tolist()
     levels, sizes = tuple(map(column.value_of, values[starts])), np.add.reduceat(summary.counts, starts)
     scaled = worth.scaled(worth.of_values(values))

@@ -24,13 +24,11 @@ from ..table.design import Study
 from ..table.folds import Folds
 from .question import Outcome
 
-# %% ../../../nbs/mining/tar3/05_validation.ipynb #e77ede43
+# %% ../../../nbs/mining/tar3/05_validation.ipynb #8c68ed02
 def held_out_means(outcome: Outcome, held_out: Study, found: RuleSet, ranks: int) -> Floats:
     """The mean score on `held_out` of the first `ranks` treatments that were `found` without it."""
-    rules = [(), *(rule.conditions for rule in found[:ranks])]
-    everything, *own = outcome.means(outcome.tallies(outcome.evidence_in(held_out), rules)).tolist()
-    means = np.full(ranks, everything)
-    means[: len(own)] = np.where(np.isnan(own), everything, own)
+    rules, means = [rule.conditions for rule in found[:ranks]], np.full(ranks, np.nan)
+    means[: len(rules)] = outcome.means(outcome.tallies(outcome.evidence_in(held_out), rules))
     return means
 
 # %% ../../../nbs/mining/tar3/05_validation.ipynb #927f0dc4
@@ -47,7 +45,7 @@ def stability(rows: Rows, rules: RuleSet, by_fold: Sequence[RuleSet]) -> Floats:
     folds = np.split(alike, np.cumsum([len(each) for each in (rules, *by_fold[:-1])]))[1:]
     return np.asarray(np.mean([fold.any(axis=0) for fold in folds], axis=0))
 
-# %% ../../../nbs/mining/tar3/05_validation.ipynb #b3d0bd22
+# %% ../../../nbs/mining/tar3/05_validation.ipynb #c9012d3b
 MOST_VALIDATED = 200
 
 
@@ -83,7 +81,7 @@ def cross_validated(
         return rules
     by_fold, means = zip(*results, strict=True)
     figures = {
-        "cv_mean": np.mean(means, axis=0),
+        "cv_mean": np.ma.masked_invalid(means).mean(axis=0).filled(outcome.mean),
         "stability": stability(Rows(sheets), rules[:ranks], by_fold),
     }
     extras = {
