@@ -108,8 +108,8 @@ def explained(args: argparse.Namespace) -> None:
         report(f"Share of a black box's gain that ten conditions explain: tables {title}", rows)
 
 
-WORDS = "user session request cache queue worker index token reply upload thread socket page record file job".split()
-ACTS = "opened closed started finished retried loaded saved skipped reset moved".split()
+WORDS = ["user", "session", "request", "cache", "queue", "worker", "index", "token", "reply", "upload", "thread", "socket", "page", "record", "file", "job"]
+ACTS = ["opened", "closed", "started", "finished", "retried", "loaded", "saved", "skipped", "reset", "moved"]
 
 
 def crash_log(rng: np.random.Generator, rows: int) -> tuple[pd.DataFrame, dict[str, Any]]:

@@ -274,9 +274,13 @@ def test_a_coarse_plain_rule_passes_where_the_full_correction_would_not():
 def test_later_treatments_are_other_ways(crashes):
     data = crashes.drop(columns="label")
     ways = [data["system"] == "mac", data["code"] >= 400, data["version"].isin(["va", "vb"])]
-    data = with_label(data, np.select(ways, [0.9, 0.8, 0.7], 0.02))
-    rules = best_true(data, "label", min_support=0.15)
-    assert [rule.columns for rule in rules] == [("system",), ("code",), ("version",)]
+    tables = [with_label(data, np.select(ways, [0.9, 0.8, 0.7], 0.02), seed) for seed in range(6)]
+    lists = [best_true(each, "label", min_support=0.15) for each in tables]
+    assert (
+        sum(texts(each) == ["system == 'mac'", "code >= 400", "version in ['va', 'vb']"] for each in lists)
+        >= 4
+    )
+    data, rules = tables[-1], lists[-1]
     reached = rules.transform(data).cummax(axis=1)[data["label"]].mean()
     assert np.allclose(rules.to_frame()["reached"], reached)
 

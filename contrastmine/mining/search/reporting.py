@@ -22,7 +22,7 @@ def rule_set(question: Question, coding: Coding, found: Found) -> RuleSet:
         question, coding.conditions, members, found.hits.counts, exact=found.exact, more=found.more
     )
 
-# %% ../../../nbs/mining/search/08_reporting.ipynb #d396e2c1
+# %% ../../../nbs/mining/search/08_reporting.ipynb #f4da70ba
 NO_CONDITIONS = (
     "Nothing was found, because no column gives a condition. Name columns to bring back any set aside."
 )
@@ -38,4 +38,4 @@ UNTESTED = "The rules were not tested (alpha=None), so any of them may be chance
 def target_notes(table: Table, summary: Summary) -> list[str]:
     rows = some(summary.missing, "row was", "rows were")
     left_out = [f"{rows} left out, because {table.target.name!r} is missing."]
-    return [*table.target.notes, *left_out * (summary.missing > 0)]
+    return [*table.notes, *table.target.notes, *left_out * (summary.missing > 0)]

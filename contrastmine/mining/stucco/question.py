@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_NUMBERED_GROUPS', 'is_continuous', 'choose_groups', 'choose_focus', 'Contrast']
 
-# %% ../../../nbs/mining/stucco/01_question.ipynb #7a5f222a
+# %% ../../../nbs/mining/stucco/01_question.ipynb #05cd4af5
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -36,7 +36,7 @@ from contrastmine.mining.table.classes import (
     labelled,
 )
 from ..table.counting import Counter
-from ..table.design import Design, Study
+from ..table.design import PLAIN, Design, Study
 from ..tar3.given import selector
 
 # %% ../../../nbs/mining/stucco/01_question.ipynb #544438ae
@@ -156,7 +156,7 @@ def _shown(question: "Contrast", rules: RuleSet) -> list[display.Figure]:
         display.chances("adjusted p", figures["adjusted_p"]),
     ]
 
-# %% ../../../nbs/mining/stucco/01_question.ipynb #d2348fb9
+# %% ../../../nbs/mining/stucco/01_question.ipynb #903569ed
 @dataclass(frozen=True)
 class Contrast(Question):
     """How do these groups differ?"""
@@ -171,7 +171,7 @@ class Contrast(Question):
     focus: int | None = None  # the group that rules are worded toward
     selected: bool = False  # whether the rules were chosen on these rows
     given: Rule | str | None = None
-    design: Design = Design()
+    design: Design = PLAIN
     weighted_sizes: tuple[float, ...] = ()
 
     @property

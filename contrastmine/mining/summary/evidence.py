@@ -73,7 +73,7 @@ class Compared(NamedTuple):
     def p_values(self, test: Test) -> Floats:
         return test.p_values(self.inside, self.wholes, self.lead)
 
-# %% ../../../nbs/mining/summary/06_evidence.ipynb #9e9438aa
+# %% ../../../nbs/mining/summary/06_evidence.ipynb #76d841af
 MOST_TALLIES = 2**21
 
 
@@ -97,7 +97,7 @@ class Evidence:
         n_jobs: int = 1,
     ) -> "Evidence":
         rows = Rows(study.table.sheets, features, worths is not None and len(worths.by_class) == 0, n_jobs)
-        return cls(rows, classes, study.strata, getattr(study.table, "unit_count", 0), worths)
+        return cls(rows, classes, study.strata, study.table.unit_count, worths)
 
     def _sums(self, rules: Sequence[Conjunction], keys: partial[Ints] | None) -> Floats:
         bins = self.units if keys is None else self.strata * self.classes
@@ -165,7 +165,7 @@ class Evidence:
 
     @cached_property
     def likeness(self) -> float:
-        """ρ: the share of the outcome's variance that does not lie within units."""
+        """The correlation within a unit: the share of the outcome's variance that does not lie within units."""
         outcomes = [self.worths] if self.worths else map(Worths, np.eye(self.classes)[self.classes == 2 :])
         within = total = 0.0
         for worths in outcomes:

@@ -5,13 +5,13 @@
 # %% auto #0
 __all__ = ['treatments']
 
-# %% ../../../nbs/mining/tar3/08_call.ipynb #7ab79341
+# %% ../../../nbs/mining/tar3/08_call.ipynb #cb298088
 import sys
 from collections import ChainMap
 from collections.abc import Hashable
 from dataclasses import replace
 from numbers import Integral
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -31,7 +31,7 @@ from .question import Outcome
 from .targets import choose_aim
 from .validation import cross_validated
 
-# %% ../../../nbs/mining/tar3/08_call.ipynb #261ea5b3
+# %% ../../../nbs/mining/tar3/08_call.ipynb #4ce18f67
 def _in_words(rules: RuleSet, outcome: Outcome) -> str:
     """One treatment, for a note."""
     (figures,), (mean,) = rules.to_frame().to_dict("records"), outcome.means(rules.tallies)
@@ -92,7 +92,7 @@ def _treatments(
         raise ValueError(f"cv={cv} needs at least {cv} rows, and there are {sizes.sum()}. Pass cv=None.")
 
     answer = find(study, outcome, plan)
-    assert isinstance(measured := answer.rules.question, Outcome)
+    measured = cast(Outcome, answer.rules.question)
     notes = _notes(answer, measured, plan) + leak_notes(
         table, answer.leaks, plan.distinct and len(answer.rules) > 1
     )

@@ -20,10 +20,9 @@ from .first_release import as_first_released
 if TYPE_CHECKING:
     from contrastmine.mining.tar3.question import Outcome
 
-# %% ../../../nbs/mining/tar3/06_figures.ipynb #e05ca7ea
+# %% ../../../nbs/mining/tar3/06_figures.ipynb #1ca2a887
 def _lifts(outcome: "Outcome", means: Floats) -> Floats:
-    base = outcome.mean
-    return np.where((means >= 0) & (base > 0), share(means, base), np.nan)
+    return np.where((means >= 0) & outcome.has_lift, share(means, outcome.mean), np.nan)
 
 
 def _p_values(outcome: "Outcome", rules: RuleSet) -> Floats:
@@ -37,14 +36,14 @@ def treatment_figures(outcome: "Outcome", rules: RuleSet) -> dict[str, Any]:
     counts, extras, unknown = rules.tallies[:, :-1], rules.extras, np.full(len(rules), np.nan)
     rows, means, base = row_sums(counts), outcome.means(rules.tallies), outcome.mean
     held_out, without = extras.get("cv_mean", unknown), extras.get("mean_without")
-    by_lift = not outcome.classes.banded and base > 0
+    by_lift = not outcome.classes.banded and outcome.has_lift
     gains = (
         [[]] * len(rules)
         if without is None
         else ((means[:, None] - without) / (base if by_lift else 1)).tolist()
     )
     better_by = outcome.worth.sign * (means - base)
-    as_lift = means / base if base > 0 and outcome.worth.sign > 0 else better_by
+    as_lift = means / base if outcome.has_lift and outcome.worth.sign > 0 else better_by
     figures: dict[str, Any] = {
         "rows": np.rint(
             np.where(np.isnan(extras["rows"]), rows, extras["rows"]) if "rows" in extras else rows
@@ -69,7 +68,7 @@ def treatment_figures(outcome: "Outcome", rules: RuleSet) -> dict[str, Any]:
     }
     return figures | shares | as_first_released(outcome, rules)
 
-# %% ../../../nbs/mining/tar3/06_figures.ipynb #9bdbbf32
+# %% ../../../nbs/mining/tar3/06_figures.ipynb #8e0cd0dd
 def shown_figures(outcome: "Outcome", rules: RuleSet) -> list[display.Figure]:
     figures, names, banded = treatment_figures(outcome, rules), outcome.classes.names, outcome.classes.banded
     best, is_rate = int(np.argmax(outcome.worth.highest)), outcome.aim.kind == "best"
@@ -95,9 +94,9 @@ def shown_figures(outcome: "Outcome", rules: RuleSet) -> list[display.Figure]:
         shown.append(
             like_means("expected" + " score" * (not banded and not is_rate), figures["expected_mean"])
         )
-    if banded or not outcome.mean > 0:
+    if banded or not outcome.has_lift:
         shown.append(display.numbers("difference", figures["difference"]))
-    if outcome.mean > 0:
+    if outcome.has_lift:
         shown.append(display.close_numbers("lift", figures["lift"]))
     shown += [display.numbers("WRAcc", figures["score"])] * (outcome.measure == "wracc")
     shown.append(display.percents("support", figures["support"]))
@@ -107,7 +106,7 @@ def shown_figures(outcome: "Outcome", rules: RuleSet) -> list[display.Figure]:
         held_out = (
             figures["cv_mean"] if banded else rules.extras.get("cv_mean", figures["cv_lift"] * outcome.mean)
         )
-        if banded or is_rate or not outcome.mean > 0:
+        if banded or is_rate or not outcome.has_lift:
             shown.append(like_means("held-out " + ("rate" if is_rate else "mean"), held_out))
         else:
             shown.append(display.close_numbers("held-out lift", figures["cv_lift"], beside=figures["lift"]))
@@ -117,7 +116,7 @@ def shown_figures(outcome: "Outcome", rules: RuleSet) -> list[display.Figure]:
 
 def what_conditions_add(outcome: "Outcome", rules: RuleSet) -> list[list[str]]:
     """Small print on what each condition adds: to the lift or, for a number, to the mean."""
-    by_lift = (not outcome.classes.banded and outcome.mean > 0) or "lift_without" in rules.extras
+    by_lift = (not outcome.classes.banded and outcome.has_lift) or "lift_without" in rules.extras
 
     def text(rule: Any, gains: tuple[float, ...]) -> str:
         numbers = [f"{gain:+.2f}" if by_lift else "+" * (gain >= 0) + display.number(gain) for gain in gains]

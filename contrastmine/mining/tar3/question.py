@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Outcome', 'with_tallies', 'counted']
 
-# %% ../../../nbs/mining/tar3/02_question.ipynb #d3ac1bc9
+# %% ../../../nbs/mining/tar3/02_question.ipynb #1c6862e8
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -30,7 +30,7 @@ from ..summary.figures import class_counts, conjunctions, per_weight
 from ..summary.rows import Conjunction, Packed, in_steps
 from ..table.classes import Classes, class_sizes, labelled
 from ..table.counting import Counter
-from ..table.design import Design, Study
+from ..table.design import PLAIN, Design, Study
 from .figures import shown_figures, treatment_figures, what_conditions_add
 from .given import selector
 from .targets import Aim, Worth
@@ -66,7 +66,7 @@ def _total_values(evidence: Evidence, worth: Worth, rules: Sequence[Conjunction]
 def _one_bin(packed: Packed) -> Ints:
     return np.zeros(len(packed.labels), np.int32)
 
-# %% ../../../nbs/mining/tar3/02_question.ipynb #eb95de32
+# %% ../../../nbs/mining/tar3/02_question.ipynb #23cee682
 @dataclass(frozen=True)
 class Outcome(Question):
     """Which conditions give the wanted outcome?"""
@@ -79,7 +79,7 @@ class Outcome(Question):
     measure: str = "lift"
     given: Rule | str | None = None
     total: float = 0.0  # the worth of all rows
-    design: Design = Design()
+    design: Design = PLAIN
     weighted_sizes: tuple[float, ...] = ()
 
     @property
@@ -133,6 +133,13 @@ class Outcome(Question):
     @property
     def mean(self) -> float:
         return float(self.means(self.baseline()[None])[0])
+
+    @property
+    def has_lift(self) -> bool:
+        """Whether the mean score is positive, and at least a fifth of the scores' mean size."""
+        low, width = self.worth.scale
+        sizes = abs(self.worth.value_of(low + width * self.worth.test.scores))
+        return bool(self.mean > 0 and self.mean >= np.average(sizes, weights=self.sizes) / 5)
 
     def baseline(self) -> NDArray[Any]:
         return np.array([*self.sizes, self.total])

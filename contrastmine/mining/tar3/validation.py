@@ -45,7 +45,7 @@ def stability(rows: Rows, rules: RuleSet, by_fold: Sequence[RuleSet]) -> Floats:
     folds = np.split(alike, np.cumsum([len(each) for each in (rules, *by_fold[:-1])]))[1:]
     return np.asarray(np.mean([fold.any(axis=0) for fold in folds], axis=0))
 
-# %% ../../../nbs/mining/tar3/05_validation.ipynb #c9012d3b
+# %% ../../../nbs/mining/tar3/05_validation.ipynb #f0f81d1f
 MOST_VALIDATED = 200
 
 
@@ -60,7 +60,7 @@ def cross_validated(
 ) -> RuleSet:
     """The `rules` with their held-out means and `stability`. `find` repeats their search on other rows."""
     ranks, sheets = min(len(rules), MOST_VALIDATED), study.table.sheets
-    folds = Folds.of(sheets, getattr(study.table, "unit_count", 0), cv, seed)
+    folds = Folds.of(sheets, study.table.unit_count, cv, seed)
 
     def validate(fold: int) -> tuple[RuleSet, Floats] | None:
         training, held_out = (study.with_sheets(folds.side(fold, held)) for held in (False, True))
