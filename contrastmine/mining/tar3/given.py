@@ -5,12 +5,13 @@
 # %% auto #0
 __all__ = ['self_contained', 'selector', 'given_rows']
 
-# %% ../../../nbs/mining/tar3/04_given.ipynb #2733bc15
+# %% ../../../nbs/mining/tar3/04_given.ipynb #967da7e1
 import ast
 import re
+from collections import defaultdict
 from collections.abc import Mapping
 from functools import partial
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ import pandas as pd
 from pandas.api import types
 
 from ...core.reading.columns import check_column, read_column
+from ...core.reading.dates import parse_times
 from ...core.rules.rules import Rule
 from ...core.runtime.arrays import Mask
 from ...core.runtime.checks import plain
@@ -73,44 +75,62 @@ def _parsed(query: str) -> ast.AST:
             raise ValueError(f"{ast.unparse(node)!r} is not allowed in it. Filter the table yourself instead")
     return tree
 
-# %% ../../../nbs/mining/tar3/04_given.ipynb #e8e06c46
-def _holds_text(node: ast.AST) -> bool:
-    return any(isinstance(getattr(each, "value", None), str) for each in getattr(node, "elts", [node]))
+# %% ../../../nbs/mining/tar3/04_given.ipynb #61395bf2
+def _texts(node: ast.AST) -> list[str]:
+    values = (getattr(each, "value", None) for each in getattr(node, "elts", [node]))
+    return [value for value in values if isinstance(value, str)]
 
 
-def _uses(tree: ast.AST) -> tuple[set[str], set[str]]:
-    """The names that the query applies text methods to, and those that it compares with text."""
-    converted, compared = set(), set()
+def _uses(tree: ast.AST) -> tuple[set[str], dict[str, list[str]]]:
+    """The names that the query applies text methods to, and the texts that it compares each name with."""
+    converted, compared = set(), defaultdict[str, list[str]](list)
     for node in ast.walk(tree):
         if isinstance(node, ast.Attribute) and node.attr in ("str", "astype", "replace"):
             converted.add(ast.unparse(node.value))
-        if (
-            isinstance(node, ast.Call)
-            and isinstance(node.func, ast.Attribute)
-            and any(map(_holds_text, node.args))
-        ):
-            compared.add(ast.unparse(node.func.value))
-        for pair in pairwise([node.left, *node.comparators]) if isinstance(node, ast.Compare) else ():
-            compared |= {ast.unparse(side) for side, other in (pair, pair[::-1]) if _holds_text(other)}
+        if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
+            compared[ast.unparse(node.func.value)] += chain.from_iterable(map(_texts, node.args))
+        for left, right in pairwise([node.left, *node.comparators]) if isinstance(node, ast.Compare) else ():
+            compared[ast.unparse(left)] += _texts(right)
+            compared[ast.unparse(right)] += _texts(left)
     return converted, compared
 
+# %% ../../../nbs/mining/tar3/04_given.ipynb #d8ad8b01
+def _in_time_order(series: Any, format: str, texts: list[str]) -> Any:
+    """The column as an ordered categorical that also has these `texts`, if they have its `format`."""
+    if parse_times(texts, format).hasnans:
+        return None
+    cells = series.astype("string").str.strip()
+    known = list({*cells.dropna(), *texts})
+    order = (
+        pd.Series(parse_times(known, format), known).sort_index().sort_values(kind="stable").dropna().index
+    )
+    return cells.where(cells.isin(order)).astype(pd.CategoricalDtype(order, ordered=True))
 
-def _as_read(series: Any, converted: bool, compared: bool) -> Any:
+
+def _as_read(series: Any, converted: bool, compared: list[str]) -> Any:
     """A column of text as the reader sees it; any other column as it is."""
     column = read_column(series)
     reading = column.reading
-    if reading.stored != "text" or (reading.has_levels and not (reading.padding or reading.blanks)):
+    tidied = reading.padding or reading.blanks or reading.decomposed or reading.holds == "bytes"
+    if reading.stored != "text" or (reading.has_levels and not tidied):
         return series
     if reading.has_levels:
         cells = pd.Series(pd.Categorical.from_codes(column.values, column.levels, ordered=True), series.index)
         return cells if reading.kind == "ordered" else cells.astype("string")
     if converted or (compared and reading.kind == "number"):
         return series.astype("string").str.strip()
-    cells = pd.Series(column.values.view("M8[us]") if reading.kind == "date" else column.values, series.index)
+    if (
+        compared
+        and reading.format
+        and (cells := _in_time_order(series, reading.format, compared)) is not None
+    ):
+        return cells
+    unit = {"date": "M8[us]", "duration": "m8[us]"}.get(reading.kind, column.values.dtype)
+    cells = pd.Series(column.values.view(unit), series.index)
     cells = cells.dt.tz_localize("UTC").dt.tz_convert(column.zone) if reading.zoned else cells
     return cells if column.missing is None else cells.mask(column.missing)
 
-# %% ../../../nbs/mining/tar3/04_given.ipynb #12718c72
+# %% ../../../nbs/mining/tar3/04_given.ipynb #b1da904d
 def _evaluated(given: str, frame: Any) -> Any:
     by_text, columns = {str(name): name for name in frame.columns}, dict[str, str]()
 
@@ -127,7 +147,7 @@ def _evaluated(given: str, frame: Any) -> Any:
     others = {"index", "inf", *functions, *frame.index.names} - set(by_text)
     for name in {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)} - others:
         check_column(list(by_text), column := columns.get(name, name))
-        cells[name] = _as_read(frame[by_text[column]], name in converted, name in compared)
+        cells[name] = _as_read(frame[by_text[column]], name in converted, compared[name])
     return frame.eval(query, engine="python", resolvers=[cells], local_dict={}, global_dict={})
 
 
