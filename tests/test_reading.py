@@ -12,7 +12,8 @@ import pyarrow.parquet as pq
 import pytest
 
 import contrastmine as cm
-from contrastmine.core.reading.columns import Reading, read_column, reread_column
+from contrastmine.core.reading.coded import Reading
+from contrastmine.core.reading.columns import read_column, reread_column
 from contrastmine.core.survey import agreement
 from contrastmine.core.survey.screening import Role, role_of, roles_in_array
 from contrastmine.core.survey.summaries import summary_of

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-# %% ../../../nbs/core/reading/01_text.ipynb #c5d37cee
+# %% ../../../nbs/core/reading/01_text.ipynb #7a883bd6
 ERROR_CELLS = frozenset(
     {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!", "#ERROR!"}
     | {"#FIELD!", "#BLOCKED!", "#CONNECT!", "#UNKNOWN!", "#BUSY!", "#GETTING_DATA"}
@@ -35,7 +35,7 @@ def is_number(text: str) -> bool:
 
 
 def number_of(text: str) -> int | float:
-    return int(text) if _WHOLE.fullmatch(text) else float(text)
+    return int(text) if len(text) < 100 and text.lstrip("+-").isdigit() else float(text)
 
 
 def parse_numbers(texts: Sequence[str]) -> Any:

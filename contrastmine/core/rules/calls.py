@@ -43,7 +43,7 @@ def call_text(name: str, data: str, arguments: Iterable[Any], options: Mapping[s
     named = (f"{key}={source(value, data)}" for key, value in options.items())
     return f"cm.{name}({', '.join([data, *(source(each, data) for each in arguments), *named])})"
 
-# %% ../../../nbs/core/rules/20_calls.ipynb #ec1abba2
+# %% ../../../nbs/core/rules/20_calls.ipynb #42baef43
 LONGEST_ARGUMENT = 200
 Arguments = ParamSpec("Arguments")
 
@@ -68,6 +68,7 @@ def recorded(miner: Callable[Arguments, RuleSet]) -> Callable[Arguments, RuleSet
 
     @wraps(miner)
     def mine(*args: Arguments.args, **kwargs: Arguments.kwargs) -> RuleSet:
+        kwargs.update({name: plain(value) for name, value in kwargs.items()})  # A NumPy int8 would overflow.
         rules = miner(*args, **kwargs)
         bound, subject = signature.bind(*args, **kwargs), rules.question.subject()
         options = {name: _noted(name, value) for name, value in bound.kwargs.items() if name != "n_jobs"}

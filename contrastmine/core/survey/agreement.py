@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_LEVELS', 'Counted', 'agreed_columns', 'read_like']
 
-# %% ../../../nbs/core/survey/08_agreement.ipynb #bc967a2d
+# %% ../../../nbs/core/survey/08_agreement.ipynb #b6cd4a24
 from collections.abc import Collection, Hashable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -14,15 +14,9 @@ import numpy as np
 import pandas as pd
 
 from ..reading.cells import declared_levels, distinct_cells
-from contrastmine.core.reading.columns import (
-    Column,
-    code_type,
-    is_native,
-    read_quietly,
-    read_target,
-    recoded,
-    reread_column,
-)
+from ..reading.coded import Column, code_type, recoded
+from ..reading.columns import read_quietly, read_target, reread_column
+from ..reading.values import is_native
 from ..runtime.arrays import Longs
 from ..runtime.partitions import Parts
 from .amounts import read_amounts

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_COUNT', 'MOST_FACTORS', 'ROWS_LOOKED_AT', 'read_amounts', 'counted_by', 'counted_note']
 
-# %% ../../../nbs/core/survey/11_amounts.ipynb #be3e46fb
+# %% ../../../nbs/core/survey/11_amounts.ipynb #96cf5f5e
 from collections.abc import Hashable
 from typing import Any
 
@@ -13,7 +13,8 @@ import numpy as np
 import pandas as pd
 
 from ..reading.cells import distinct_cells
-from ..reading.columns import Reading, reread_column
+from ..reading.coded import Reading
+from ..reading.columns import reread_column
 from ..runtime.arrays import Floats
 from ..runtime.checks import listing
 from .names import Hint, hint_of

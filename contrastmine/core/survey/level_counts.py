@@ -5,14 +5,14 @@
 # %% auto #0
 __all__ = ['BYTE_CODES', 'CACHED_WORDS', 'NO_CODE', 'count_codes', 'mark_codes']
 
-# %% ../../../nbs/core/survey/01_level_counts.ipynb #82fb19ca
+# %% ../../../nbs/core/survey/01_level_counts.ipynb #3750a532
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..reading.columns import recoded
+from ..reading.coded import recoded
 from ..runtime.arrays import SignedBytes
 from ..runtime.intrinsics import aligned_words, equal_bits, popcount
 from ..runtime.jit import bare

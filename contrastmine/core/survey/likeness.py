@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_UNITS', 'scores_of', 'sampled_rows', 'Tally', 'Likeness', 'likeness', 'standing_out']
 
-# %% ../../../nbs/core/survey/13_likeness.ipynb #c2a07a79
+# %% ../../../nbs/core/survey/13_likeness.ipynb #8e685f56
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import rel_entr
 
-from ..reading.columns import Column
+from ..reading.coded import Column
 from ..runtime.arrays import Floats, Mask, Words
 from .summaries import Summary
 
@@ -32,17 +32,19 @@ def scores_of(column: Column, summary: Summary, rows: Any, most: int) -> list[Fl
     scores = ranks[(np.searchsorted(summary.values, values, side="right") - 1).clip(0)]
     return [scores if column.missing is None else np.where(column.missing[rows], 0.0, scores)]
 
-# %% ../../../nbs/core/survey/13_likeness.ipynb #0ebc0b5d
+# %% ../../../nbs/core/survey/13_likeness.ipynb #7f599299
 MOST_UNITS = 20_000
 
 
 def sampled_rows(keys: Words, usable: Mask) -> Any:
     """Some of the `usable` rows, which include all those of the `MOST_UNITS` lowest keys."""
     rows = np.flatnonzero(usable)
-    if len(rows) > 8 * MOST_UNITS:
-        keys = keys[rows]
-        limit = np.sort(pd.unique(keys[:: len(rows) // (8 * MOST_UNITS)]))[MOST_UNITS - 1 :][:1]
-        rows = rows[keys <= limit[0]] if len(limit) else rows
+    while len(rows) > 8 * MOST_UNITS:
+        own = keys[rows]
+        limit = np.sort(pd.unique(own[:: len(rows) // (4 * MOST_UNITS)]))[MOST_UNITS - 1 :][:1]
+        if not len(limit) or 2 * np.count_nonzero(kept := own <= limit[0]) > len(rows):
+            break
+        rows = rows[kept]
     return rows
 
 

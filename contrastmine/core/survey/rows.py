@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Read', 'unit_keys', 'unit_numbers', 'Rows', 'read_frames', 'with_units', 'sheets_with']
 
-# %% ../../../nbs/core/survey/12_rows.ipynb #a10fd8f3
+# %% ../../../nbs/core/survey/12_rows.ipynb #a020b1b2
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -13,14 +13,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from contrastmine.core.reading.columns import (
-    Reading,
-    as_frame,
-    check_column,
-    column_names,
-    is_native,
-    reread_column,
-)
+from ..reading.coded import Reading
+from ..reading.columns import reread_column
+from ..reading.tables import as_frame, check_column, column_names
+from ..reading.values import is_native
 from ..runtime.arrays import Longs, Mask, Words
 from ..runtime.partitions import Parts, is_partitioned, parts_of
 from .amounts import read_amounts

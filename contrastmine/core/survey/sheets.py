@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Selector', 'Sheet', 'Table', 'sheet_of']
 
-# %% ../../../nbs/core/survey/07_sheets.ipynb #ce0aa4d4
+# %% ../../../nbs/core/survey/07_sheets.ipynb #03d17fb0
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,9 +14,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from contrastmine.core.reading.columns import (
-    Column,
-)
+from ..reading.coded import Column
 from ..rules.conditions import Cells
 from ..runtime.arrays import Floats, Ints, Longs, Mask
 from ..runtime.partitions import Parts

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_VALUES', 'THINNED_VALUES', 'Summary', 'summary_of', 'summarise', 'sharpened']
 
-# %% ../../../nbs/core/survey/02_summaries.ipynb #7d1ad1a0
+# %% ../../../nbs/core/survey/02_summaries.ipynb #32554fe4
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..reading.columns import Column, row_pieces
+from ..reading.coded import Column, row_pieces
 from ..runtime.arrays import Ints, Longs
 from ..runtime.partitions import Parts
 from ..runtime.threads import in_threads

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_SUSPECTS', 'MOST_WITNESSES', 'MOST_SCORES', 'MANY_VALUES', 'Sign', 'find_unit']
 
-# %% ../../../nbs/core/survey/14_units.ipynb #a34ad96d
+# %% ../../../nbs/core/survey/14_units.ipynb #7803afe5
 import re
 from collections.abc import Hashable, Sequence
 from decimal import Decimal
@@ -17,7 +17,7 @@ from uuid import UUID
 import numpy as np
 
 from ..reading.bins import FEW_VALUES
-from ..reading.columns import Column
+from ..reading.coded import Column
 from ..runtime.partitions import Parts
 from contrastmine.core.survey.likeness import (
     MOST_UNITS,
@@ -51,23 +51,33 @@ def _is_serial(cells: Sequence[Any]) -> bool:
     prefixes = {match and match[1] for match in map(_SERIAL.fullmatch, texts)}
     return (len(prefixes) == 1 and None not in prefixes) or all(map(_TOKEN.fullmatch, texts))
 
-# %% ../../../nbs/core/survey/14_units.ipynb #65e4b854
+# %% ../../../nbs/core/survey/14_units.ipynb #c9c2eac6
 def _sign(name: Hashable, cells: list[Any], targets: list[Any]) -> Sign | None:
     """What these known cells leave open, or None if they rule the column out."""
     try:
-        distinct = set(cells)
+        distinct, pairs = set(cells), set(zip(cells, targets, strict=True))
     except TypeError:
         return None
-    if not all(isinstance(cell, str | bytes | UUID) or _is_whole(cell) for cell in distinct):
-        return None
     if (hint := hint_of(name)) in (Hint.ID, Hint.SUBJECT):
-        return Sign.NAMED
-    if hint in (Hint.QUANTITY, Hint.COUNT):
+        sign = Sign.NAMED
+    elif hint == Hint.THING or _is_serial(list(distinct)):
+        sign = Sign.SERIAL
+    elif _varies(pairs):
         return None
-    if hint == Hint.THING or _is_serial(list(distinct)):
-        return Sign.SERIAL
-    pairs = {pair for pair in zip(cells, targets, strict=True) if str(pair[0]).strip()}
-    return Sign.NONE if len(pairs) <= len(distinct) else None
+    else:
+        sign = Sign.NONE
+    labels = all(isinstance(cell, str | bytes | UUID) or _is_whole(cell) for cell in distinct)
+    return sign if labels and hint not in (Hint.QUANTITY, Hint.COUNT) else None
+
+
+def _varies(pairs: set[tuple[Any, Any]]) -> bool:
+    """Whether a cell that is not blank comes with two targets."""
+    seen = set()
+    for cell, _ in pairs:
+        if cell in seen and str(cell).strip():
+            return True
+        seen.add(cell)
+    return False
 
 
 def _is_whole(cell: Any) -> bool:
@@ -104,8 +114,13 @@ def _is_possible(column: Column, rows: int | None) -> bool:
     if column.reading.has_levels:
         repeats = rows is None or len(column.levels) < 0.9 * rows
         return column.reading.kind == "category" and len(column.levels) > FEW_VALUES and repeats
-    first = column.values[:1].tolist()
-    return column.reading.kind == "number" and not (first and first[0] % 1 > 0)
+    values, first = column.values, column.values[:1].tolist()
+    if column.reading.kind != "number" or (first and first[0] % 1 > 0):
+        return False
+    # Long runs of numbers are often row numbers, and this is the quick way to see that they never repeat.
+    return not (
+        rows and rows > 10_000 and (values[1:99] > values[:98]).all() and (values[1:] > values[:-1]).all()
+    )
 
 # %% ../../../nbs/core/survey/14_units.ipynb #bf2e78b8
 MOST_SUSPECTS, MOST_WITNESSES, MOST_SCORES = 30, 40, 8

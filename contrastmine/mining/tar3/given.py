@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['self_contained', 'selector', 'given_rows']
 
-# %% ../../../nbs/mining/tar3/04_given.ipynb #967da7e1
+# %% ../../../nbs/mining/tar3/04_given.ipynb #2cb36347
 import ast
 import re
 from collections import defaultdict
@@ -18,12 +18,13 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from ...core.reading.columns import check_column, read_column
+from ...core.reading.columns import read_column
 from ...core.reading.dates import parse_times
+from ...core.reading.tables import check_column
 from ...core.rules.rules import Rule
 from ...core.runtime.arrays import Mask
 from ...core.runtime.checks import plain
-from ...core.survey.table import Selector
+from ...core.survey.sheets import Selector
 
 # %% ../../../nbs/mining/tar3/04_given.ipynb #abcecb79
 _TOKENS = re.compile(r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|`(?P<column>(?:``|[^`])*)`|@(?P<variable>\w+)""")
