@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['as_list', 'usable_columns', 'read_table', 'Units', 'find_units', 'Selector', 'Sheet', 'Table', 'sheet_of']
 
-# %% ../../../nbs/core/survey/00_table.ipynb #d4cc56a9
+# %% ../../../nbs/core/survey/00_table.ipynb #0663a178
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -15,18 +15,10 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from contrastmine.core.reading.columns import (
-    Column,
-    as_frame,
-    check_column,
-    check_names,
-    column_names,
-    read_columns,
-    read_target,
-    warn_of_doubts,
-    with_namesakes,
-)
+from ..reading.coded import Column
+from ..reading.columns import read_columns, read_target, warn_of_doubts, with_namesakes
 from ..reading.frames import foreign_table
+from ..reading.tables import as_frame, check_column, check_names, column_names
 from ..runtime.arrays import Longs
 from ..runtime.checks import listing, warn
 from ..runtime.partitions import Parts, is_partitioned
