@@ -17,6 +17,7 @@ import contrastmine as cm
 from contrastmine.core.runtime.threads import progress
 from contrastmine.views.explorer.cards import INCLUDED, LEFT_OUT, ONLY
 from contrastmine.views.explorer.searches import Call
+from contrastmine.views.plots.style import loose_axes
 
 
 @pytest.fixture(scope="module")
@@ -280,6 +281,35 @@ def test_the_rare_settings_stay_out_of_the_way_until_they_are_set(table):
     controls.given.value = "agee > 3"
     assert "“Only rows where”" in explorer.alert.value and "'age'" in words(explorer.alert.value)
     assert explorer.rules is None
+
+
+@pytest.mark.parametrize("question", ["contrast_sets", "treatments"])
+@pytest.mark.parametrize(
+    ("setting", "name"), [("counts", "n"), ("weights", "n"), ("unit", "who"), ("adjust", "size")]
+)
+def test_counted_weighted_and_repeated_rows(table, question, setting, name):
+    rows = table[["age", "member", "size", "left"]].assign(
+        n=1 + table["age"] % 4, who=np.arange(len(table)) // 3
+    )
+    explorer = cm.explore(rows, "left", question=question, columns=["age", "member"])
+    control = getattr(explorer.form, setting)
+    getattr(control, "choice", control).chosen = name
+    assert explorer.wait(60) and f"{setting}={[name] if setting == 'adjust' else name!r}" in explorer.call
+    assert explorer.rules == eval(explorer.call) and name not in explorer.detail.add.values
+    card_of(explorer, "age").editor.low.value = "45"
+    matching = explorer.rows
+    rate = f"{np.average(matching['left'] == 'yes', weights=matching['n'] if name == 'n' else None):.1%}"
+    assert f"yes rate {rate}" in words(explorer.detail.heading.value) and rate in words(
+        explorer.detail.charts.value
+    )
+    assert (
+        explorer.detail.alert.value == ""
+        and np.isnan(explorer.figures.to_frame().get("adjusted_p", np.nan)).all()
+    )
+    explorer.detail.pin.click()
+    assert f"Of them, {rate} have" in explorer.report()
+    text = cm.report(explorer.rules, rows)
+    assert "counted again" not in text and cm.plot(explorer.rules[0], loose_axes()).has_data()
 
 
 def test_edits_can_be_undone_and_are_kept(table):

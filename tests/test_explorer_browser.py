@@ -250,6 +250,21 @@ def test_gestures_do_what_they_say(lab):
     assert lab.sources() == cells
 
 
+def test_a_change_is_explained_from_the_form(lab, df):
+    app = App(lab, 'cm.explore(df, "hours-per-week", question="changes")')
+    expect(app.all).to_contain_text("Under Between")
+    app.field("Between").select_option(label="sex")
+    app.button("More settings").click()
+    app.type("Only rows where", "age >= 25")
+    expect(app.call).to_have_text("cm.changes(df, 'hours-per-week', between='sex', given='age >= 25')")
+    first = cm.changes(df, "hours-per-week", "sex", given="age >= 25")[0]
+    expect(app.title).to_have_text(str(first))
+    expect(app.lines.last).to_contain_text("(all other rows)")
+    men = df[first.mask(df) & (df["age"] >= 25) & (df["sex"] == "Male")]
+    expect(app.all.locator(".cm-charts")).to_contain_text(f"{men['hours-per-week'].mean():.1f}")
+    assert app.all.locator(".cm-lines").first.evaluate("list => list.scrollWidth <= list.clientWidth")
+
+
 def test_a_search_of_the_list_finds_the_condition_that_was_typed(lab):
     app = App(
         lab, 'cm.explore(df, rules=cm.contrast_sets(df, "income", columns=["sex", "race"], keep="all"))'

@@ -78,6 +78,15 @@ def test_a_query_that_sql_cannot_say_is_not_left_out(people):
     assert "no translation into SQL" in words(explorer.detail.taken.text.value)
 
 
+def test_changes_leave_out_other_periods_and_rows_without_the_metric(people):
+    table = people.assign(hours=people["hours-per-week"].mask(people["age"] % 7 == 0))
+    explorer = cm.explore(
+        table, "hours", between="race", groups=["White", "Black"], columns="age", alpha=None
+    )
+    assert len(explorer.rows) == explorer.figures.to_frame()["rows"][0]
+    assert_exports(explorer, "table", table)
+
+
 def test_a_polars_table(people):
     polars = pl.from_pandas(people)
     explorer = cm.explore(polars, "race", groups=["White", "Black"], columns=["sex"])

@@ -95,6 +95,20 @@ def test_means_of_a_numeric_target(results, people):
     assert np.allclose([bar.get_width() for bar in cm.plot(rules).patches], means)
 
 
+@pytest.mark.parametrize("agg", ["mean", "sum"])
+def test_the_waterfall_leads_from_before_to_after(people, agg):
+    rules, ends = (
+        cm.changes(people, "hours-per-week", "sex", agg=agg, alpha=None),
+        people.groupby("sex")["hours-per-week"].agg(agg),
+    )
+    assert len(rules) > 1
+    for some in (rules, rules[1:2]):
+        bars = cm.plot(some).patches
+        starts, steps = np.array([(bar.get_x(), bar.get_width()) for bar in bars]).T
+        assert np.allclose(steps[:-1], some.to_frame()["contribution"])
+        assert np.allclose([*starts, ends["Male"]], [ends["Female"], *(starts + steps)])
+
+
 def test_overlap_is_jaccards_index(results, people):
     rules = results["contrast"][:4]
     cells = cm.plot(rules, kind="overlap", data=people).images[0].get_array()

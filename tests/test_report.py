@@ -51,6 +51,7 @@ def test_every_kind_of_rule_has_a_report(people):
         (cm.treatments(people, "age", best="low", max_length=1, cv=None), people),
         (cm.DecisionTreeClassifier(max_depth=2).fit(inputs, people["income"]).to_rules(), people),
         (cm.DecisionTreeRegressor(max_depth=2).fit(inputs, people["age"]).to_rules(), people),
+        (cm.changes(people, "hours-per-week", "sex"), people),
         (cm.association_rules(baskets), baskets),
     ]:
         html = cm.report(rules, data)

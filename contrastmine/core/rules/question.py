@@ -23,7 +23,7 @@ from ..runtime.pickling import pickled_by_name
 if TYPE_CHECKING:
     from contrastmine.core.rules.ruleset import RuleSet
 
-# %% ../../../nbs/core/rules/06_question.ipynb #1116fcc9
+# %% ../../../nbs/core/rules/06_question.ipynb #3798e23f
 @dataclass(frozen=True)
 class Subject:
     """The column that a question explains, and the rows that are in play."""
@@ -36,6 +36,7 @@ class Subject:
     given: Rule | str | None = None  # what else a row must meet to be in play
     amounts: tuple[Hashable, ...] = ()  # columns, such as counts, whose product is how much a row stands for
     reserved: tuple[Hashable, ...] = ()  # other columns that the question uses, and so no rule may test
+    required: tuple[Hashable, ...] = ()  # other columns in which a row must have a value to be in play
 
 
 class Headline(NamedTuple):

@@ -24,7 +24,7 @@ from .rule_data import Lens
 from .takeaway import Takeaway
 from ..widgets.controls import Action, Alert, Picker, row, set_class, set_visible, styled
 
-# %% ../../../nbs/views/explorer/04_detail.ipynb #e0c42774
+# %% ../../../nbs/views/explorer/04_detail.ipynb #a246569b
 def gains(counted: RuleSet, noun: str) -> list[str]:
     """For each condition, HTML that says how much it adds to the question's headline figure."""
     figures, (headline, is_share) = counted.question.figures(counted), counted.question.headline()
@@ -46,7 +46,7 @@ def heading(draft: Draft) -> str:
         f'<div class="cm-title">{markup.rule_html(draft.rule)}{markup.UNTESTED_BADGE * draft.edited}</div>'
     )
     origin = f"<small>Edited from {escape(draft.found[0])}</small>" * draft.edited
-    return title + origin + markup.strip(draft.figures, draft.edited)
+    return title + origin + markup.strip(draft.figures, draft.edited) + markup.asides(draft.figures)
 
 # %% ../../../nbs/views/explorer/04_detail.ipynb #6b027f36
 def _aspect(condition: Condition) -> tuple[object, ...]:

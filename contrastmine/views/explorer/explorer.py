@@ -188,7 +188,7 @@ class Explorer(App):
     def __repr__(self) -> str:
         return "<Explorer with no rules yet>" if self.rules is None else self.rules.listing(10).text()
 
-# %% ../../../nbs/views/explorer/00_explorer.ipynb #bdcd0881
+# %% ../../../nbs/views/explorer/00_explorer.ipynb #e01b4a3a
 def explore(
     data: Any,
     target: Hashable | None = None,
@@ -204,14 +204,14 @@ def explore(
     data : table or baskets
         A pandas or Polars DataFrame, an Arrow table, or baskets in any form that `association_rules` takes.
     target : column name, optional
-        The column to explain. Default: choose it in the widget.
-    question : {"contrast_sets", "treatments", "association_rules"}, optional
+        The column to explain; for "changes", the metric. Default: choose it in the widget.
+    question : {"contrast_sets", "treatments", "changes", "association_rules"}, optional
         The search to start with. Default: the one that suits the data, the target and the options.
     rules : RuleSet, optional
         Open these rules instead of searching: those of any miner, or a tree's `to_rules()`. `data` must hold their
         columns and their target. If they were found on other data, they are counted again on this.
     **options
-        Any keyword arguments of that search, such as `groups`, `best`, `exclude` or `given`.
+        Any keyword arguments of that search, such as `groups`, `best`, `between`, `exclude` or `given`.
 
     Returns
     -------

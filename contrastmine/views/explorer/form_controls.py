@@ -26,7 +26,7 @@ from contrastmine.views.explorer.settings import (
 from .targets import Focus, Groups, Wanted
 from ..widgets.controls import Action, Alert, Choice, row, set_visible, styled
 
-# %% ../../../nbs/views/explorer/22_form_controls.ipynb #03b395a0
+# %% ../../../nbs/views/explorer/22_form_controls.ipynb #bdb9d954
 class Widgets(widgets.VBox):
     """`frame` has no columns if the data is not a table."""
 
@@ -45,7 +45,7 @@ class Widgets(widgets.VBox):
         self.target.offer(names, "choose a column…")
         self.groups, self.wanted = Groups("Groups", "all", alert, changed), watched(Wanted())
         self.between = column("between", "Between", "the column of periods or arms", {"choose…": None})
-        self.periods = Groups("From, to", "in order", alert, changed)
+        self.periods = Groups("Groups", "base first…", alert, changed)
         self.agg = watched(OneOf("agg", "As a", "what to compare", {"mean": "mean", "sum": "sum"}))
         self.per = column("per", "Per", "a denominator, for a ratio of sums")
         self.basket = SomeOf("basket", "Basket", "what tells one order from another", names, alert, changed)

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['UNTESTED_BADGE', 'SHOWN_LEVELS', 'section', 'table', 'cell_text', 'rule_html', 'figure_cell', 'bars', 'strip',
-           'histogram', 'stacked_bars', 'level_bars']
+           'asides', 'histogram', 'stacked_bars', 'level_bars']
 
 # %% ../../../nbs/views/explorer/06_markup.ipynb #66619b26
 import math
@@ -64,7 +64,7 @@ def figure_cell(figure: Figure, line: int, colour: str = BLUE) -> str:
     bar = f"linear-gradient(90deg,{colour}77 {filled:.1f}%,#8882 0)"
     return f'<div class="cm-share" style="background:{bar}">{text}</div>'
 
-# %% ../../../nbs/views/explorer/06_markup.ipynb #3053e883
+# %% ../../../nbs/views/explorer/06_markup.ipynb #87adc967
 def bars(rows: Iterable[Iterable[str]], kind: str = "") -> str:
     """A chart whose `rows` each have HTML for a name, a track and a figure."""
     cells = "".join(f"<div>{html}</div>" for row in rows for html in row)
@@ -78,6 +78,11 @@ def strip(figures: RuleSet, edited: bool = False) -> str:
         f"<span><small>{escape(each.heading)}</small> <b>{escape(each.texts[0])}</b></span>" for each in shown
     )
     return f'<div class="cm-strip">{" ".join(cells)}</div>'
+
+
+def asides(figures: RuleSet) -> str:
+    """The small print of one rule."""
+    return "".join(f"<small>({escape(each)})</small> " for each in figures.question.asides(figures)[0])
 
 
 UNTESTED_BADGE = '<span class="cm-badge cm-untested">edited, so untested</span>'

@@ -60,7 +60,7 @@ def _saved(html: str) -> str:
     link = f'<a download="{name}" href="{address}">Download it</a>'
     return f'<div class="cm-hint">{escape(said)} {link}</div>'
 
-# %% ../../../nbs/views/explorer/21_results.ipynb #17a47977
+# %% ../../../nbs/views/explorer/21_results.ipynb #829259cb
 class Results(widgets.VBox):
     """`changed` runs when what a saved notebook should keep has changed."""
 
@@ -128,9 +128,7 @@ class Results(widgets.VBox):
         sections: dict[Search, Section] = {}
         for draft in self.pinned():
             search = draft.search
-            section = sections.setdefault(
-                search, Section(search.lens, [], search.rules.notes, call(search), is_picked=True)
-            )
+            section = sections.setdefault(search, Section(search.lens, [], search.rules.notes, call(search)))
             section.lines.append((draft.figures, draft.edited))
         if not sections and self.search is None:
             raise ValueError("There are no rules yet. Choose a target first.")

@@ -6,7 +6,7 @@
 __all__ = ['MOST_DRAWN_CLASSES', 'BANDS', 'UNTESTED', 'Split', 'target_of', 'column_of', 'numbers_in', 'Lens', 'BasketLens',
            'lens_for', 'without']
 
-# %% ../../../nbs/views/explorer/05_rule_data.ipynb #4cd47624
+# %% ../../../nbs/views/explorer/05_rule_data.ipynb #9b37a46d
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 from ...core.reading.baskets import read_baskets
 from ...core.reading.bins import auto_cuts
 from ...core.reading.columns import Column, check_column, read_column, with_namesakes
-from ...core.rules.conditions import Cells, Condition, Levels, reaches
+from ...core.rules.conditions import Cells, Condition, Levels, Missing, reaches
 from ...core.rules.question import Question
 from ...core.rules.rules import Rule
 from ...core.rules.ruleset import RuleSet
@@ -108,7 +108,7 @@ def numbers_in(frame: pd.DataFrame, name: Hashable) -> Floats:
     )
     return values if column.missing is None else np.where(column.missing, np.nan, values)
 
-# %% ../../../nbs/views/explorer/05_rule_data.ipynb #b3570f68
+# %% ../../../nbs/views/explorer/05_rule_data.ipynb #f9b01d26
 class Lens:
     """A `question`, asked of the table in `cells`."""
 
@@ -120,11 +120,18 @@ class Lens:
         self._spreads: dict[Hashable, Spread] = {}
 
     @cached_property
+    def required(self) -> list[Condition]:
+        names = self.subject.required if self.subject else ()
+        return [Missing(name, True, reading=column_of(self.cells.frame, name).reading) for name in names]
+
+    @cached_property
     def target_split(self) -> Split:
         subject = self.subject
         assert subject is not None
         column, given = self.cells.column(subject.column, subject.reading), subject.given
         in_play = np.ones(len(self.cells), bool) if given is None else given_rows(given, self.cells.frame)
+        for condition in self.required:
+            in_play = in_play & condition.matches(self.cells)
         factors = [np.nan_to_num(numbers_in(self.cells.frame, name)) for name in subject.amounts]
         amounts = np.prod(factors, axis=0) if factors else None
         if not subject.levels:

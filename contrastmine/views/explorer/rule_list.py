@@ -88,14 +88,14 @@ def _grid(figures: Sequence[Figure], folds: bool) -> str:
     columns = " ".join(f"minmax({needed:.1f}em,{liked:.1f}em)" for needed, liked in widths)
     return f"grid-template-columns:{columns} {'5.4em' if folds else '0'}"
 
-# %% ../../../nbs/views/explorer/02_rule_list.ipynb #93374046
+# %% ../../../nbs/views/explorer/02_rule_list.ipynb #22e958ed
 class Page(widgets.VBox):
     """Up to `PAGE` rules under their headings. `selected` gets the place of a rule that is clicked."""
 
     def __init__(self, alert: Alert, selected: Callable[[Place], None]) -> None:
         self._selected, self._head = selected, widgets.HTML()
         self.chosen: Place | None = None
-        self.lines = [Line(alert, self._clicked, self._fold) for _ in range(PAGE + WORDINGS + 1)]
+        self.lines = [Line(alert, self._clicked, self._fold) for _ in range(PAGE + WORDINGS + 2)]
         super().__init__([styled(widgets.Box([self._head]), "cm-item cm-heading"), *self.lines])
         self.add_class("cm-lines")
 
@@ -157,7 +157,7 @@ class Page(widgets.VBox):
             return []
         page = self._rules[positions]
         listing = page.listing(PAGE)
-        figures, first = listing.figures, len(listing.rules) - len(page)
+        figures, first = listing.figures, listing.labels.index("0")
         self._grid = _grid(figures, bool(self._wordings[positions].any()))
         self._label_width = _em(str(positions.max())) + 1.2
         headings = [Figure("", [figure.heading]) for figure in figures]
@@ -168,6 +168,8 @@ class Page(widgets.VBox):
             entries.append((Place(position), self._html(str(position), rule_html(rule), figures, line)))
             if self._open is not None and self._open.position == position:
                 entries += self._unfolded(self._open)
+        if listing.labels[-1] == "" and len(page) == len(self._rules):
+            entries.append((None, self._html("", escape(listing.rules[-1]), figures, -1, "cm-base")))
         return entries
 
     def _draw(self) -> None:

@@ -102,17 +102,17 @@ def all_of(*tests: Test) -> Test:
     ]
     return Joined("and", tuple(parts)) if len(parts) > 1 else next(iter(parts), Rule())
 
-# %% ../../../nbs/views/explorer/14_scope.ipynb #e47cb0a3
+# %% ../../../nbs/views/explorer/14_scope.ipynb #6c10b2f2
 def target_conditions(lens: Lens) -> list[Condition]:
-    """What a row's target must meet for the row to be in play."""
+    """What a row must meet to be in play, besides any `given`."""
     subject = lens.subject
     assert subject is not None
-    known = Missing(subject.column, True, reading=subject.reading)
+    known: Condition = Missing(subject.column, True, reading=subject.reading)
     among = Levels(subject.column, subject.levels, reading=subject.reading)
     if (
         subject.levels
         and not subject.any_level
         and (known.matches(lens.cells) != among.matches(lens.cells)).any()
     ):
-        return [among]
-    return [] if known.matches(lens.cells).all() else [known]
+        known = among
+    return [each for each in (known, *lens.required) if not each.matches(lens.cells).all()]

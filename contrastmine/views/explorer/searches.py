@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['BASKETS', 'MINERS', 'QUESTIONS', 'defaults', 'Call', 'first_question', 'Search']
 
-# %% ../../../nbs/views/explorer/08_searches.ipynb #db64979d
+# %% ../../../nbs/views/explorer/08_searches.ipynb #d63eb901
 import inspect
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
@@ -16,20 +16,23 @@ from ...core.rules.calls import call_text
 from ...core.rules.ruleset import RuleSet
 from ...core.runtime.checks import suggestion
 from ...mining.baskets.association import association_rules
+from ...mining.metrics.call import changes
 from ...mining.stucco.call import contrast_sets
 from ...mining.tar3.call import treatments
 from .rule_data import Lens
 
-# %% ../../../nbs/views/explorer/08_searches.ipynb #23fbe1cc
+# %% ../../../nbs/views/explorer/08_searches.ipynb #c9d56f88
 BASKETS = "association_rules"
 MINERS: dict[str, Callable[..., RuleSet]] = {
     "contrast_sets": contrast_sets,
     "treatments": treatments,
+    "changes": changes,
     BASKETS: association_rules,
 }
 QUESTIONS = {
     "contrast_sets": "Compare groups",
     "treatments": "Reach an outcome",
+    "changes": "Explain a change",
     BASKETS: "What occurs together",
 }
 

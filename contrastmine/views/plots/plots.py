@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['PICTURES', 'PLOTTED_RULES', 'MOST_PLOTTED_RULES', 'plot']
 
-# %% ../../../nbs/views/plots/00_plots.ipynb #1caa68fa
+# %% ../../../nbs/views/plots/00_plots.ipynb #80aa362e
 from collections.abc import Callable
 from typing import Any
 
@@ -20,13 +20,15 @@ from .bars import before_after, labelled_rows, leaves, supports
 from .labels import rule_labels, wrapped
 from .overviews import item_graph, lifts, overlaps
 from .style import BLUE, GREY, axes_for, finished
+from .waterfall import waterfall
 
-# %% ../../../nbs/views/plots/00_plots.ipynb #f9dd2401
+# %% ../../../nbs/views/plots/00_plots.ipynb #12eeb4c3
 PICTURES: dict[str, Callable[[RuleSet, Axes | None], Axes]] = {
     "supports": supports,
     "before_after": before_after,
     "graph": item_graph,
     "leaves": leaves,
+    "waterfall": waterfall,
     "lift": lifts,
 }
 PLOTTED_RULES, MOST_PLOTTED_RULES = 10, 200
@@ -88,7 +90,7 @@ def _plot_matches(rule: Rule, ax: Axes | None, data: Any) -> Axes:
     ax.set_xlabel("matching rows")
     return ax
 
-# %% ../../../nbs/views/plots/00_plots.ipynb #e66c05e1
+# %% ../../../nbs/views/plots/00_plots.ipynb #b57b052f
 def plot(
     thing: Any, ax: Axes | None = None, *, kind: str | None = None, data: Any = None, top: int | None = None
 ) -> Axes:
@@ -100,9 +102,9 @@ def plot(
     ax : matplotlib Axes, optional
         Where to draw. Default: a new figure, sized to fit the labels.
     kind : str, optional
-        For rules. The default is "supports" for contrast sets, "before_after" for treatments, "graph" for association
-        rules and "leaves" for a tree's rules. "lift" draws support against lift (not for a tree). "overlap" draws how
-        many rows each pair of rules shares, and needs `data`.
+        For rules. The default is "supports" for contrast sets, "before_after" for treatments, "waterfall" for
+        changes, "graph" for association rules and "leaves" for a tree's rules. "lift" draws support against lift (not
+        for changes or a tree). "overlap" draws how many rows each pair of rules shares, and needs `data`.
         For models: "tree", "history" (AdaBoost) and "importances" (any, and a forest's default), or "oob" for a random
         forest's out-of-bag curve. For an evaluation: "scores", or its best model's "confusion" or
         "classes" or, for a regression, its "predictions".

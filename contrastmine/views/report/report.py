@@ -58,7 +58,7 @@ _HEAD = """<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">"""
 
-# %% ../../../nbs/views/report/00_report.ipynb #e50552fd
+# %% ../../../nbs/views/report/00_report.ipynb #9e8f33b7
 MOST_LINES = 30
 
 
@@ -68,19 +68,19 @@ class Section:
     lines: list[tuple[RuleSet, bool]]  # each rule alone with its figures, and whether it was edited
     notes: Sequence[str]
     call: str
-    is_picked: bool = False  # whether someone chose these lines out of a longer list
+    whole: RuleSet | None = None  # the list that the lines are the start of; None if they were picked by hand
 
 
 def section_of(rules: RuleSet, lens: Lens, call: str) -> Section:
     lines = [(rules[[position]], UNTESTED in rules.notes) for position in range(min(len(rules), MOST_LINES))]
     cut = [f"These are the first {len(lines)} of {len(rules):,} lines."] * (len(lines) < len(rules))
     more = ["The search found more lines than were asked for."] * rules.more
-    return Section(lens, lines, [*cut, *more, *rules.notes], call)
+    return Section(lens, lines, [*cut, *more, *rules.notes], call, rules)
 
 
-def _figures(line: RuleSet, row: int, colours: dict[str, str]) -> dict[str, str]:
-    """The cells of one rule's listing, by their headings. Its first row may be that of all rows."""
-    figures = line.listing().figures
+def _figures(rules: RuleSet, row: int, colours: dict[str, str]) -> dict[str, str]:
+    """One row of cells of a listing, by their headings."""
+    figures = rules.listing(MOST_LINES).figures
     if sum(each.heading in colours for each in figures) > 3:  # They would not fit, and the charts have them.
         figures = [each for each in figures if each.heading not in colours]
     return {each.heading: markup.figure_cell(each, row, colours.get(each.heading, BLUE)) for each in figures}
@@ -88,13 +88,15 @@ def _figures(line: RuleSet, row: int, colours: dict[str, str]) -> dict[str, str]
 
 def _overview(section: Section) -> tuple[str, list[str]]:
     """A table of all the lines, and its headings."""
-    colours = section.lens.colours()
+    colours, first = section.lens.colours(), int(section.lens.question.baseline() is not None)
     rows = [
-        (str(number), rule_words(line[0]) + " (edited)" * edited, _figures(line, -1, colours))
+        (str(number), rule_words(line[0]) + " (edited)" * edited, _figures(line, first, colours))
         for number, (line, edited) in enumerate(section.lines, 1)
     ]
-    if rows and section.lens.question.baseline() is not None:
+    if rows and first:
         rows.insert(0, ("", "All rows", _figures(section.lines[0][0], 0, colours)))
+    if section.whole and section.whole.question.remainder(section.whole) is not None:
+        rows.append(("", "All other rows", _figures(section.whole, -1, colours)))
     headings = list(dict.fromkeys(heading for *_, cells in rows for heading in cells))
     head = "".join(f"<th>{escape(heading)}</th>" for heading in ["", "line", *headings])
     body = ""
@@ -108,7 +110,7 @@ def _article(number: int, lens: Lens, line: RuleSet, edited: bool) -> str:
     mask, badge = lens.mask(line[0]), markup.UNTESTED_BADGE * edited
     return (
         f"<article><h3>{number}. {escape(rule_words(line[0]))} {badge}</h3>"
-        f"<p>{escape(finding_words(lens, line, mask))}</p>{charts(lens, line, mask)}</article>"
+        f"<p>{escape(finding_words(lens, line, mask))} {markup.asides(line)}</p>{charts(lens, line, mask)}</article>"
     )
 
 
@@ -118,7 +120,7 @@ def _section(section: Section) -> str:
     table, headings = _overview(section)
     articles = "".join(_article(number, lens, *line) for number, line in enumerate(section.lines, 1))
     body += f"{table}<h2>Line by line</h2>{articles}" if articles else "<p><b>Nothing was found.</b></p>"
-    notes += ["These lines were picked by hand from what the search found."] * section.is_picked
+    notes += ["These lines were picked by hand from what the search found."] * (section.whole is None)
     if any(edited for _, edited in section.lines):
         notes.append(
             "An edited line was shaped while looking at this data, so it has not been tested against chance."

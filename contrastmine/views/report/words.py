@@ -79,7 +79,7 @@ def rule_words(rule: Rule) -> str:
     words = ", and ".join(map(condition_words, rule.conditions)) or "All rows"
     return words if rule.consequent is None else f"If {words}, then {condition_words(rule.consequent)}"
 
-# %% ../../../nbs/views/report/01_words.ipynb #fc61b06a
+# %% ../../../nbs/views/report/01_words.ipynb #871dc05e
 def _mix_question(lens: Lens) -> str:
     if (subject := lens.subject) is None:
         return "Which items occur together?"
@@ -112,7 +112,29 @@ def _mix_finding(lens: Lens, figures: RuleSet, mask: Mask) -> str:
     return f"{size}. Of them, {percent(here[told])} {having}, against {percent(everywhere[told])} overall."
 
 
-_WORDS: dict[str, tuple[Callable[[Lens], str], Callable[[Lens, RuleSet, Mask], str]]] = {}
+def _change_question(lens: Lens) -> str:
+    question: Any = lens.question
+    return f"Where did the {question.name} change from {' to '.join(question.periods.headings)}?"
+
+
+def _change_finding(lens: Lens, figures: RuleSet, mask: Mask) -> str:
+    question: Any = lens.question
+    own = {name: values[0] for name, values in question.figures(figures).items()}
+    overall, (plain, signed), points = question.overall(), question.writers(), " points" * question.is_share
+    if not mask.any():
+        return "No rows are like this."
+    if 0 in (own["share_before"], own["share_after"]):
+        moved = f"Such rows occur only in {question.periods.headings[int(own['share_after'] > 0)]}."
+    else:
+        moved = f"Here the {question.name} went from {plain(own['before'])} to {plain(own['after'])}"
+        moved += f", against {plain(overall['before'])} to {plain(overall['after'])} overall."
+    part = f"{signed(own['contribution'])} of the whole change of {signed(overall['change'])}{points}"
+    return f"{moved} That makes {part}."
+
+
+_WORDS: dict[str, tuple[Callable[[Lens], str], Callable[[Lens, RuleSet, Mask], str]]] = {
+    "waterfall": (_change_question, _change_finding)
+}
 
 
 def question_words(lens: Lens) -> str:
@@ -122,7 +144,7 @@ def question_words(lens: Lens) -> str:
 def finding_words(lens: Lens, figures: RuleSet, mask: Mask) -> str:
     return _WORDS.get(lens.picture, (_mix_question, _mix_finding))[1](lens, figures, mask)
 
-# %% ../../../nbs/views/report/01_words.ipynb #46ec57d0
+# %% ../../../nbs/views/report/01_words.ipynb #43a4f22a
 _GLOSSARY = {
     "deviation": "The largest gap between two groups in the share of their rows that match.",
     "adjusted p": "The chance of so strong a result if nothing were there, allowing for all that the search tried. "
@@ -133,6 +155,11 @@ _GLOSSARY = {
     "that the search found before it.",
     "so far": "The support of this line together with those that the search found before it.",
     "rate (in all rows)": "The group that the line marks, its share of the matching rows, and its share of all rows.",
+    "95% interval": "The range that the true change is likely to be in, allowing for all that the search tried.",
+    "contribution": "The line’s part of the whole change. A row counts under the first line of the search that it "
+    "matches, so the lines and all other rows add up to the whole.",
+    "mix": "The part of the contribution that comes from there being more or fewer such rows.",
+    "rate": "The part of the contribution that comes from their own values moving.",
     "expected": "What these rows would show if only the columns that were held equal mattered.",
     "difference": "The mean of the matching rows, less that of all rows.",
     "with all items": "The baskets that hold every item of the line.",
