@@ -10,7 +10,7 @@ CELLS = [
     """
 import contrastmine as cm
 adult = cm.datasets.load_adult()
-cm.explore(adult, "education", groups=["Doctorate", "Bachelors"], exclude=["education-num"], top=5)
+cm.explore(adult, "education", groups=["Doctorate", "Bachelors"], exclude=["education-num"])
 """,
     'board = cm.explore_tree(adult, "income")\nboard.depth.value, board.pruning.chosen = 12, "error-based"\nboard',
     'board = cm.explore_boosting(cm.datasets.load_ten_points(), "y")\nboard.round.value = 2\nboard',
@@ -30,6 +30,7 @@ if __name__ == "__main__":
         lab.open("start", CELLS)
         app = lab.run(0).locator(".cm")
         app.locator(".cm-hit").nth(1).click()
+        app.get_by_role("button", name="Pin", exact=True).click()
         app.get_by_role("button", name="SQL").click()
         app.locator("pre").wait_for()
         save(lab, app, "explorer.png")

@@ -79,6 +79,11 @@ def test_rules_from_other_data_are_counted_again(people, adult):
     )
 
 
+def test_some_lines_of_a_list_keep_their_figures(people):
+    rules = cm.changes(people, "hours-per-week", "sex", alpha=None)
+    assert len(rules) > 1 and "counted again" not in cm.report(rules[1:], people)
+
+
 def test_conditions_in_words():
     log = pd.DataFrame(
         {"at": pd.to_datetime(["2025-03-01 10:00"]), "note": ["disk full"], "os": ["ios"], "n": [1.5]}

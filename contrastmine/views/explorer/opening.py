@@ -23,7 +23,7 @@ from . import markup
 from .rule_data import target_of
 from ..widgets.controls import Alert, row, set_visible
 
-# %% ../../../nbs/views/explorer/19_opening.ipynb #ce256234
+# %% ../../../nbs/views/explorer/19_opening.ipynb #b95d0cf9
 def read_data(data: Any, of_baskets: bool | None) -> Any:
     """A DataFrame or `Baskets`. `of_baskets` is None where either will do."""
     if isinstance(data, RuleSet):
@@ -55,11 +55,11 @@ def counted_on(rules: RuleSet, data: Any) -> RuleSet:
     if target is not None and target not in data.columns:
         raise ValueError(f"These rules are about {target!r}, which the table lacks. Add it as a column.")
     sample = rules[:: max(1, len(rules) // 20)]
-    again = sample.evaluate(data)
-    same_rows = (
-        again.question.title() == rules.question.title() and again.tallies.shape == sample.tallies.shape
+    again, names = sample.evaluate(data), ["rows", rules.question.headline().name]
+    before, now = (
+        np.array([each.question.figures(each)[name] for name in names], float) for each in (sample, again)
     )
-    if same_rows and np.allclose(again.tallies, sample.tallies, rtol=1e-6, equal_nan=True):
+    if again.question.title() == rules.question.title() and np.allclose(now, before, 1e-6, equal_nan=True):
         return rules
     again = rules.evaluate(data)
     note = "The rules came with counts from other data or weights, and were counted again."

@@ -20,7 +20,7 @@ from .exports import Data, Exports, exports_for
 from .rule_data import BasketLens, Lens
 from ..widgets.controls import Alert, Choice, row, set_visible, styled
 
-# %% ../../../nbs/views/explorer/18_takeaway.ipynb #b49d5fcf
+# %% ../../../nbs/views/explorer/18_takeaway.ipynb #02a70074
 SHOWN_ROWS, SHOWN_COLUMNS = 8, 30
 
 
@@ -35,7 +35,14 @@ def _baskets_table(lens: BasketLens, rule: Rule, mask: Mask) -> tuple[str, str]:
 def _rows_table(lens: Lens, rule: Rule, mask: Mask) -> tuple[str, str]:
     assert lens.subject is not None
     frame, positions = lens.cells.frame, np.flatnonzero(mask)
-    leading = [lens.subject.column, *rule.columns, *lens.subject.amounts, *frame.columns[:SHOWN_COLUMNS]]
+    subject = lens.subject
+    leading = [
+        subject.column,
+        *subject.required,
+        *rule.columns,
+        *subject.amounts,
+        *frame.columns[:SHOWN_COLUMNS],
+    ]
     names = list(dict.fromkeys(leading))[:SHOWN_COLUMNS]
     rows = frame.iloc[positions[:SHOWN_ROWS]].iloc[:, [frame.columns.get_loc(name) for name in names]]
     body = markup.table(["", *names], (map(markup.cell_text, line) for line in rows.itertuples(name=None)))

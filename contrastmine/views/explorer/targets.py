@@ -42,7 +42,7 @@ class Target:
     def level(self, argument: str, value: Any) -> Any:
         return self.all_levels[find_levels(argument, [value], self.all_levels, self.name)[0]]
 
-# %% ../../../nbs/views/explorer/10_targets.ipynb #0e82e7e2
+# %% ../../../nbs/views/explorer/10_targets.ipynb #dfb3a6b6
 def _aimed(target: Target | None, argument: str) -> Target:
     if target is None:
         raise TypeError(f"{argument} names values of a column, so pass the target too.")
@@ -55,7 +55,7 @@ class Groups(Picker):
     name = "groups"
 
     def __init__(self, label: str, prompt: str, alert: Alert, changed: Action) -> None:
-        super().__init__(alert, self._regroup, label, f"{7 + 0.6 * len(label + prompt):.0f}em")
+        super().__init__(alert, self._regroup, label, f"{7 + 0.5 * len(label + prompt):.0f}em")
         self._usual, self._regrouped = prompt, changed
 
     def aim(self, target: Target | None) -> None:

@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['waterfall']
 
-# %% ../../../nbs/views/plots/07_waterfall.ipynb #fefabc56
+# %% ../../../nbs/views/plots/07_waterfall.ipynb #7e1d0b90
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,14 +18,12 @@ from .bars import labelled_rows
 from .labels import rule_labels, wrapped, wrapped_apart
 from .style import BLUE, GREY, ORANGE
 
-# %% ../../../nbs/views/plots/07_waterfall.ipynb #59978bfa
+# %% ../../../nbs/views/plots/07_waterfall.ipynb #01911cb1
 def waterfall(rules: RuleSet, ax: Axes | None = None) -> Axes:
     question: Any = rules.question
     figures, overall, (plain, signed) = question.figures(rules), question.overall(), question.writers()
-    steps, mix, rate = (
-        np.append(figures[name], overall[name] - figures[name].sum())
-        for name in ("contribution", "mix", "rate")
-    )
+    rest = question.figures(replace(rules[:1], tallies=question.remainder(rules)[None]))
+    steps, mix, rate = (np.append(figures[name], rest[name]) for name in ("contribution", "mix", "rate"))
     stops = overall["before"] + np.cumsum(steps)
     base, other = wrapped_apart(question.periods.headings, 30, 2)
     ax, places = labelled_rows(ax, [base, *rule_labels(rules), "(all other rows)", other], 1.7)

@@ -58,8 +58,9 @@ _HEAD = """<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">"""
 
-# %% ../../../nbs/views/report/00_report.ipynb #9e8f33b7
+# %% ../../../nbs/views/report/00_report.ipynb #b04896b0
 MOST_LINES = 30
+_ONLY_CHARTED = ("mix", "rate")
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,7 @@ def section_of(rules: RuleSet, lens: Lens, call: str) -> Section:
 
 def _figures(rules: RuleSet, row: int, colours: dict[str, str]) -> dict[str, str]:
     """One row of cells of a listing, by their headings."""
-    figures = rules.listing(MOST_LINES).figures
+    figures = [each for each in rules.listing(MOST_LINES).figures if each.heading not in _ONLY_CHARTED]
     if sum(each.heading in colours for each in figures) > 3:  # They would not fit, and the charts have them.
         figures = [each for each in figures if each.heading not in colours]
     return {each.heading: markup.figure_cell(each, row, colours.get(each.heading, BLUE)) for each in figures}
@@ -125,9 +126,9 @@ def _section(section: Section) -> str:
         notes.append(
             "An edited line was shaped while looking at this data, so it has not been tested against chance."
         )
-    notes += ["A line says what goes together in this data. It does not show what causes what."] * bool(
-        articles
-    )
+    notes += [
+        "A line says what goes together in this data. By itself it does not show what causes what."
+    ] * bool(articles)
     body += f"<h2>Notes</h2><ul>{''.join(f'<li>{escape(note)}</li>' for note in notes)}</ul>" * bool(notes)
     terms = "".join(
         f"<dt>{escape(each)}</dt><dd>{escape(said)}</dd>" for each in headings if (said := meaning(each))

@@ -144,7 +144,7 @@ def question_words(lens: Lens) -> str:
 def finding_words(lens: Lens, figures: RuleSet, mask: Mask) -> str:
     return _WORDS.get(lens.picture, (_mix_question, _mix_finding))[1](lens, figures, mask)
 
-# %% ../../../nbs/views/report/01_words.ipynb #43a4f22a
+# %% ../../../nbs/views/report/01_words.ipynb #7bf521dd
 _GLOSSARY = {
     "deviation": "The largest gap between two groups in the share of their rows that match.",
     "adjusted p": "The chance of so strong a result if nothing were there, allowing for all that the search tried. "
@@ -158,8 +158,6 @@ _GLOSSARY = {
     "95% interval": "The range that the true change is likely to be in, allowing for all that the search tried.",
     "contribution": "The line’s part of the whole change. A row counts under the first line of the search that it "
     "matches, so the lines and all other rows add up to the whole.",
-    "mix": "The part of the contribution that comes from there being more or fewer such rows.",
-    "rate": "The part of the contribution that comes from their own values moving.",
     "expected": "What these rows would show if only the columns that were held equal mattered.",
     "difference": "The mean of the matching rows, less that of all rows.",
     "with all items": "The baskets that hold every item of the line.",
