@@ -131,7 +131,7 @@ def crash_log(rng: np.random.Generator, rows: int) -> tuple[pd.DataFrame, dict[s
     phrase = rng.random(rows) < 0.04
     pieces[0][phrase], pieces[1][phrase] = "socket", "reset"
     bad_versions, spared = rng.choice(len(versions), 3, replace=False), rng.choice(systems)
-    low, high = np.quantile(memory, (start := rng.uniform(0.15, 0.8)) + np.array([0, 0.06]))
+    low, high = np.quantile(memory, rng.uniform(0.15, 0.8) + np.array([0, 0.06]))
     log = pd.DataFrame(
         {
             "version": np.array(versions)[version],

@@ -18,7 +18,7 @@ from .scores import Scoring, scores
 from .significance import Test, row_sums
 from ..table.counting import Counter
 
-# %% ../../../nbs/mining/search/07_goal.ipynb #cba99eba
+# %% ../../../nbs/mining/search/07_goal.ipynb #f692fa3c
 @dataclass(frozen=True)
 class Goal:
     """What a rule must meet to be reported."""
@@ -34,7 +34,7 @@ class Goal:
     vetoes: tuple[Callable[[Counter, Hits], Mask], ...] = ()  # last tests: which rules to keep
 
     def cutoff(self, length: int) -> float:
-        """The least statistic for a rule; a shade lower, so that rounding never makes the sieve stricter than the test."""
+        """A shade under a rule's least statistic, so that rounding never makes the sieve the stricter."""
         return 0.0 if self.alphas is None else self.test.cutoff(float(self.alphas[length])) * (1 - 1e-9)
 
     def true_scores(self, counter: Counter, members: Ints, counts: Ints, measure: int | None = None) -> Longs:

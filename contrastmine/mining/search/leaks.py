@@ -65,7 +65,7 @@ def explained_shares(cells: Floats, ends: Longs, sizes: Floats, values: Floats |
     _explained_shares(cells, ends, sizes, centred, np.empty(len(sizes)), out)
     return out
 
-# %% ../../../nbs/mining/search/09_leaks.ipynb #569eb2b3
+# %% ../../../nbs/mining/search/09_leaks.ipynb #dc392e73
 def leaking_columns(
     table: Table, coding: Coding, counter: Counter, values: Floats | None = None
 ) -> list[Any]:
@@ -86,5 +86,5 @@ def leaking_columns(
 def leak_notes(table: Table, leaks: list[Any], restarted: bool = False) -> list[str]:
     """A note on any `leaks`, after which a summary `restarted`."""
     note = f"Possible leak: {table.target.name!r} nearly follows from {listing(leaks)}. Exclude what comes later."
-    again = f" The lines on other columns were chosen without {'it' if len(leaks) == 1 else 'them'}, and are added up afresh."
+    again = " Later lines leave the leak out, and their running total starts again."
     return [note + again * restarted] * bool(leaks)

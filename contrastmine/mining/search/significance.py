@@ -37,11 +37,11 @@ def layered_factors(conditions_per_column: Sequence[int], max_length: int) -> Fl
         layered(possible_rules(conditions_per_column, max_length), 1 / max(max_length, 1))
     )
 
-# %% ../../../nbs/mining/search/02_significance.ipynb #07e54b85
+# %% ../../../nbs/mining/search/02_significance.ipynb #ecef1c55
 class Test(ABC):
     """A test of a rule's rows against the other rows of some whole.
 
-    For a numeric target, `leads` is by how much each rule's mean beats that of the others. NaN takes it from the counts.
+    `leads` is by how much each rule's mean beats that of the others. NaN takes it from the counts.
     """
 
     @abstractmethod

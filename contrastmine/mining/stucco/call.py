@@ -33,12 +33,12 @@ from ..table.classes import Classes, labelled
 from ..table.design import Study
 from ..tar3.given import selector, self_contained
 
-# %% ../../../nbs/mining/stucco/04_call.ipynb #de5459d6
+# %% ../../../nbs/mining/stucco/04_call.ipynb #7b881e63
 def _why_nothing(classes: Classes, answer: Answer, settings: Settings) -> str:
     if answer.least_tries is None:
         return NO_CONDITIONS
     if settings.alpha is None:
-        return f"No rule's support differs by {settings.min_deviation:.1%} between the groups. Try a lower min_deviation."
+        return f"No rule's supports differ by {settings.min_deviation:.1%}. Try a lower min_deviation."
     smallest, largest, rows = min(classes.sizes), max(classes.sizes), sum(classes.sizes)
     perfect = fisher(
         [smallest, largest], [smallest, largest], [smallest, largest], rows, two_sided=True
@@ -50,8 +50,9 @@ def _why_nothing(classes: Classes, answer: Answer, settings: Settings) -> str:
             "differences without testing them."
         )
     return (
-        f"Nothing was found: no difference of {settings.min_deviation:.1%} or more is beyond chance, given how many rules "
-        "were tried. Fewer columns or a lower max_length make the test less strict; alpha=None lists differences untested."
+        f"Nothing was found: no difference of {settings.min_deviation:.1%} or more is beyond chance, given how "
+        "many rules were tried. Fewer columns or a lower max_length make the test less strict; alpha=None lists "
+        "differences untested."
         + f" The smallest group has only {smallest} rows, which may be too few."
         * (smallest < 20)
     )
@@ -68,7 +69,7 @@ def _notes(classes: Classes, answer: Answer, settings: Settings) -> list[str]:
         group = lead.get("group") or classes.names[answer.lead.question.focus]  # type: ignore[attr-defined]
         notes.append(
             f"The best lead is not significant, and may well be chance: {lead['rule']}, where {lead['rate']:.0%} of "
-            f"{lead['rows']:,} rows are {group}, against {lead['base_rate']:.0%} of all (adjusted p = {lead['adjusted_p']:.2g})."
+            f"{lead['rows']:,} rows are {group}, against {lead['base_rate']:.0%} of all."
         )
     if small and rules and len(classes.levels) > 2:
         notes.append(
@@ -76,7 +77,7 @@ def _notes(classes: Classes, answer: Answer, settings: Settings) -> list[str]:
         )
     return notes + [UNTESTED] * bool(rules and settings.alpha is None) + [OUT_OF_BUDGET] * (not rules.exact)
 
-# %% ../../../nbs/mining/stucco/04_call.ipynb #8712fd5c
+# %% ../../../nbs/mining/stucco/04_call.ipynb #f39235ec
 @recorded
 def contrast_sets(
     data: Any,
@@ -159,7 +160,7 @@ def contrast_sets(
     -------
     RuleSet
         A summary is in order of what its lines tell. "all" has the largest deviation first, and "surprising" the
-        shortest. `to_frame()` has `rule`, `length`, `rows`; `rate`, the share of those rows that are in the focus (or in
+        shortest. `to_frame()` has `rule`, `length`, `rows`; `rate`, the share of them in the focus (or in
         `group`), and `base_rate`, that of all rows; for a summary `explained`, the share of the deviance that the lines
         so far explain; with `adjust`, `expected_rate`; `deviation`, `chi2`, `p_value` and `adjusted_p`; and for each
         group `count_<group>`, `support_<group>` and its 95% interval `low_<group>` to `high_<group>`, which allows

@@ -47,7 +47,7 @@ def stucco_factors(goal: Goal, coding: Coding, counter: Counter, alpha: float) -
         factors[length + 1 :] = max(factors[length], 2.0 ** (length + 1) * census.candidates)
     return factors
 
-# %% ../../../nbs/mining/stucco/02_corrections.ipynb #b1e4810d
+# %% ../../../nbs/mining/stucco/02_corrections.ipynb #e47f43ca
 def shuffle_count(alpha: float) -> int:
     if alpha < 1e-4:
         raise ValueError(f'alpha={alpha} would need {1 / alpha:,.0f} permutations. Use correction="layered".')
@@ -68,7 +68,7 @@ def shuffled_minima(
 ) -> Floats:
     """The smallest adjusted p-values of the best shuffles, ascending. A rule must be below the last of them.
 
-    `least_p(shuffled, level)` searches for the smallest, if it is below `level`. There are so many `singles` conditions.
+    `least_p(shuffled, level)` finds the smallest, if it is below `level`. `singles` counts the conditions.
     """
     shuffles, rng = shuffle_count(alpha), np.random.default_rng(seed)
     labels = np.repeat(np.arange(len(sizes), dtype=np.int16), sizes)

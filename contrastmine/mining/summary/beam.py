@@ -19,7 +19,7 @@ from .features import Feature, Items, Nominal, Spans, Term
 from .merit import NEVER, Parent, Standard, best_conditions
 from .rows import Figures, Rows
 
-# %% ../../../nbs/mining/summary/04_beam.ipynb #9cb047ab
+# %% ../../../nbs/mining/summary/04_beam.ipynb #2183641f
 Terms = tuple[Term, ...]
 
 
@@ -62,7 +62,7 @@ class Space:
 
     @cached_property
     def sortable(self) -> tuple[Ints, Ints, Ints]:
-        """The bins of the levels that can be named together; which such feature each is of; and where each of those begins."""
+        """The bins of levels that can be named together; the feature of each; and where each feature begins."""
         runs = [
             start + 1 + np.arange(len(each.codes))
             for start, each in zip(self.starts, self.features, strict=True)

@@ -19,12 +19,12 @@ from .beam import Space, Terms
 from .features import Ordered, Term
 from .rows import Conjunction, Figures, Packed, Rows, in_play
 
-# %% ../../../nbs/mining/summary/07_cuts.ipynb #42fe654a
+# %% ../../../nbs/mining/summary/07_cuts.ipynb #bcfae655
 MARGIN, NEGLIGIBLE = 7.35, 0.02
 
 
 def likely_gaps(moments: Floats, rising: bool) -> NDArray[np.intp]:
-    """The gaps where a step up (or down) may be. `moments` has the rows, sum and squares of each value; gap 0 follows value 0."""
+    """Where a step may be. `moments` has the rows, sum and squares of each value; gap 0 follows value 0."""
     below, (rows, total, squares) = moments[:-1, :3].cumsum(axis=0), moments[:, :3].sum(axis=0)
     excess, spread = total * below[:, 0] / max(rows, 1e-300) - below[:, 1], below[:, 0] * (rows - below[:, 0])
     steps = (spread > 1e-9) & ((excess if rising else -excess) > 0)
@@ -34,7 +34,7 @@ def likely_gaps(moments: Floats, rising: bool) -> NDArray[np.intp]:
     leeway = max(least * np.expm1(MARGIN / max(rows, 1)), NEGLIGIBLE * min(least, all_squares - least))
     return np.flatnonzero(left <= least + leeway + 1e-9 * all_squares)
 
-# %% ../../../nbs/mining/summary/07_cuts.ipynb #8b85ea41
+# %% ../../../nbs/mining/summary/07_cuts.ipynb #394d4f4c
 def _value_numbers(place: int, values: NDArray[Any], packed: Packed, sheet: Sheet) -> NDArray[Any]:
     """For the rows near `values`, the position of theirs. The other rows are not in the rule that is summed."""
     cells = sheet.columns[place].values[in_play(sheet)]
@@ -73,7 +73,7 @@ def _moved_cut(
 def with_moved_cuts(
     space: Space, terms: Terms, rows: Rows, moments: Figures, scale: float, within: Conjunction = ()
 ) -> Terms:
-    """The rule with its cuts where the outcome steps. `moments` gives 1, the outcome and its square; it is higher inside."""
+    """The rule, cut where the outcome steps up into it. `moments` gives 1, the outcome and its square."""
     moved = list(terms)
     for slot, term in enumerate(terms):
         feature = space.features[term.feature]

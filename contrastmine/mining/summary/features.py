@@ -333,7 +333,7 @@ def _ordered(division: Division, column: Column) -> Ordered:
         division.place, column, len(cuts) + 1, summary.missing > 0, cuts, summary, tuple(points.tolist())
     )
 
-# %% ../../../nbs/mining/summary/01_features.ipynb #00a004da
+# %% ../../../nbs/mining/summary/01_features.ipynb #48d6107e
 _DAY = 86_400_000_000
 
 
@@ -374,7 +374,7 @@ LEAST_PHRASE_ROWS = 3
 
 
 def features_of(table: Table, divisions: list[Division], least: int) -> tuple[list[Feature], list[str]]:
-    """The features that have any condition, and a note on text that has none. What is in fewer than `least` rows is not named."""
+    """The features, which name nothing that is in fewer than `least` rows; and a note on text that gives none."""
     found = vocabularies(table, max(least, LEAST_PHRASE_ROWS))
     features = [
         feature

@@ -279,7 +279,7 @@ class Writer:
                 return True
         return False
 
-# %% ../../../nbs/mining/summary/09_groups.ipynb #613deb68
+# %% ../../../nbs/mining/summary/09_groups.ipynb #a5ae7df5
 def _write(writer: Writer, most_lines: int) -> None:
     space, asked, found = writer.space, writer.asked, writer.found
     carried, thorough, extended = list(asked.seeds), True, list[Terms]()
@@ -307,7 +307,7 @@ def _write(writer: Writer, most_lines: int) -> None:
 
 
 def _in_order(draft: Draft) -> tuple[list[Line], list[float]]:
-    """The lines, each telling more for its size than the next one would in its place; and the share explained so far."""
+    """The lines, each telling more for its length than the next would there; and the share explained so far."""
     order, known = list(range(len(draft.passed))), dict[frozenset[int], float]()
 
     def explained(lines: list[int]) -> float:

@@ -30,7 +30,7 @@ def in_steps(values: Any, most: float) -> Floats:
     step = math.ldexp(1.0, max(math.frexp(most)[1] - 52, -1000))
     return np.asarray(np.rint(np.divide(values, step)) * step)
 
-# %% ../../../nbs/mining/summary/02_rows.ipynb #055fa4a8
+# %% ../../../nbs/mining/summary/02_rows.ipynb #d695cc0e
 class Binned(NamedTuple):
     """The bins of each row."""
 
@@ -51,7 +51,7 @@ _FEATURES_AT_ONCE = 64  # so that their bins stay in the processor's cache
 
 @bare
 def _add_rows(covers: Words, first_word: int, figures: Floats, binned: Binned, sums: Floats) -> None:
-    """Add the `figures` of each rule's rows, from `first_word` on, to its `sums` by bin. Its last bin takes them all."""
+    """Add the `figures` of each rule's rows, from `first_word` on, to its `sums` by bin, and to its last."""
     codes, starts, bins = binned.codes, binned.starts, len(sums) // len(covers)
     for first in range(0, max(len(starts), 1), _FEATURES_AT_ONCE):
         stop = min(first + _FEATURES_AT_ONCE, len(starts))
@@ -233,7 +233,7 @@ def _sums(packed: Packed, job: _Job, *sheet: Sheet) -> Floats:
     first, *others = in_threads(add, range(threads), threads)
     return sum(others, first).reshape(len(job.figures), len(covers), job.bins + 1, 4)
 
-# %% ../../../nbs/mining/summary/02_rows.ipynb #06af086a
+# %% ../../../nbs/mining/summary/02_rows.ipynb #285b5df8
 def _extent(sheet: Sheet) -> tuple[int, float]:
     used = in_play(sheet)
     rows = len(sheet.labels[used]) if sheet.counts is None else sheet.counts[used].sum()
@@ -285,7 +285,7 @@ class Rows:
     ) -> Floats:
         """The sums by `figures`, rule, bin and figure. One more bin, the last, has the rule's total.
 
-        The bins are those of the features, or else `keys(packed)`, or `keys(packed, sheet)`, puts rows in so many `bins`.
+        The bins are the features', or else so many `bins` that `keys(packed)` or `keys(packed, sheet)` gives.
         Figures must lie from -1 to 1, `in_steps` for the number of rows.
         """
         self._learn(term for rule in rules for term in rule)

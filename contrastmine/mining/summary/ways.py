@@ -240,7 +240,7 @@ class Seeker:
                 return line._replace(terms=moved) if better else line
         return None
 
-# %% ../../../nbs/mining/summary/10_ways.ipynb #c68934ac
+# %% ../../../nbs/mining/summary/10_ways.ipynb #5d7229fd
 WORTHWHILE = 1 / 3
 
 
@@ -272,7 +272,7 @@ FAR_STRONGER, SMALLER = 1.5, 10
 def find_ways(
     space: Space, evidence: Evidence, sought: Sought, values: Floats, most_lines: int, look_below: bool
 ) -> tuple[Findings, Line | None]:
-    """The treatments; and, if `look_below`, a far stronger one that lacks support. `values` are those of the classes."""
+    """The treatments; and, if `look_below`, a far stronger one that lacks support. `values` are by class."""
     leaks = leaking(space, evidence, values)
     seeker = Seeker(space, evidence, sought, found := Findings(leaks=names_of(space, leaks)))
     if sought.alpha is not None:

@@ -67,7 +67,7 @@ def _sheet_for(wanted: list[tuple[Hashable, Reading]], given: Selector | None, p
     columns = [replace(cells.column(name, reading), reading=reading) for name, reading in wanted]
     return sheet_of(columns, cells.frame, given)
 
-# %% ../../../nbs/mining/table/06_design.ipynb #ba268880
+# %% ../../../nbs/mining/table/06_design.ipynb #55ea50c6
 @dataclass(frozen=True)
 class Study:
     """A table that was read under a design."""
@@ -113,7 +113,7 @@ class Study:
         given: Selector | None,
         design: Design,
     ) -> "Study":
-        """Other `data`, read as the `conditions` and `classes` remember. If it lacks the unit, its rows are independent."""
+        """Other `data`, read as the `conditions` and `classes` remember. It may lack the unit."""
         held, target = (
             list(zip(design.adjust, design.readings, strict=True)),
             (classes.column, classes.reading),

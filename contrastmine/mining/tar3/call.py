@@ -31,7 +31,7 @@ from .question import Outcome
 from .targets import choose_aim
 from .validation import cross_validated
 
-# %% ../../../nbs/mining/tar3/08_call.ipynb #4ce18f67
+# %% ../../../nbs/mining/tar3/08_call.ipynb #c246d04f
 def _in_words(rules: RuleSet, outcome: Outcome) -> str:
     """One treatment, for a note."""
     (figures,), (mean,) = rules.to_frame().to_dict("records"), outcome.means(rules.tallies)
@@ -61,9 +61,7 @@ def _notes(answer: Answer, outcome: Outcome, plan: Plan) -> list[str]:
     notes = [] if rules else [_why_nothing(answer, plan)]
     notes.append(f"A treatment must match at least {least:,} of the {rows:,} {whose}.")
     if answer.hidden:
-        notes.append(
-            f"That hides a far stronger, smaller one: {_in_words(answer.hidden, outcome)}. Lower min_support to see such."
-        )
+        notes.append(f"That hides a far stronger, smaller one: {_in_words(answer.hidden, outcome)}.")
     elif answer.lead and plan.alpha and answer.lead.extras["corrected_p"][0] > plan.alpha:
         notes.append(
             f"The best lead is not significant, and may well be chance: {_in_words(answer.lead, outcome)}."
