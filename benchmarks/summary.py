@@ -108,7 +108,10 @@ def explained(args: argparse.Namespace) -> None:
         report(f"Share of a black box's gain that ten conditions explain: tables {title}", rows)
 
 
-WORDS = ["user", "session", "request", "cache", "queue", "worker", "index", "token", "reply", "upload", "thread", "socket", "page", "record", "file", "job"]
+WORDS = [
+    *("user", "session", "request", "cache", "queue", "worker", "index", "token"),
+    *("reply", "upload", "thread", "socket", "page", "record", "file", "job"),
+]
 ACTS = ["opened", "closed", "started", "finished", "retried", "loaded", "saved", "skipped", "reset", "moved"]
 
 

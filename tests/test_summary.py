@@ -285,6 +285,18 @@ def test_later_treatments_are_other_ways(crashes):
     assert np.allclose(rules.to_frame()["reached"], reached)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_an_offer_that_works_only_at_some_ages_is_found_with_them(seed):
+    rng = np.random.default_rng(seed)
+    data = pd.DataFrame(
+        {"age": rng.integers(20, 80, 4000), "offer": rng.choice(["none", "coupon", "gift"], 4000)}
+    )
+    works = data["offer"] == np.where(data["age"] >= 50, "gift", "coupon")
+    for mine in (cm.contrast_sets, best_true):
+        rules = mine(with_label(data, np.where(works, 0.9, 0.05), seed), "label")
+        assert sorted(texts(rules)) == ["age < 50 and offer == 'coupon'", "age >= 50 and offer == 'gift'"]
+
+
 def test_a_far_stronger_segment_below_min_support_is_named():
     data = log(4, 6000)
     small = data["version"] == "vc"

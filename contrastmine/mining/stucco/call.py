@@ -77,7 +77,7 @@ def _notes(classes: Classes, answer: Answer, settings: Settings) -> list[str]:
         )
     return notes + [UNTESTED] * bool(rules and settings.alpha is None) + [OUT_OF_BUDGET] * (not rules.exact)
 
-# %% ../../../nbs/mining/stucco/04_call.ipynb #f39235ec
+# %% ../../../nbs/mining/stucco/04_call.ipynb #df105bb0
 @recorded
 def contrast_sets(
     data: Any,
@@ -171,14 +171,9 @@ def contrast_sets(
     )
     caller = sys._getframe(2)  # Past `recorded`.
     given = self_contained(given, ChainMap(caller.f_locals, caller.f_globals))
-    rows = counts, weights, unit, adjust
-    return _contrasts(
-        Study.read(data, group, columns, exclude, bins, selector(given), *rows, settings.threads),
-        groups,
-        focus,
-        given,
-        settings,
-    )
+    design = counts, weights, unit, adjust
+    study = Study.read(data, group, columns, exclude, bins, selector(given), *design, settings.threads)
+    return _contrasts(study, groups, focus, given, settings)
 
 # %% ../../../nbs/mining/stucco/04_call.ipynb #6e66a059
 def _checked(

@@ -171,7 +171,7 @@ class Scan(NamedTuple):
         features, spans = len(self.space.features), np.diff(self.space.offers).sum()
         return float(len(self.figures) * (self.rows.count * (features + 4) / 3 + 10 * spans))
 
-# %% ../../../nbs/mining/summary/04_beam.ipynb #5b948911
+# %% ../../../nbs/mining/summary/04_beam.ipynb #9d025a24
 ROOT = Candidate(0.0, ())
 
 NARROWEST, WIDEST, LEVEL_WORK, PAIRS_WORK, MOST_SUMS = 4, 24, 4e6, 4e9, 2**21
@@ -187,7 +187,12 @@ def halves(scan: Scan, exhaustive: bool) -> tuple[list[Candidate], bool]:
         costs = np.where(
             space.spans.negated[spans] & (space.spans.last[spans] > 0), np.inf, space.spans.cost[spans]
         )
-        cheapest = np.flatnonzero(costs <= costs.min() + 1e-9)[:4] + spans.start
+        cheapest = (
+            np.flatnonzero(costs <= costs.min() + 1e-9)[
+                : 12 if isinstance(space.features[feature], Nominal) else 4
+            ]
+            + spans.start
+        )
         parents += [Candidate(0.0, (space.term(feature, span),)) for span in cheapest.tolist()]
         if len(parents) > most:
             return parents[: int(most)], False

@@ -73,10 +73,10 @@ class Compared(NamedTuple):
     def p_values(self, test: Test) -> Floats:
         return test.p_values(self.inside, self.wholes, self.lead)
 
-# %% ../../../nbs/mining/summary/06_evidence.ipynb #76d841af
+# %% ../../../nbs/mining/summary/06_evidence.ipynb #350b92d5
 MOST_TALLIES = 2**21
 
-
+# %% ../../../nbs/mining/summary/06_evidence.ipynb #fe92993f
 @dataclass
 class Evidence:
     """Compares rules on some `rows`, which fall in so many `classes`, `strata` and `units` (0 for none)."""
@@ -144,7 +144,7 @@ class Evidence:
         sizes = common**2 / np.maximum((balance**2 * squares).sum(axis=2), 1e-300)
         inflation = _class_inflation(whole.sum(axis=1))
         if self.units:
-            inflation *= self._unit_inflation(self._sums(list(index), None)[places])
+            inflation *= _unit_inflation(self._sums(list(index), None)[places], self.likeness)
         counts = np.rint(
             totals[..., WEIGHT] * (np.minimum(sizes / inflation, self.rows.count) / common)[..., None]
         )
@@ -153,15 +153,6 @@ class Evidence:
         kish = share((squares.sum(axis=2) * self.scale**2 / naive**2).sum(axis=0), (1 / naive).sum(axis=0))
         effective = counts[0].astype(np.int32), counts.sum(axis=0).astype(np.int32)
         return Compared(*effective, means[0] - means[1], np.maximum(inflation * kish, 1e-9))
-
-    def _unit_inflation(self, sums: Floats) -> Floats:
-        sides = np.stack([sums[0], sums[1] - sums[0]])  # by side, rule, unit and figure
-        totals = np.maximum(sides[..., WEIGHT].sum(axis=2, keepdims=True), 1e-150)
-        by_unit = np.subtract(*(sides[..., WEIGHT] / totals))
-        by_row = (sides[..., SQUARED_WEIGHT] / totals**2).sum(axis=(0, 2))
-        # Sorted, so that the sum does not depend on how the units are numbered.
-        ratio = np.sort(by_unit**2, axis=1).sum(axis=1) / np.maximum(by_row, 1e-300)
-        return np.asarray(np.maximum(1 - self.likeness + self.likeness * ratio, 1))
 
     @cached_property
     def likeness(self) -> float:
@@ -177,10 +168,20 @@ class Evidence:
             total += spreads[-1] / max(rows[-1] - 1, 1)
         return float(np.clip(1 - within / max(total, 1e-300), 0, 1))
 
-# %% ../../../nbs/mining/summary/06_evidence.ipynb #fe9e0d6b
+# %% ../../../nbs/mining/summary/06_evidence.ipynb #9d883301
 def _moments(worths: Worths, count: int, packed: Packed, rows: slice) -> Floats:
     values = worths.of(packed, rows)
     return in_steps(values[:, None] ** np.arange(4), count)
+
+
+def _unit_inflation(sums: Floats, likeness: float) -> Floats:
+    sides = np.stack([sums[0], sums[1] - sums[0]])  # by side, rule, unit and figure
+    totals = np.maximum(sides[..., WEIGHT].sum(axis=2, keepdims=True), 1e-150)
+    by_unit = np.subtract(*(sides[..., WEIGHT] / totals))
+    by_row = (sides[..., SQUARED_WEIGHT] / totals**2).sum(axis=(0, 2))
+    # Sorted, so that the sum does not depend on how the units are numbered.
+    ratio = np.sort(by_unit**2, axis=1).sum(axis=1) / np.maximum(by_row, 1e-300)
+    return np.asarray(np.maximum(1 - likeness + likeness * ratio, 1))
 
 
 def _class_inflation(tallies: Floats) -> Floats:

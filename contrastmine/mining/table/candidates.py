@@ -76,14 +76,14 @@ class Conditions(Sequence[Condition]):
             entry = self._entries[index] = Levels(name, (entry,), reading=reading)
         return entry
 
-# %% ../../../nbs/mining/table/00_candidates.ipynb #da814b3f
+# %% ../../../nbs/mining/table/00_candidates.ipynb #30c7aa31
 Pairs = list[tuple[int, int]]
 
 
 def pair_array(pairs: Pairs) -> Ints:
     return np.fromiter(chain.from_iterable(pairs), np.int32, 2 * len(pairs)).reshape(-1, 2)
 
-
+# %% ../../../nbs/mining/table/00_candidates.ipynb #4a64ef9d
 @dataclass
 class Coding:
     """The conditions of a table, column by column."""

@@ -23,7 +23,7 @@ from ...core.survey.screening import Role, role_of
 from ...core.survey.summaries import Summary, sharpened, summarise
 from ...core.survey.table import Table
 
-# %% ../../../nbs/mining/table/05_divisions.ipynb #b75f729e
+# %% ../../../nbs/mining/table/05_divisions.ipynb #d0471386
 MOST_CUTS = 1000
 
 
@@ -45,7 +45,7 @@ def _bins_by_column(bins: Any, table: Table) -> Iterator[Any]:
         if named and types.is_list_like(choice):
             choice = given_cuts(column, choice)
         elif isinstance(choice, Integral):
-            check_whole("bins", choice, least=2)
+            choice = check_whole("bins", choice, least=2)
         else:
             raise ValueError(
                 f'bins must be "auto", a number of bins, or cuts such as {{"age": [30, 50]}}, not {bins!r}.'

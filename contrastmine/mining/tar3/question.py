@@ -66,7 +66,7 @@ def _total_values(evidence: Evidence, worth: Worth, rules: Sequence[Conjunction]
 def _one_bin(packed: Packed) -> Ints:
     return np.zeros(len(packed.labels), np.int32)
 
-# %% ../../../nbs/mining/tar3/02_question.ipynb #23cee682
+# %% ../../../nbs/mining/tar3/02_question.ipynb #e73a29db
 @dataclass(frozen=True)
 class Outcome(Question):
     """Which conditions give the wanted outcome?"""
@@ -171,15 +171,9 @@ class Outcome(Question):
         return _with_figures(self, rules, evidence, terms)
 
     def recount(self, rules: RuleSet, data: Any) -> RuleSet:
-        rules = rules.pruned()
-        study = Study.again(data, rules.conditions, self.classes, selector(self.given), self.design)
-        classes, worth = self.aim.again(self.classes, self.worth, study.table.sheets)
-        outcome = replace(self, classes=classes, worth=worth, design=study.design)
-        return counted(
-            outcome, rules, study.with_sheets(study.table.sheets.map(labelled, classes)).stratified()
-        )
+        return _recount(self, rules.pruned(), data)
 
-# %% ../../../nbs/mining/tar3/02_question.ipynb #d124d28d
+# %% ../../../nbs/mining/tar3/02_question.ipynb #f80e6d6b
 def with_tallies(outcome: Outcome, rules: RuleSet, tally: Callable[[Ints], Floats]) -> RuleSet:
     """The `rules` with their tallies, which `tally` gives for any members."""
     members, slots = rules.members, rules.members.shape[1]
@@ -207,6 +201,13 @@ def _with_figures(outcome: Outcome, rules: RuleSet, evidence: Evidence, terms: S
                 low + width * share(expected @ test.scores, row_sums(counts))
             )
     return replace(rules, extras=rules.extras | extras)
+
+
+def _recount(outcome: Outcome, rules: RuleSet, data: Any) -> RuleSet:
+    study = Study.again(data, rules.conditions, outcome.classes, selector(outcome.given), outcome.design)
+    classes, worth = outcome.aim.again(outcome.classes, outcome.worth, study.table.sheets)
+    outcome = replace(outcome, classes=classes, worth=worth, design=study.design)
+    return counted(outcome, rules, study.with_sheets(study.table.sheets.map(labelled, classes)).stratified())
 
 
 def counted(outcome: Outcome, rules: RuleSet, study: Study) -> RuleSet:
