@@ -100,8 +100,8 @@ class _CompileNotice(event.Listener):
 
 event.register("numba:compile", _CompileNotice())
 
-# %% ../../../nbs/core/runtime/00_jit.ipynb #148a597a
-STEPS_PER_CALL, STEPS_PER_PROCESS = 50_000, 500_000
+# %% ../../../nbs/core/runtime/00_jit.ipynb #8e4cf434
+STEPS_PER_CALL, STEPS_PER_PROCESS = 50_000, 1_500_000
 
 
 class _HeadStart:
