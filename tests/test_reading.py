@@ -115,6 +115,7 @@ def test_labels_are_levels_without_a_word(cells):
         ([4.1, "4.1", "4.10", "beta"], "could be any of '4.1', '4.10'"),
         (["New York", "New\xa0York"], "spacing"),
         (["\ufeffYes", "Yes"], "form of a character"),
+        (["Yes\x01", "Yes"], "form of a character"),
     ],
     ids=lambda each: ascii(each[0]),
 )
@@ -318,6 +319,7 @@ def test_numpy_numbers_are_numbers(small):
     data = pd.DataFrame({"x": STEP, "z": np.arange(400) % 7, "y": LATE})
     plain = {"top": 100, "max_length": 3, "random_state": 127, "bins": 4, "n_jobs": 1}
     narrow = {name: small(value) for name, value in plain.items()}
+    assert cm.contrast_sets(data, "y", bins={"x": small(4)}) == cm.contrast_sets(data, "y", bins={"x": 4})
     assert cm.contrast_sets(data, "y", **narrow) == cm.contrast_sets(data, "y", **plain)
     assert cm.treatments(data, "y", best=True, cv=small(3), **narrow) == cm.treatments(
         data, "y", best=True, cv=3, **plain

@@ -212,3 +212,20 @@ def test_a_few_types_of_device_are_no_units():
     data = panel(20, likeness=0.5).rename(columns={"who": "device"})
     assert read_table(data, "y", unit="auto").unit is None
     assert read_table(data.rename(columns={"device": "subject"}), "y", unit="auto").unit == "subject"
+
+
+def test_the_default_call_names_the_bad_device():
+    rng = np.random.default_rng(0)
+    device = rng.integers(0, 3000, 90_000)
+    data = pd.DataFrame({"device_id": device, "slot": device % 3})
+    data["y"] = rng.random(90_000) < np.where(device == 17, 0.9, 0.01)
+    assert str(cm.contrast_sets(data, "y")[0]) == "device_id == 17"
+
+
+def test_partitions_may_be_empty_or_sorted():
+    data = panel(80).sort_values("y").reset_index(drop=True).assign(n=2, word="a")
+    data["who"] = data["who"].map("P{}".format)
+    lazy = dd.from_pandas(data, npartitions=5)
+    kept = lazy.map_partitions(lambda part: part[part.index >= len(data) // 5 + 1])
+    table, whole = (read_table(each, "y", counts="n", unit="auto") for each in (kept, kept.compute()))
+    assert table.unit == whole.unit == "who" and (field(table, "units") == field(whole, "units")).all()

@@ -19,7 +19,7 @@ from ..runtime.arrays import Mask
 from ..runtime.checks import plain
 from ..runtime.pickling import pickled_by_name
 
-# %% ../../../nbs/core/reading/09_coded.ipynb #44c303f8
+# %% ../../../nbs/core/reading/09_coded.ipynb #26b70b6f
 Kind = Literal["number", "date", "duration", "category", "ordered"]
 Stored = Literal["native", "float32", "text", "object", "list"]
 
@@ -33,7 +33,7 @@ class Reading:
     stored: Stored = "native"  # "object" needs a cast before it can be compared
     padding: str = ""  # the white space that was trimmed from its text
     blanks: tuple[str, ...] = ()  # the trimmed texts that meant missing
-    whole: bool = False  # for numbers in text: none has a fraction
+    whole: bool = False  # for numbers in text, or long decimals: none has a fraction
     zeros: bool = False  # for text: it has zeros that its cells would lose as numbers
     zoned: bool = False  # for dates: they have a time zone
     unit: str = "us"  # for durations: what pandas writes to SQLite

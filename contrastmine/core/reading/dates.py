@@ -6,11 +6,12 @@
 __all__ = ['ISO', 'QUARTER', 'TIMEDELTA', 'CLOCKS', 'MONTHS', 'DAYS', 'parse_times', 'formats_of', 'likely_formats',
            'only_reading']
 
-# %% ../../../nbs/core/reading/06_dates.ipynb #985f930c
+# %% ../../../nbs/core/reading/06_dates.ipynb #22e0e4c1
 import re
 import warnings
 from collections.abc import Sequence
 from datetime import datetime
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -58,14 +59,16 @@ def parse_times(texts: Sequence[str], format: str) -> Any:
         return times - times.normalize()
     return times.where((times.year >= 1678) & (times.year <= 2261) | (times.year == 9999))
 
-# %% ../../../nbs/core/reading/06_dates.ipynb #9931e0ea
+# %% ../../../nbs/core/reading/06_dates.ipynb #0d409f53
 _TIMELIKE = re.compile(r"(?<!\d)([12]\d{3}|9999)(?!\d)|\d:\d\d|\d ?[AP]M$|\d days$", re.IGNORECASE)
+_FILTERS = Lock()
 _HALF_DAY = re.compile(r"(.*?)( ?)[AP]M", re.IGNORECASE)
 
 
 def _guesses(text: str) -> list[str]:
     half_day = _HALF_DAY.fullmatch(text)
-    with warnings.catch_warnings(action="ignore", category=UserWarning):  # It warns when it must swap them.
+    # pandas warns when it must swap day and month. Two threads that both restore the filters would garble them.
+    with _FILTERS, warnings.catch_warnings(action="ignore", category=UserWarning):
         guesses = [guess_datetime_format(half_day[1] if half_day else text, first) for first in (False, True)]
     # No one writes the day between the year and the month, and a format without a day may be any number.
     formats = [each for each in guesses if each and "%Y" in each and "%d" in each]

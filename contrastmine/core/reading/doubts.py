@@ -105,12 +105,16 @@ def doubt(texts: Sequence[str]) -> str | None:
         return _odd_spellings([*sample, *words[:20]]) or _strays("numbers", words) if words else None
     return None
 
-# %% ../../../nbs/core/reading/07_doubts.ipynb #4980753c
-_UNSEEN = dict.fromkeys([0xAD, *range(0x200B, 0x2010), 0x2060, 0xFEFF])
+# %% ../../../nbs/core/reading/07_doubts.ipynb #4bd8c64f
+_UNSEEN = dict.fromkeys([*range(9), 0xAD, *range(0x200B, 0x2010), 0x2060, 0xFEFF])
 
 
 def _look(level: str) -> str:
-    return level.lower() if level.isascii() else normalize("NFKC", level).translate(_UNSEEN).casefold()
+    return (
+        level.lower()
+        if level.isascii() and level.isprintable()
+        else normalize("NFKC", level).translate(_UNSEEN).casefold()
+    )
 
 
 def look_alikes(levels: Sequence[str]) -> str | None:

@@ -82,7 +82,7 @@ def native_column(series: Any) -> Column | None:
         return number_column(series.name, series)
     return time_column(series.name, (pd.DatetimeIndex if dtype.kind == "M" else pd.TimedeltaIndex)(series))
 
-# %% ../../../nbs/core/reading/10_values.ipynb #8f3e3fe9
+# %% ../../../nbs/core/reading/10_values.ipynb #b6c4f6b9
 def _object_numbers(name: Hashable, cells: list[Any]) -> Column | None:
     numbers = pd.Series(cells)
     if numbers.dtype.kind not in "iu":
@@ -107,8 +107,10 @@ def _object_dates(name: Hashable, cells: list[Any]) -> Column:
 def from_objects(name: Hashable, codes: NDArray[Any], distinct: Any, held: str) -> Column | None:
     """The column as numbers, dates or durations, if its Python objects are all of one such kind."""
     if held in ("number", "decimal"):
-        how = {"stored": "object", "holds": held} if held == "decimal" else {}
-        return (numbers := _object_numbers(name, distinct.tolist())) and by_row(numbers, codes, **how)
+        if not (numbers := _object_numbers(name, distinct.tolist())):
+            return None
+        how = {"stored": "object", "holds": held, "whole": numbers.values.dtype.kind != "f"}
+        return by_row(numbers, codes, **(how if held == "decimal" else {}))
     format = ISO
     if held in ("date", "datetime"):
         column = _object_dates(name, distinct.tolist())
