@@ -288,6 +288,7 @@ def test_many_classes_make_a_short_display():
         ({"groups": "x00"}, "Did you mean 'x0'"),
         ({"groups": [1, 2]}, "each of the 203 rows"),
         ({"groups": CODES}, "3 groups: too few"),
+        ({"scoring": r2_score}, "make_scorer"),
         ({"scoring": "rocauc"}, "Did you mean 'roc_auc'"),
         ({"y": "knid"}, "Did you mean 'kind'"),
         ({"y": "x0"}, "continuous"),

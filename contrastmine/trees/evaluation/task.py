@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Scorers', 'named_models', 'seeded', 'read_task', 'Task', 'task_of', 'with_units', 'remarks_on', 'scorers_of']
 
-# %% ../../../nbs/trees/evaluation/04_task.ipynb #44d293fb
+# %% ../../../nbs/trees/evaluation/04_task.ipynb #cf6ec991
 from collections import Counter
 from collections.abc import Callable, Hashable, Mapping
 from typing import Any, NamedTuple
@@ -16,7 +16,7 @@ from narwhals.dependencies import is_into_dataframe
 from numpy.typing import NDArray
 from pandas.api.types import is_scalar
 from sklearn.base import clone
-from sklearn.metrics import get_scorer, get_scorer_names
+from sklearn.metrics import check_scoring, get_scorer_names
 from sklearn.utils import indexable
 
 from ...core.reading.columns import as_frame, check_column, read_column
@@ -114,7 +114,7 @@ def _group_numbers(cells: Any, n_rows: int) -> Indices:
         numbers if column.missing is None else np.where(column.missing, n_rows + np.arange(n_rows), numbers)
     )
 
-# %% ../../../nbs/trees/evaluation/04_task.ipynb #b88fea48
+# %% ../../../nbs/trees/evaluation/04_task.ipynb #992621fa
 class Task(NamedTuple):
     """A table and its target, read."""
 
@@ -141,7 +141,7 @@ class Task(NamedTuple):
 def task_of(X: Any, y: Any, groups: Any, is_regression: bool) -> Task:
     """Read the arguments. A column that is named as the target or the groups leaves the table."""
     table, target = _without_target(X, y)
-    target = target.set_axis(table.index) if isinstance(table, pd.DataFrame) else target
+    target = target.set_axis(table.index) if isinstance(table, pd.DataFrame | pd.Series) else target
     if is_regression:
         truth = read_numbers("y", target)
         if (known := ~np.isnan(truth)).sum() < 2:
@@ -214,7 +214,7 @@ def remarks_on(task: Task, folds: list[Fold]) -> list[str]:
         remarks.append(f"These classes have fewer rows than there are folds: {listing(rare)}.")
     return remarks + ["± is the standard deviation over the folds."] * (len(folds) > 1)
 
-# %% ../../../nbs/trees/evaluation/04_task.ipynb #5692ce52
+# %% ../../../nbs/trees/evaluation/04_task.ipynb #c3e6d4e1
 Scorers = dict[str, Callable[[Any, Any, Any], float]]
 
 
@@ -222,6 +222,7 @@ def scorers_of(scoring: Any) -> Scorers:
     """Each scorer that `scoring` asks for, by name."""
     if scoring is None:
         return {}
+    scoring = sorted(scoring, key=str) if isinstance(scoring, set) else scoring
     if not isinstance(scoring, Mapping):
         listed = list(scoring) if isinstance(scoring, list | tuple) else [scoring]
         names = [each if isinstance(each, str) else "score" for each in listed]
@@ -231,4 +232,4 @@ def scorers_of(scoring: Any) -> Scorers:
     for each in scoring.values():
         if not (callable(each) or (isinstance(each, str) and each in get_scorer_names())):
             raise ValueError(f"scoring has no {each!r}. {suggestion(each, get_scorer_names())}")
-    return {str(name): get_scorer(each) for name, each in scoring.items()}
+    return {str(name): check_scoring(scoring=each) for name, each in scoring.items()}
