@@ -6,10 +6,11 @@
 __all__ = ['FEW_VALUES', 'MOST_STEPS', 'FEWEST_STEPS', 'STEP_ROWS', 'round_cut', 'auto_cuts', 'equal_frequency_places',
            'given_cuts']
 
-# %% ../../../nbs/core/reading/02_bins.ipynb #add43ac8
+# %% ../../../nbs/core/reading/02_bins.ipynb #d63045eb
 import math
 import sys
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from itertools import pairwise
 from numbers import Real
 from typing import Any
@@ -86,7 +87,7 @@ def round_cut(above: Any, up_to: Any, ideal: Any = None) -> Any:
             return min(inside, key=lambda cut: abs(cut - ideal))
     return ideal
 
-# %% ../../../nbs/core/reading/02_bins.ipynb #67884c47
+# %% ../../../nbs/core/reading/02_bins.ipynb #ab0ef5b7
 FEW_VALUES = 16
 MOST_STEPS, FEWEST_STEPS, STEP_ROWS = 12, 5, 20
 
@@ -123,13 +124,23 @@ def _gap_windows(counts: NDArray[np.int64], rarest: float) -> list[tuple[int, in
     return sorted(windows)
 
 
+@lru_cache(64)
+def _even_windows(values: int, rarest: float) -> list[tuple[int, int, int]]:
+    return _gap_windows(np.ones(values, np.int64), rarest)
+
+
 def auto_cuts(
     column: Column, values: NDArray[Any], counts: NDArray[np.int64], rarest: float = math.inf
 ) -> list[Any]:
     """A fine grid of round cuts for `column`, whose distinct `values` occur `counts` times."""
-    cuts = []
-    for first, last, ideal in _gap_windows(counts, rarest):
-        above, up_to, near = (column.value_of(values[i]) for i in (first - 1, last, ideal))
+    # Columns of measurements have one row for each value, and so share their windows.
+    windows = (
+        _gap_windows(counts, rarest) if counts.max(initial=0) > 1 else _even_windows(len(counts), rarest)
+    )
+    picked, cuts = values[np.array(windows, np.intp).reshape(-1, 3) - (1, 0, 0)], []
+    is_plain = column.reading.kind == "number" and values.dtype != np.float32
+    found = picked.tolist() if is_plain else [map(column.value_of, each) for each in picked]
+    for (first, last, _), (above, up_to, near) in zip(windows, found, strict=True):
         if column.reading.has_levels:
             cuts.append(near)
         elif column.reading.kind == "number" and first == last and above == 0 and up_to >= 1:

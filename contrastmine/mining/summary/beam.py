@@ -19,7 +19,7 @@ from .features import Feature, Items, Nominal, Spans, Term
 from .merit import NEVER, Parent, Standard, best_conditions
 from .rows import Figures, Rows
 
-# %% ../../../nbs/mining/summary/04_beam.ipynb #2183641f
+# %% ../../../nbs/mining/summary/04_beam.ipynb #c029dbb9
 Terms = tuple[Term, ...]
 
 
@@ -27,7 +27,7 @@ class Space:
     """The rules of up to `max_length` conditions on some `features`."""
 
     def __init__(self, features: Sequence[Feature], max_length: int) -> None:
-        self.features = features
+        self.features, self._terms = features, dict[tuple[int, int], Term]()
         self.repeatable = np.array([isinstance(each, Items) for each in features], bool)
         self.max_length = max_length if self.repeatable.any() else max(1, min(max_length, len(features)))
         self.starts = np.cumsum([0, *(each.bins + 1 for each in features)])[:-1]
@@ -40,13 +40,18 @@ class Space:
 
     def term(self, feature: int, span: int, order: Ints | None = None) -> Term:
         """One of a feature's spans, after its bins were put in this `order`."""
+        if (known := self._terms.get((feature, span))) is not None:
+            return known
         described: list[Any] = [values.item(span) for values in self.spans]
         first, last, negated, cost, size = described
         bins: Any = range(first, last + 1)
         if order is not None and isinstance(self.features[feature], Nominal):
             start = self.starts.item(feature)
             bins = sorted(order.item(start + each) - start for each in bins)
-        return Term(feature, tuple(bins), negated, cost + math.log(len(self.features)), size)
+        term = Term(feature, tuple(bins), negated, cost + math.log(len(self.features)), size)
+        if not isinstance(self.features[feature], Nominal):
+            self._terms[feature, span] = term
+        return term
 
     def tries(self, terms: Terms, two_sided: bool = False) -> float:
         """How many rules the correction counts for this one. A `two_sided` test serves a condition's opposite too."""
@@ -87,7 +92,7 @@ def _level_order(space: Space, sums: Floats) -> Ints | None:
     order[:, bins] = bins[np.lexsort([effects, np.broadcast_to(owners, effects.shape)])]
     return order
 
-# %% ../../../nbs/mining/summary/04_beam.ipynb #5f096fa2
+# %% ../../../nbs/mining/summary/04_beam.ipynb #a52d0a66
 class Candidate(NamedTuple):
     """A rule that the beam proposes."""
 
@@ -116,7 +121,7 @@ class Children(NamedTuple):
                 self.space.term(feature, self.spans.item(kind, index, feature), order),
                 self.parents[index],
             )
-            if all(term[:2] != other[:2] for other in parent.terms):
+            if not self.space.repeatable[feature] or all(term[:2] != other[:2] for other in parent.terms):
                 yield Candidate(merits.item(place), (*parent.terms, term), parent.line)
 
 
@@ -169,12 +174,12 @@ class Scan(NamedTuple):
     def work(self) -> float:
         """About how many nanoseconds one parent takes."""
         features, spans = len(self.space.features), np.diff(self.space.offers).sum()
-        return float(len(self.figures) * (self.rows.count * (features + 4) / 3 + 10 * spans))
+        return float(len(self.figures) * (self.rows.count * (features + 4) / 3 + 5 * spans))
 
-# %% ../../../nbs/mining/summary/04_beam.ipynb #9d025a24
+# %% ../../../nbs/mining/summary/04_beam.ipynb #bac4748b
 ROOT = Candidate(0.0, ())
 
-NARROWEST, WIDEST, LEVEL_WORK, PAIRS_WORK, MOST_SUMS = 4, 24, 4e6, 4e9, 2**21
+NARROWEST, WIDEST, LEVEL_WORK, PAIRS_WORK, MOST_SUMS = 4, 24, 4e6, 3e9, 2**21
 SHORTLIST, REVISED = 24, 3
 
 
@@ -195,7 +200,7 @@ def halves(scan: Scan, exhaustive: bool) -> tuple[list[Candidate], bool]:
         )
         parents += [Candidate(0.0, (space.term(feature, span),)) for span in cheapest.tolist()]
         if len(parents) > most:
-            return parents[: int(most)], False
+            return parents[: int(most / 8)], False  # A small part of the pairs is not worth a long wait.
     return parents, True
 
 

@@ -161,7 +161,7 @@ class Draft:
         order = list(range(len(draft.passed) - 1))
         return draft if place == len(order) else draft.only([*order[:place], len(order), *order[place:]])
 
-# %% ../../../nbs/mining/summary/09_groups.ipynb #dc183d04
+# %% ../../../nbs/mining/summary/09_groups.ipynb #baa42a69
 class Trial(NamedTuple):
     """What adding a rule would give."""
 
@@ -173,7 +173,7 @@ class Trial(NamedTuple):
 
 BATCH, MOST_BATCHES, MOST_TRIALS = 8, 5, 4
 
-
+# %% ../../../nbs/mining/summary/09_groups.ipynb #1c039d20
 @dataclass
 class Writer:
     """Adds lines to a draft."""
@@ -222,39 +222,6 @@ class Writer:
                 size += EXTRA_SIZE * (not passed.is_toward)
                 yield Trial(net / size if net > 0 else net * size, passed, draft, new_cells)
 
-    def with_moved_cuts(self, trial: Trial) -> Trial:
-        model, evidence, line = self.draft.model, self.evidence, trial.passed.line
-        toward = trial.passed.excess / abs(trial.passed.excess).sum() / 2
-        expected = sum(
-            fit.chances * toward[group] for group, fit in zip(model.modelled, model.fits, strict=True)
-        )
-        residuals = (
-            np.isin(np.arange(evidence.classes), model.modelled) * toward - np.asarray(expected)[:, None]
-        )
-        table = in_steps(residuals.reshape(-1, 1) ** np.arange(4), evidence.rows.count)
-        moments = partial(_moments, evidence.classes, table)
-        terms = with_moved_cuts(self.space, line.terms, evidence.rows, moments, evidence.scale)
-        if terms == line.terms or not any(_passing(self.space, evidence, self.asked, [terms], Findings())):
-            return trial
-        moved = trial.passed._replace(line=line._replace(terms=terms))
-        # A cut stays round unless moving it makes a difference, to the gain or to what is left unexplained.
-        to_beat = trial.value + WORTHWHILE / 2 * min(abs(trial.value), trial.draft.model.deviance)
-        return next((each for each in self.trials([moved]) if each.value > to_beat), trial)
-
-    def toward(self, trial: Trial) -> Trial:
-        """A single condition that points away from the focus, turned round unless its missing cells tell much."""
-        term, *others = trial.passed.line.terms
-        if (
-            others
-            or trial.passed.is_toward
-            or (opposite := self.space.features[term.feature].opposite(term)) is None
-        ):
-            return trial
-        turned = self.trials(list(_passing(self.space, self.evidence, self.asked, [(opposite,)], self.found)))
-        return next(
-            (each for each in turned if each.passed.is_toward and each.value >= trial.value / 2), trial
-        )
-
     def add_line(self, candidates: Sequence[Candidate]) -> bool:
         """Add the best of the `candidates`, if any is worth it."""
         rules = {frozenset(each.terms): each.terms for each in candidates}
@@ -269,9 +236,9 @@ class Writer:
             if trials := list(self.trials(list(islice(passing, most)))):
                 best = max(trial.value for trial in trials)
                 close = [trial for trial in trials if trial.value >= best - 0.2 * abs(best)]
-                close = [self.toward(trial) for trial in close]
+                close = [_toward_focus(self, trial) for trial in close]
                 on_grid, chosen = max(
-                    ((t, self.with_moved_cuts(t)) for t in close), key=lambda pair: pair[1].value
+                    ((t, _with_better_cuts(self, t)) for t in close), key=lambda pair: pair[1].value
                 )
                 self.used |= {frozenset(each.passed.line.terms) for each in (on_grid, chosen)}
                 self.evidence.rows.add_line(chosen.passed.line.terms, chosen.new_cells)
@@ -279,10 +246,41 @@ class Writer:
                 return True
         return False
 
-# %% ../../../nbs/mining/summary/09_groups.ipynb #a5ae7df5
+# %% ../../../nbs/mining/summary/09_groups.ipynb #a024216b
+def _with_better_cuts(writer: Writer, trial: Trial) -> Trial:
+    model, evidence, line = writer.draft.model, writer.evidence, trial.passed.line
+    toward = trial.passed.excess / abs(trial.passed.excess).sum() / 2
+    expected = sum(fit.chances * toward[group] for group, fit in zip(model.modelled, model.fits, strict=True))
+    residuals = np.isin(np.arange(evidence.classes), model.modelled) * toward - np.asarray(expected)[:, None]
+    table = in_steps(residuals.reshape(-1, 1) ** np.arange(4), evidence.rows.count)
+    moments = partial(_moments, evidence.classes, table)
+    terms = with_moved_cuts(writer.space, line.terms, evidence.rows, moments, evidence.scale)
+    if terms == line.terms or not any(_passing(writer.space, evidence, writer.asked, [terms], Findings())):
+        return trial
+    moved = trial.passed._replace(line=line._replace(terms=terms))
+    # A cut stays round unless moving it makes a difference, to the gain or to what is left unexplained.
+    to_beat = trial.value + WORTHWHILE / 2 * min(abs(trial.value), trial.draft.model.deviance)
+    return next((each for each in writer.trials([moved]) if each.value > to_beat), trial)
+
+
+def _toward_focus(writer: Writer, trial: Trial) -> Trial:
+    """A single condition that points away from the focus, turned round unless its missing cells tell much."""
+    term, *others = trial.passed.line.terms
+    if (
+        others
+        or trial.passed.is_toward
+        or (opposite := writer.space.features[term.feature].opposite(term)) is None
+    ):
+        return trial
+    turned = writer.trials(
+        list(_passing(writer.space, writer.evidence, writer.asked, [(opposite,)], writer.found))
+    )
+    return next((each for each in turned if each.passed.is_toward and each.value >= trial.value / 2), trial)
+
+# %% ../../../nbs/mining/summary/09_groups.ipynb #9eea3815
 def _write(writer: Writer, most_lines: int) -> None:
     space, asked, found = writer.space, writer.asked, writer.found
-    carried, thorough, extended = list(asked.seeds), True, list[Terms]()
+    carried, thorough, extended = list(asked.seeds), False, list[Terms]()
     with progress("Summarising") as report:
         for step in range(3 * most_lines):
             scan = _scan(space, writer.evidence, asked, writer.draft.model, writer.is_open)
@@ -299,10 +297,8 @@ def _write(writer: Writer, most_lines: int) -> None:
             if len(writer.draft.passed) >= most_lines or (not added and (thorough or space.max_length == 1)):
                 return
             pairs = (each.terms[:-1] for each in candidates if len(each.terms) > 1 and each.line < 0)
-            carried, thorough = (
-                [Candidate(0.0, terms) for terms in islice(dict.fromkeys(pairs), 3)],
-                not added,
-            )
+            carried = [Candidate(0.0, terms) for terms in islice(dict.fromkeys(pairs), 3)]
+            thorough = not added or step == most_lines // 2
             report((step + 1) / (step + 8))
 
 

@@ -91,7 +91,7 @@ def _contrast_merits(
     as_parent = net if within >= 2 * own_cost or own_cost == cost else NEVER
     return (as_line, as_parent, NEVER) if toward else (as_line, NEVER, as_parent)
 
-# %% ../../../nbs/mining/summary/03_merit.ipynb #77512362
+# %% ../../../nbs/mining/summary/03_merit.ipynb #d5b1d8bc
 CAUTION, CHARGE = 0.4, 0.015
 
 
@@ -108,9 +108,9 @@ def cautious_excess(inside: Sums, spread: float, cost: float, size: float, cost_
 @bare_inlined
 def _raises(inside: Sums, known: Sums, price: float) -> bool:
     """Whether a condition raises the mean of the `known` rows, with a z² of `price` or more."""
-    excess, variance = _apart(inside, known)
-    spread = known[2] / known[0] - (known[1] / known[0]) ** 2
-    return excess > 0 and variance > 1e-9 and excess * excess >= price * variance * spread
+    rows, others = known[0], known[0] - inside[0]
+    excess, spread = inside[1] * rows - inside[0] * known[1], known[2] * rows - known[1] * known[1]
+    return excess > 0 and others > 1e-9 and excess * excess * rows >= price * inside[0] * others * spread
 
 
 @bare_inlined
@@ -118,7 +118,7 @@ def _treatment_merits(
     standard: Standard, inside: Sums, known: Sums, price: float, cost: float, size: float
 ) -> Merits:
     rows, total = inside[0], inside[1]
-    if inside[3] < standard.least or rows <= 0 or total + standard.base * rows < standard.least_gain:
+    if rows <= 0 or total + standard.base * rows < standard.least_gain:
         return NEVER, NEVER, NEVER
     if not _raises(inside, known, price):
         return NEVER, NEVER, NEVER
@@ -129,7 +129,7 @@ def _treatment_merits(
         return as_line * rows, sure, total
     return as_line, sure, total / math.sqrt(rows * math.sqrt(rows))
 
-# %% ../../../nbs/mining/summary/03_merit.ipynb #741dbe0b
+# %% ../../../nbs/mining/summary/03_merit.ipynb #fe79cbf2
 @bare_inlined
 def _run(running: Floats, first: int, last: int) -> Sums:
     low, high = np.uint64(first), np.uint64(last + 1)
@@ -159,6 +159,19 @@ def _sides(running: Floats, total: Sums, start: int, spans: Spans, span: int) ->
     return _less(known, inside) if spans.negated[span] else inside, known if last > 0 else total
 
 
+@bare_inlined
+def _is_flat(
+    running: Floats, totals: Floats, parent: int, start: int, spans: Spans, span: int, needed: float
+) -> bool:
+    """Whether no group's z² reaches its part of what is `needed`. Most conditions end here, without a division."""
+    for group in range(len(running)):
+        inside, known = _sides(running[group, parent], _four(totals[group, parent]), start, spans, span)
+        excess = inside[1] * known[0] - inside[0] * known[1]
+        if excess * excess * len(running) > needed * inside[0] * (known[0] - inside[0]) * known[0]:
+            return False
+    return True
+
+# %% ../../../nbs/mining/summary/03_merit.ipynb #692c0572
 @bare
 def best_conditions(
     standard: Standard, parents: Parent, running: Floats, totals: Floats, starts: Longs, spans: Spans,
@@ -185,10 +198,22 @@ def best_conditions(
                     found = change_merits(standard.trend, first, second, wholes, price, costs, size)
                 elif standard.measure != CONTRAST:
                     inside, known = _sides(running[0, parent], _four(totals[0, parent]), start, spans, span)
+                    if inside[3] < standard.least or inside[1] * known[0] <= inside[0] * known[1]:
+                        continue
                     alone = _sides(running[1, parent], _four(totals[1, parent]), start, spans, span)
                     is_backed = standard.matters[feature] and _raises(*alone, spans.cost[span])
                     needed = (2 + spans.cost[span] if is_backed else price + 2 * cost) * standard.cost_weight
                     found = _treatment_merits(standard, inside, known, needed, cost, size)
+                elif cost > own_cost and _is_flat(
+                    running,
+                    totals,
+                    parent,
+                    start,
+                    spans,
+                    span,
+                    standard.cost_weight * min(2 * own_cost, price + 2 * own_cost),
+                ):
+                    continue
                 else:
                     gain = within = deviation = 0.0
                     toward, rows = False, standard.wholes[0, 2]

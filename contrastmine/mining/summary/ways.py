@@ -21,7 +21,7 @@ from ..search.significance import Test
 from .beam import ROOT, Candidate, Scan, Space, Terms, halves, search
 from .cuts import with_moved_cuts
 from .evidence import WEIGHT, WORTH, Evidence, Worths
-from .features import Feature, Items, Nominal, Ordered, Term
+from .features import Feature, Items, Ordered, Term
 from .lines import Findings, Line, leaking, names_of, rivals
 from .merit import LIFT, NEVER, WRACC, Standard, cautious_excess, price_of
 from .rows import FRESH, Packed, in_steps
@@ -51,19 +51,21 @@ def _figures(
     figures[:, 3] = supports.take(labels)
     return figures
 
-# %% ../../../nbs/mining/summary/10_ways.ipynb #8511c8e1
+# %% ../../../nbs/mining/summary/10_ways.ipynb #38a46cb1
 def _alike(space: Space, one: Term, other: Term) -> bool:
-    if one.feature != other.feature:
-        return False
+    """For two terms on one feature."""
     feature = space.features[one.feature]
     if one.negated or other.negated or not (one.tests_value and other.tests_value):
         return one.bins != other.bins or one.negated == other.negated
-    reach = 0 if isinstance(feature, Nominal) or not isinstance(feature, Ordered) else 1
-    return any(abs(a - b) <= reach for a in one.bins for b in other.bins)
+    if isinstance(feature, Ordered):
+        return one.bins[0] <= other.bins[-1] + 1 and other.bins[0] <= one.bins[-1] + 1
+    return not set(one.bins).isdisjoint(other.bins)
 
 
 def _shared_terms(space: Space, terms: Terms, earlier: Terms) -> Terms:
-    return tuple(term for term in terms if any(_alike(space, term, other) for other in earlier))
+    return tuple(
+        term for term in terms for other in earlier if term[0] == other[0] and _alike(space, term, other)
+    )
 
 
 def _may_differ(space: Space, terms: Terms, earlier: Terms) -> bool:
@@ -122,10 +124,10 @@ def _widened(scan: Scan, terms: Terms) -> Terms:
                 terms = changed if _is_as_good(both - inside, inside) else terms
     return terms
 
-# %% ../../../nbs/mining/summary/10_ways.ipynb #a25e0f31
+# %% ../../../nbs/mining/summary/10_ways.ipynb #7c69f4c9
 BATCH, MOST_BATCHES = 8, 6
 
-
+# %% ../../../nbs/mining/summary/10_ways.ipynb #4183e6c4
 @dataclass
 class Seeker:
     """Looks for the best bet among the fresh rows."""
@@ -159,18 +161,6 @@ class Seeker:
         )
         is_open = np.ones(len(self.space.features), bool)
         return Scan(self.space, evidence.rows, figures, standard, evidence.scale, is_open, alone)
-
-    def learn_what_matters(self, alpha: float) -> None:
-        unpriced = self.scan.standard._replace(least=0.0, prices=np.full(len(self.space.features), -1e9))
-        anything = self.scan._replace(standard=unpriced)
-        singles = [each.terms for each in anything.children([ROOT]).best(1, 300)]
-        pairs = [(terms, whole) for terms in singles for whole in [(), *rivals(self.space, terms)]]
-        p_values = self.evidence.compare(pairs).p_values(self.sought.test) if pairs else np.empty(0)
-        for (term,), (overall, among_known) in zip(singles, p_values.reshape(-1, 2), strict=True):
-            self.found.note_lead(line := Line((term,), overall, self.space.tries((term,))))
-            if line.adjusted_p <= alpha:
-                self.mattering.add((term.feature, term.tests_value and among_known * line.tries <= alpha))
-        self.scan.standard.matters[[feature for feature, _ in self.mattering]] = True
 
     def passing(self, rules: Sequence[Terms], is_first: bool) -> Iterator[Line]:
         space, alpha, first = self.space, self.sought.alpha or math.inf, 0
@@ -230,6 +220,19 @@ class Seeker:
                 return line._replace(terms=moved) if better else line
         return None
 
+# %% ../../../nbs/mining/summary/10_ways.ipynb #23b7770d
+def _learn_what_matters(seeker: Seeker, alpha: float) -> None:
+    unpriced = seeker.scan.standard._replace(least=0.0, prices=np.full(len(seeker.space.features), -1e9))
+    anything = seeker.scan._replace(standard=unpriced)
+    singles = [each.terms for each in anything.children([ROOT]).best(1, 300)]
+    pairs = [(terms, whole) for terms in singles for whole in [(), *rivals(seeker.space, terms)]]
+    p_values = seeker.evidence.compare(pairs).p_values(seeker.sought.test) if pairs else np.empty(0)
+    for (term,), (overall, among_known) in zip(singles, p_values.reshape(-1, 2), strict=True):
+        seeker.found.note_lead(line := Line((term,), overall, seeker.space.tries((term,))))
+        if line.adjusted_p <= alpha:
+            seeker.mattering.add((term.feature, term.tests_value and among_known * line.tries <= alpha))
+    seeker.scan.standard.matters[[feature for feature, _ in seeker.mattering]] = True
+
 # %% ../../../nbs/mining/summary/10_ways.ipynb #988ea1ef
 def _pairs(seeker: Seeker, is_open: Mask) -> tuple[list[Candidate], bool]:
     """Parents from the best pairs; and whether all pairs were tried."""
@@ -245,7 +248,7 @@ def _pairs(seeker: Seeker, is_open: Mask) -> tuple[list[Candidate], bool]:
         Candidate(0.0, terms) for terms in dict.fromkeys(terms[:n] for terms in passed for n in (1, 2))
     ], complete
 
-# %% ../../../nbs/mining/summary/10_ways.ipynb #bae43528
+# %% ../../../nbs/mining/summary/10_ways.ipynb #06a3efc4
 WORTHWHILE = 1 / 3
 
 
@@ -281,7 +284,7 @@ def find_ways(
     leaks = leaking(space, evidence, values)
     seeker = Seeker(space, evidence, sought, found := Findings(leaks=names_of(space, leaks)))
     if sought.alpha is not None:
-        seeker.learn_what_matters(sought.alpha)
+        _learn_what_matters(seeker, sought.alpha)
     if leaks.any():
         _ways(seeker, np.ones_like(leaks), 1)
     if not leaks.all() and len(found.lines) < most_lines:

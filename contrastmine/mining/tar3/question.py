@@ -35,7 +35,7 @@ from .figures import shown_figures, treatment_figures, what_conditions_add
 from .given import selector
 from .targets import Aim, Worth
 
-# %% ../../../nbs/mining/tar3/02_question.ipynb #9079fe46
+# %% ../../../nbs/mining/tar3/02_question.ipynb #e3905430
 def _parts(totals: Sequence[float], packed: Packed, rows: slice) -> Floats:
     """The last four parts of each value, where part `i` has exact sums up to `totals[i]`."""
     assert packed.values is not None
@@ -63,10 +63,15 @@ def _total_values(evidence: Evidence, worth: Worth, rules: Sequence[Conjunction]
     return np.array(list(map(math.fsum, by_part.tolist())), np.float64) * per_weight(evidence)
 
 
+def _worths(worth: Worth, banded: bool) -> Worths:
+    low, width = worth.scale
+    return Worths(np.empty(0) if banded else worth.test.scores, *worth.value_of(np.array([low, low + width])))
+
+
 def _one_bin(packed: Packed) -> Ints:
     return np.zeros(len(packed.labels), np.int32)
 
-# %% ../../../nbs/mining/tar3/02_question.ipynb #e73a29db
+# %% ../../../nbs/mining/tar3/02_question.ipynb #c516aa15
 @dataclass(frozen=True)
 class Outcome(Question):
     """Which conditions give the wanted outcome?"""
@@ -99,12 +104,9 @@ class Outcome(Question):
         return self.design.is_plain and not self.classes.banded
 
     def evidence_in(self, study: Study, features: Sequence[Any] = (), n_jobs: int = 1) -> Evidence:
-        low, width = self.worth.scale
-        worths = Worths(
-            np.empty(0) if self.classes.banded else self.worth.test.scores,
-            *self.worth.value_of(np.array([low, low + width])),
+        return Evidence.of(
+            study, len(self.classes.levels), features, _worths(self.worth, self.classes.banded), n_jobs
         )
-        return Evidence.of(study, len(self.classes.levels), features, worths, n_jobs)
 
     def measured(self, sheets: Parts[Sheet], evidence: Evidence | None) -> "Outcome":
         """The same question about the labelled rows of `sheets`. Unless it is plain, that takes their `evidence`."""
@@ -137,9 +139,7 @@ class Outcome(Question):
     @property
     def has_lift(self) -> bool:
         """Whether the mean score is positive, and at least a fifth of the scores' mean size."""
-        low, width = self.worth.scale
-        sizes = abs(self.worth.value_of(low + width * self.worth.test.scores))
-        return bool(self.mean > 0 and self.mean >= np.average(sizes, weights=self.sizes) / 5)
+        return bool(self.mean > 0 and self.mean >= np.average(abs(self.worth.scores), weights=self.sizes) / 5)
 
     def baseline(self) -> NDArray[Any]:
         return np.array([*self.sizes, self.total])
@@ -150,10 +150,9 @@ class Outcome(Question):
 
     def subject(self) -> Subject:
         classes, design = self.classes, self.design
-        levels, best = ((), None) if classes.banded else (classes.levels, int(np.argmax(self.worth.highest)))
-        return Subject(
-            classes.column, classes.reading, levels, best, False, self.given, design.amounts, design.reserved
-        )
+        wanted = ((), None) if classes.banded else (classes.levels, int(np.argmax(self.worth.highest)))
+        roles: dict[str, Any] = {"given": self.given, "amounts": design.amounts, "reserved": design.reserved}
+        return Subject(classes.column, classes.reading, wanted[0], wanted[1], **roles)
 
     def headline(self) -> Headline:
         return Headline("mean" if self.classes.banded else "lift")
@@ -173,7 +172,7 @@ class Outcome(Question):
     def recount(self, rules: RuleSet, data: Any) -> RuleSet:
         return _recount(self, rules.pruned(), data)
 
-# %% ../../../nbs/mining/tar3/02_question.ipynb #f80e6d6b
+# %% ../../../nbs/mining/tar3/02_question.ipynb #0076e162
 def with_tallies(outcome: Outcome, rules: RuleSet, tally: Callable[[Ints], Floats]) -> RuleSet:
     """The `rules` with their tallies, which `tally` gives for any members."""
     members, slots = rules.members, rules.members.shape[1]
@@ -196,10 +195,7 @@ def _with_figures(outcome: Outcome, rules: RuleSet, evidence: Evidence, terms: S
         rows, counts, expected = class_counts(evidence, listed)
         extras["rows"] = rows
         if outcome.design.adjust:
-            low, width = outcome.worth.scale
-            extras["expected_mean"] = outcome.worth.value_of(
-                low + width * share(expected @ test.scores, row_sums(counts))
-            )
+            extras["expected_mean"] = share(expected @ outcome.worth.scores, row_sums(counts))
     return replace(rules, extras=rules.extras | extras)
 
 

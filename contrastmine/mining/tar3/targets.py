@@ -5,10 +5,11 @@
 # %% auto #0
 __all__ = ['FARTHEST', 'Worth', 'Aim', 'check_rows', 'choose_aim']
 
-# %% ../../../nbs/mining/tar3/03_targets.ipynb #0bb58bd4
+# %% ../../../nbs/mining/tar3/03_targets.ipynb #f7359c60
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from numbers import Real
 from typing import Any
 
@@ -25,7 +26,7 @@ from ...core.survey.table import Sheet, as_list
 from ..search.mean_test import MeanTest
 from ..table.classes import MOST_CLASSES, Classes, find_level, find_levels
 
-# %% ../../../nbs/mining/tar3/03_targets.ipynb #ce2e205c
+# %% ../../../nbs/mining/tar3/03_targets.ipynb #8e03d63e
 @saved_as("worth")
 @dataclass(frozen=True)
 class Worth:
@@ -50,13 +51,19 @@ class Worth:
         low, width = self.scale
         return np.asarray(((np.asarray(worths, np.float64) - low) / width).clip(0, 1))
 
-    @property
+    @cached_property
     def test(self) -> MeanTest:
         """The test of a rule's counts by class."""
         means = (
             np.array(self.means) if self.means else (self.scaled(self.lowest) + self.scaled(self.highest)) / 2
         )
         return MeanTest(means, np.array(self.variances or [0.0] * len(means)))
+
+    @property
+    def scores(self) -> Floats:
+        """The mean score of each class, as the user gave it."""
+        low, width = self.scale
+        return np.asarray(self.value_of(low + width * self.test.scores))
 
     def of_values(self, values: Any) -> Any:
         return self.sign * (np.asarray(values, np.float64) - self.origin)
