@@ -106,6 +106,13 @@ def test_the_call_names_the_table_that_was_passed(people):
     assert eval(some.call, {"cm": cm}, some._name._variables) == some.rules
 
 
+def test_the_code_does_not_overwrite_the_table(people):
+    rows = people.copy()
+    explorer = cm.explore(rows, "income", columns="age")
+    names = pasted(explorer, "Python", search=True, rows=rows)
+    assert names["rows"] is rows and names["rows_found"].equals(explorer.rows)
+
+
 def test_a_table_that_has_changed_since_is_not_named(people):
     table = people.copy()
     explorer = cm.explore(table, "income", columns="age")

@@ -39,8 +39,8 @@ def results(people, baskets):
     return {
         "contrast": cm.contrast_sets(people, "income", max_length=2),
         "many groups": cm.contrast_sets(people, "occupation", max_length=1),
-        "treatments": cm.treatments(people, "income", best=">50K", max_length=2, cv=None),
-        "numeric": cm.treatments(people, "age", best="low", max_length=2, cv=None),
+        "treatments": cm.treatments(people, "income", best=">50K", max_length=2, cv=None, keep="all"),
+        "numeric": cm.treatments(people, "age", best="low", max_length=2, cv=None, keep="all"),
         "association": cm.association_rules(baskets),
         "tree": cm.DecisionTreeClassifier(max_depth=4).fit(inputs, people["income"]).to_rules(),
         "regression tree": cm.DecisionTreeRegressor(max_depth=2).fit(inputs, people["age"]).to_rules(),

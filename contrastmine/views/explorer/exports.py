@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['Data', 'Exports', 'BasketExports', 'exports_for']
 
-# %% ../../../nbs/views/explorer/15_exports.ipynb #0e34dd43
+# %% ../../../nbs/views/explorer/15_exports.ipynb #559e9b88
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -57,7 +58,7 @@ class Data:
             self.name + converted + ".rename(columns=str)" * any(not isinstance(name, str) for name in frame)
         )
 
-# %% ../../../nbs/views/explorer/15_exports.ipynb #bba05baa
+# %% ../../../nbs/views/explorer/15_exports.ipynb #d4dac60c
 _PYTHON = {"and": " & ", "or": " | ", "not": "~({})"}
 _QUERY = {"and": " and ", "or": " or ", "not": "~({})"}
 _SQL = {"and": " AND ", "or": " OR ", "not": "({}) IS NOT TRUE"}
@@ -105,9 +106,12 @@ class Exports:
         return " & ".join(masks)
 
     def python(self, rule: Rule, data: Data) -> str:
-        call = self.search.call
-        lines = [*data.naming, *([f"rules = {call.text(data.name)}"] if call else [])]
-        lines += [f"rule = {rule.to_python(data.name)}", f"rows = {data.where(self.mask(rule, data))}"]
+        call, used = self.search.call, re.findall(r"\w+", data.code)
+        rules, rows = (
+            name + "_found" * (name in used) for name in ("rules", "rows")
+        )  # Never over the table.
+        lines = [*data.naming, *([f"{rules} = {call.text(data.name)}"] if call else [])]
+        lines += [f"rule = {rule.to_python(data.name)}", f"{rows} = {data.where(self.mask(rule, data))}"]
         imports = ["import contrastmine as cm"] + ["import pandas as pd"] * ("pd.Time" in "".join(lines))
         return "\n".join([*imports, *lines])
 

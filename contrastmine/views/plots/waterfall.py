@@ -5,8 +5,7 @@
 # %% auto #0
 __all__ = ['waterfall']
 
-# %% ../../../nbs/views/plots/07_waterfall.ipynb #7e1d0b90
-from dataclasses import replace
+# %% ../../../nbs/views/plots/07_waterfall.ipynb #928a70a8
 from typing import Any
 
 import numpy as np
@@ -18,11 +17,11 @@ from .bars import labelled_rows
 from .labels import rule_labels, wrapped, wrapped_apart
 from .style import BLUE, GREY, ORANGE
 
-# %% ../../../nbs/views/plots/07_waterfall.ipynb #01911cb1
+# %% ../../../nbs/views/plots/07_waterfall.ipynb #53fad1b8
 def waterfall(rules: RuleSet, ax: Axes | None = None) -> Axes:
     question: Any = rules.question
     figures, overall, (plain, signed) = question.figures(rules), question.overall(), question.writers()
-    rest = question.figures(replace(rules[:1], tallies=question.remainder(rules)[None]))
+    rest = question.others(rules)
     steps, mix, rate = (np.append(figures[name], rest[name]) for name in ("contribution", "mix", "rate"))
     stops = overall["before"] + np.cumsum(steps)
     base, other = wrapped_apart(question.periods.headings, 30, 2)
