@@ -89,6 +89,7 @@ def rule_sets():
         "treatments given a rule": cm.treatments(
             table, "member", best=True, given=contrasts[0], alpha=None, **quick
         ),
+        "changes": cm.changes(table, "hours-per-week", "member", max_length=2, alpha=None),
         "associations": cm.association_rules(baskets()),
         "associations weighted": cm.association_rules(baskets(), item_weights=weights, keep="all"),
         "leaves": cm.DecisionTreeClassifier(max_depth=3).fit(X, income).to_rules(),

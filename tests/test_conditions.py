@@ -15,7 +15,7 @@ from contrastmine.core.reading.columns import Reading, read_column
 from contrastmine.core.rules.calendar import PART_SIZES, Calendar, part_codes
 from contrastmine.core.rules.contains import Contains, split_of
 from contrastmine.core.runtime.partitions import Parts
-from contrastmine.core.survey import table as tables
+from contrastmine.core.survey import agreement
 from contrastmine.core.survey.table import read_table
 from contrastmine.core.survey.vocabulary import LONGEST_PHRASE, vocabularies
 
@@ -180,7 +180,7 @@ def test_a_vocabulary_depends_on_neither_order_nor_partitions(monkeypatch):
     expected = listed(read_table(data, "y"))
     assert listed(read_table(data.sample(frac=1, random_state=0), "y")) == expected
     monkeypatch.setattr(
-        tables, "MOST_LEVELS", 100
+        agreement, "MOST_LEVELS", 100
     )  # The partitions then hold texts that the table does not list.
     table = read_table(dd.from_pandas(data, 11), "y")
     assert listed(table) == expected

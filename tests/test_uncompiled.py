@@ -50,6 +50,7 @@ def every_call():
         {"milk": 1, "bread": 2, "butter": 3, "beer": 1, "diapers": 2},
         {"max_length": 2, "alpha": None},
     )
+    moved = table.assign(savings=table["age"] + 100 * (table["member"] & (table["age"] > 35)))
     rule_sets = {
         "contrast_sets": cm.contrast_sets(table, "income", max_length=2),
         "contrast_sets surprising": cm.contrast_sets(table, "income", keep="surprising", bins=3, **two),
@@ -58,6 +59,7 @@ def every_call():
         "treatments sampled": cm.treatments(
             table, "income", best=">50K", search="tar3", cv=None, bins=2, **two
         ),
+        "changes": cm.changes(moved, "savings", "member", columns=["age"], max_length=1, alpha=None),
         "association_rules": cm.association_rules(baskets),
         "association_rules weighted": cm.association_rules(baskets, item_weights=weights),
     }
