@@ -247,8 +247,9 @@ def test_intervals_and_folds_count_people():
 def test_one_bad_device_among_thousands_is_a_finding():
     rng = np.random.default_rng(0)
     data = pd.DataFrame({"device_id": rng.integers(0, 3000, 90_000), "load": rng.random(90_000)})
-    data["label"] = rng.random(90_000) < np.where(data["device_id"] == 1234, 0.9, 0.01)
+    data["label"] = rng.random(90_000) < np.where(data["device_id"] == 1234, 0.9, 0.05)
     assert texts(cm.contrast_sets(data, "label")) == ["device_id == 1234"]
+    assert len(cm.contrast_sets(data, "label", min_deviation=0.01)) == 0  # It has under 1% of the failures.
 
 
 @MINERS

@@ -77,7 +77,7 @@ def _notes(classes: Classes, answer: Answer, settings: Settings) -> list[str]:
         )
     return notes + [UNTESTED] * bool(rules and settings.alpha is None) + [OUT_OF_BUDGET] * (not rules.exact)
 
-# %% ../../../nbs/mining/stucco/04_call.ipynb #df105bb0
+# %% ../../../nbs/mining/stucco/04_call.ipynb #78d392ae
 @recorded
 def contrast_sets(
     data: Any,
@@ -93,7 +93,7 @@ def contrast_sets(
     weights: Hashable | None = None,
     unit: Hashable | None = "auto",
     adjust: Any = None,
-    min_deviation: float = 0.01,
+    min_deviation: float | str = "auto",
     max_length: int = 3,
     alpha: float | None = 0.05,
     correction: str = "layered",
@@ -133,8 +133,9 @@ def contrast_sets(
         count units. "auto" looks for such a column, and says what it took. None takes rows as independent.
     adjust : list of column names, optional
         Columns to hold equal. Only what holds beyond them is reported.
-    min_deviation : float
-        The least difference between the highest and the lowest support.
+    min_deviation : float or "auto"
+        The least difference between the highest and the lowest support. "auto" is 0.01, but a summary also takes a
+        small segment in which a group is twice as common as elsewhere.
     max_length : int
         The most columns in a rule.
     alpha : float or None
@@ -175,12 +176,13 @@ def contrast_sets(
     study = Study.read(data, group, columns, exclude, bins, selector(given), *design, settings.threads)
     return _contrasts(study, groups, focus, given, settings)
 
-# %% ../../../nbs/mining/stucco/04_call.ipynb #6e66a059
+# %% ../../../nbs/mining/stucco/04_call.ipynb #b23094a5
 def _checked(
     bins: Any, min_deviation: Any, max_length: Any, alpha: Any, correction: str, keep: str, top: Any, search: str,
     seed: Any, n_jobs: Any,
 ) -> Settings:  # fmt: skip
-    check_share("min_deviation", min_deviation)
+    is_auto = isinstance(min_deviation, str) and min_deviation == "auto"
+    min_deviation = check_share("min_deviation", 0.01 if is_auto else min_deviation)
     check_whole("max_length", max_length)
     check_whole("top", top, optional=True)
     check_alpha(alpha)
@@ -189,7 +191,7 @@ def _checked(
     check_choice("keep", keep, ("distinct", "all", "surprising"))
     check_choice("search", search, ("auto", "exact"))
     numbers = float(min_deviation), int(max_length), alpha and float(alpha), top and int(top)
-    return Settings(bins, *numbers, correction, keep, search == "exact", seed, thread_count(n_jobs))
+    return Settings(bins, *numbers, correction, keep, search == "exact", seed, thread_count(n_jobs), is_auto)
 
 
 def _contrasts(study: Study, groups: Any, focus: Any, given: Any, settings: Settings) -> RuleSet:

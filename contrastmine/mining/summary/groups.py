@@ -30,7 +30,7 @@ from .merit import CONTRAST, Standard, price_of
 from .model import Model
 from .rows import Packed, in_steps, ones
 
-# %% ../../../nbs/mining/summary/09_groups.ipynb #012c43e7
+# %% ../../../nbs/mining/summary/09_groups.ipynb #6bd3c7b4
 def _by_cell_and_hit(group: int, table: Floats, packed: Packed, rows: slice) -> Floats:
     return np.asarray(table.take(2 * packed.cells[rows] + (packed.labels[rows] == group), axis=0))
 
@@ -49,6 +49,7 @@ class Asked(NamedTuple):
     alpha: float | None
     min_deviation: float
     focus: int | None
+    or_doubled: bool = False  # a line is also large if a group is twice as common in it as in all rows
     exhaustive: bool = False
     seeds: Sequence[Candidate] = ()
 
@@ -77,10 +78,11 @@ def _scan(space: Space, evidence: Evidence, asked: Asked, model: Model, is_open:
         asked.min_deviation / min(len(figures), 2) * (1 - 1e-6),
         float(asked.alpha is not None),
         -1 if asked.focus is None else model.modelled.index(asked.focus),
+        or_doubled=asked.or_doubled,
     )
     return Scan(space, evidence.rows, figures, standard, evidence.scale, is_open)
 
-# %% ../../../nbs/mining/summary/09_groups.ipynb #fbbf23a4
+# %% ../../../nbs/mining/summary/09_groups.ipynb #ded9c4f9
 class Passed(NamedTuple):
     """A rule that is a contrast by itself."""
 
@@ -99,11 +101,13 @@ def _passing(
         return
     compared, alpha, first = evidence.compare(pairs), asked.alpha or math.inf, 0
     p_values, excess = compared.p_values(test), compared.excess
-    deviations = np.ptp(compared.inside / np.maximum(compared.wholes, 1), axis=1)
+    supports = compared.inside / np.maximum(compared.wholes, 1)
+    is_doubled = supports.max(axis=1) * compared.wholes.sum(axis=1) >= 2 * compared.inside.sum(axis=1)
+    is_large = (np.ptp(supports, axis=1) >= asked.min_deviation - 1e-12) | (is_doubled & asked.or_doubled)
     for terms in rules:
         own, first = first, first + 1 + len(terms)
         line = Line(terms, float(p_values[own]), space.tries(terms, two_sided=True))
-        if deviations[own] < asked.min_deviation - 1e-12:
+        if not is_large[own]:
             continue
         sharpen = excess[own + 1 : first] @ excess[own] > 0
         levels = [alpha / space.tries((term,), two_sided=True) for term in terms]

@@ -17,7 +17,7 @@ from ...core.runtime.jit import bare, bare_inlined
 from .features import EXTRA_SIZE, Spans
 from .shifts import Sums, Trend, change_merits
 
-# %% ../../../nbs/mining/summary/03_merit.ipynb #6cb129d1
+# %% ../../../nbs/mining/summary/03_merit.ipynb #718a0fb4
 CONTRAST, LIFT, WRACC, CHANGE = range(4)
 Merits = tuple[float, float, float]
 NEVER = -math.inf
@@ -33,6 +33,7 @@ class Standard(NamedTuple):
     least: float  # the least deviation, or the least support
     cost_weight: float  # 0 when nothing is tested
     focus: int = -1  # the outcome that lines are worded toward
+    or_doubled: bool = False  # for contrasts: doubling a group's rate will do in place of the least deviation
     least_gain: float = 0.0  # for treatments: the least worth that a line must add to those above
     base: float = 0.0  # for treatments: what a row is worth on average
     trend: Trend = Trend()  # for changes
@@ -171,7 +172,7 @@ def _is_flat(
             return False
     return True
 
-# %% ../../../nbs/mining/summary/03_merit.ipynb #692c0572
+# %% ../../../nbs/mining/summary/03_merit.ipynb #af334421
 @bare
 def best_conditions(
     standard: Standard, parents: Parent, running: Floats, totals: Floats, starts: Longs, spans: Spans,
@@ -215,8 +216,8 @@ def best_conditions(
                 ):
                     continue
                 else:
-                    gain = within = deviation = 0.0
-                    toward, rows = False, standard.wholes[0, 2]
+                    gain, within, is_large = 0.0, 0.0, False
+                    toward, rows, least = False, standard.wholes[0, 2], standard.least * standard.wholes[0, 2]
                     for group in range(outcomes):
                         total, spread = _four(totals[group, parent]), standard.spreads[group]
                         inside, known = _sides(running[group, parent], total, start, spans, span)
@@ -224,11 +225,13 @@ def best_conditions(
                         whole = known if parents.sizes[parent] == 0 else _four(standard.wholes[group])
                         gains = _group_gains(inside, known, whole, rows, spread)
                         gain, within = gain + gains[0], within + gains[1]
-                        deviation = max(deviation, abs(inside[3]) / (spread * rows))
+                        is_large |= abs(inside[3]) >= spread * (
+                            min(least, inside[2]) if standard.or_doubled else least
+                        )
                         if group == max(standard.focus, 0):
                             toward = inside[3] > 0 if standard.focus >= 0 else 2 * inside[2] <= rows
                     weight = standard.cost_weight
-                    within = within if deviation >= standard.least else 0.0
+                    within = within if is_large else 0.0
                     found = _contrast_merits(
                         gain, within, toward, price, weight * own_cost, weight * cost, size
                     )
