@@ -131,6 +131,23 @@ def overdispersed(rows: int) -> Callable[[np.random.Generator], Generated]:
     return make
 
 
+def grid(kind: str, days: int) -> Callable[[np.random.Generator], Generated]:
+    """Totals by region, product and channel, each of which has its own level, and its own good and bad days."""
+
+    def make(rng: np.random.Generator) -> Generated:
+        cells = pd.MultiIndex.from_product([list("ABCDEF"), list("pqrst"), ["web", "shop"]], names=["region", "product", "channel"])
+        cells = cells.to_frame(index=False).assign(size=rng.lognormal(6, 1.5, 60), level=rng.lognormal(-3.5, 0.7, 60))
+        data = pd.concat([cells.assign(arm="before")] * days + [cells.assign(arm="after")], ignore_index=True)
+        size, level, rows = data.pop("size"), data.pop("level") * np.where(data["arm"] == "after", 1.2, 1), len(data)
+        if kind == "sum":
+            return data.assign(y=size * level * rng.lognormal(0, 1, rows)), {"agg": "sum"}
+        views = rng.poisson(size) + 1
+        wobble = rng.gamma(3, 1 / 3, rows) if kind == "ratio" else np.exp(0.15 * rng.standard_t(3, rows))
+        return data.assign(y=rng.binomial(views, np.minimum(level * wobble, 1)), views=views), {"per": "views"}
+
+    return make
+
+
 def weighted(rng: np.random.Generator) -> Generated:
     data, settings = even_trial("normal, +0.5", 0.5)(rng)
     return data.assign(weight=rng.lognormal(0, 1, len(data))), settings | {"weights": "weight"}
@@ -153,6 +170,9 @@ def even(args: argparse.Namespace) -> None:
         f"{name}, {share:.0%} treated": even_trial(name, share) for name in EVEN for share in (0.5, 0.1)
     }
     makers |= {f"overdispersed ratio, {rows:,} rows": overdispersed(rows) for rows in (100, 2000)}
+    makers |= {
+        f"totals, {kind}, {days} to 1 rows": grid(kind, days) for kind in ("sum", "ratio", "spiky ratio") for days in (1, 4)
+    }
     makers |= {"uneven weights": weighted}
     makers |= {f"{units:,} units in one arm each": repeated(units, False) for units in (50, 1000)}
     makers |= {f"{units:,} units in both": repeated(units, True) for units in (50, 1000)}

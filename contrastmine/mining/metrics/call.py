@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['FEW_ROWS', 'MOST_LINES', 'LEAST_ROWS', 'LEAST_PHI', 'Settings', 'changes']
 
-# %% ../../../nbs/mining/metrics/08_call.ipynb #c908ca0e
+# %% ../../../nbs/mining/metrics/08_call.ipynb #8608e493
 import sys
 from collections import ChainMap
 from collections.abc import Hashable
@@ -14,29 +14,31 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...core.reading.bins import FEW_VALUES
 from ...core.rules.calls import recorded
+from ...core.rules.conditions import Missing
 from ...core.rules.ruleset import RuleSet
 from ...core.runtime.arrays import Mask
 from ...core.runtime.checks import check_alpha, check_choice, check_seed, check_whole, listing
 from ...core.runtime.threads import thread_count
 from ...core.survey.summaries import summarise
 from ...core.survey.table import read_table
-from .ledger import Ledger
-from .metric import choose_periods, numbers_in, with_metric
+from .grids import ledger_of
+from .metric import choose_periods, with_metric
 from .question import Change, measuring
 from .segments import find_segments, restating
 from .verdicts import Scales, scales_of
 from ..search.reporting import NO_CONDITIONS, OUT_OF_BUDGET, UNTESTED, target_notes
 from ..summary.beam import Space
 from ..summary.evidence import Evidence
-from ..summary.features import features_of
+from ..summary.features import Feature, Ordered, features_of
 from ..summary.lines import as_rules, first, names_of
 from ..summary.rows import Rows
 from ..table.design import Design, Study
-from ..table.divisions import divide_columns
+from ..table.divisions import Division, divide_columns
 from ..tar3.given import selector, self_contained
 
-# %% ../../../nbs/mining/metrics/08_call.ipynb #e60674d3
+# %% ../../../nbs/mining/metrics/08_call.ipynb #f5fa766b
 def _overall_note(question: Change) -> str:
     overall, (_, signed) = question.overall(), question.writers()
     low, high = overall["low"], overall["high"]
@@ -60,6 +62,11 @@ def _even_note(question: Change, scales: Scales) -> str:
     )
 
 
+def _grid_note(question: Change) -> str:
+    names = listing(each.column for each in question.profile)
+    return f"The table has the same rows in both periods, by {names}, so each was also compared with itself."
+
+
 def _restating_notes(space: Space, restates: Mask, question: Change) -> list[str]:
     names = names_of(space, restates)
     partly = [name for name in names_of(space, ~restates) if name in names]
@@ -68,7 +75,7 @@ def _restating_notes(space: Space, restates: Mask, question: Change) -> list[str
         note + f" Parts of {listing(partly)} that recur, such as the weekday, were used." * bool(partly)
     ] * bool(names)
 
-# %% ../../../nbs/mining/metrics/08_call.ipynb #1c80964d
+# %% ../../../nbs/mining/metrics/08_call.ipynb #0ef3de36
 class Settings(NamedTuple):
     """The checked arguments of the search."""
 
@@ -79,35 +86,60 @@ class Settings(NamedTuple):
     threads: int
 
 
-MOST_LINES, LEAST_ROWS, LEAST_PHI = 100, 4, 0.5
+MOST_LINES, LEAST_ROWS, LEAST_PHI = 100, 2, 0.5
+
+
+def _finely(feature: Feature) -> Feature:
+    """A number with few values may be a code, such as a version, so each of them is a condition of its own."""
+    if (
+        not isinstance(feature, Ordered)
+        or feature.summary.distinct > FEW_VALUES
+        or feature.column.reading.kind != "number"
+    ):
+        return feature
+    values = list(map(feature.column.value_of, feature.summary.values))
+    return replace(feature, bins=len(values), cuts=values[1:], points=tuple(range(1, len(values) + 1)))
+
+
+def _describing(divisions: list[Division], restated: list[Hashable], rows: int) -> tuple[Missing, ...]:
+    """The columns that may make a grid: not those that hold further measurements."""
+    return tuple(
+        Missing(each.column.name, reading=each.column.reading)
+        for each in divisions
+        if each.column.name not in restated
+        and (each.form == "levels" or each.summary.distinct <= min(FEW_VALUES, rows / 2))
+    )
 
 
 def _answer(study: Study, question: Change, settings: Settings) -> RuleSet:
-    alpha, units = settings.alpha, study.table.unit_count
-    table = replace(study.table, columns=study.table.columns[: -len(question.columns)])
-    rarest = min(question.periods.sizes)
-    divisions, notes = divide_columns(table, settings.bins, settings.threads, rarest, with_text=True)
-    features, unused = features_of(table, divisions, 1 if alpha is None else LEAST_ROWS)
-    rows = Rows(table.sheets, features, True, settings.threads)
-    question, notes = measuring(question, ledger := Ledger(rows, units)), notes + unused
+    table, alpha = replace(study.table, columns=study.table.columns[: -len(question.columns)]), settings.alpha
+    divisions, notes = divide_columns(
+        table, settings.bins, settings.threads, min(question.periods.sizes), with_text=True
+    )
+    features, unused = features_of(table, divisions, LEAST_ROWS)
+    features, notes = list(map(_finely, features)), notes + unused
+    rows, restated = Rows(table.sheets, features, True, settings.threads), list[Hashable]()
     if features:
         restates = restating(space := Space(features, settings.max_length), rows)
-        notes += _restating_notes(space, restates, question)
+        notes, restated = notes + _restating_notes(space, restates, question), names_of(space, restates)
+    profile = _describing(divisions, restated, rows.count)
+    ledger = ledger_of(rows, table.unit_count, [each.column for each in profile])
+    question = measuring(replace(question, profile=profile if ledger.profiles else ()), ledger)
+    notes = [_grid_note(question)] * bool(question.profile) + notes
     if not features or restates.all():
         tallies, extras = question.baseline()[None][:0], {"p_value": np.empty(0)}
         notes = [_overall_note(question), NO_CONDITIONS, *notes]
         return RuleSet(question, (), np.empty((0, 1), np.int32), tallies, extras=extras, notes=notes)
     scales, most = scales_of(ledger, question.agg), min(settings.top or MOST_LINES, MOST_LINES)
     found = find_segments(space, ledger, scales, alpha, ~restates, most + 1)
-    found.so_far = [0.0] * len(found.lines)
-    rules = first(as_rules(found, question, space, Evidence(rows, 2, units=units), "so_far", LEAST_PHI), most)
-    del rules.extras["so_far"]
+    evidence = Evidence(rows, 2, units=ledger.units or ledger.profiles)
+    rules = first(as_rules(found, question, space, evidence, "gain", LEAST_PHI), most)
     on_rules = (
         [UNTESTED] * (alpha is None) if rules else [_overall_note(question), _even_note(question, scales)]
     )
     return replace(rules, notes=on_rules + [OUT_OF_BUDGET] * (not rules.exact) + notes)
 
-# %% ../../../nbs/mining/metrics/08_call.ipynb #5d7fcf8a
+# %% ../../../nbs/mining/metrics/08_call.ipynb #18a8529f
 def _check_metric(metric: Hashable, between: Hashable, per: Hashable | None, agg: str) -> None:
     check_choice("agg", agg, ("mean", "sum"))
     if per is not None and agg == "sum":
@@ -129,12 +161,8 @@ def _asked(
     if given is not None and summary.distinct + summary.missing == 0:
         raise ValueError(f"given matches no rows: {given}")
     study, periods, notes = with_metric(study, choose_periods(table.target, summary, groups), names)
-    measured = table.columns[-len(names) :]
-    readings, levels = tuple(column.reading for column in measured), measured[0].levels
-    is_share = agg == "mean" and len(names) == 1 and bool(levels) and set(numbers_in(levels)) <= {0, 1}
-    question = Change(
-        periods, names[0], (names[1:] or [None])[0], agg, readings, given, study.design, (), is_share
-    )
+    readings = tuple(column.reading for column in table.columns[-len(names) :])
+    question = Change(periods, names[0], (names[1:] or [None])[0], agg, readings, given, study.design)
     return study, question, notes + target_notes(table, summary) + list(table.notes)
 
 # %% ../../../nbs/mining/metrics/08_call.ipynb #50717e63

@@ -4,9 +4,9 @@
 
 # %% auto #0
 __all__ = ['SIGNS', 'LEAST_OBSERVATIONS', 'MOST_UNIT_SUMS', 'over', 'mean_variances', 'powers', 'unevenness', 'two_sided',
-           'Compared', 'compare']
+           'Compared', 'distinct', 'compare']
 
-# %% ../../../nbs/mining/metrics/03_comparisons.ipynb #a179f3e8
+# %% ../../../nbs/mining/metrics/03_comparisons.ipynb #e64c9254
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from ...core.runtime.arrays import Floats, Mask
+from ...core.runtime.arrays import Floats, Longs, Mask
 from ...core.runtime.statistics import fisher
 from .ledger import PRODUCT, ROWS, SIZE, SIZE2, TOTAL, TOTAL2, Ledger
 from ..summary.rows import Conjunction
@@ -170,7 +170,7 @@ class Compared:
         p_values = fisher(hits[:, 1], hits.sum(axis=1), rows[:, 1], rows.sum(axis=1), two_sided=True)
         return shares[:, 1] - shares[:, 0], p_values
 
-# %% ../../../nbs/mining/metrics/03_comparisons.ipynb #398a1ad0
+# %% ../../../nbs/mining/metrics/03_comparisons.ipynb #a5d8750d
 def _share_errors(sizes: Floats) -> Floats:
     """By side, rule and period: what a denominator adds to the error of the change in the rule's share."""
     wholes = sizes.sum(axis=0)
@@ -193,6 +193,13 @@ def _of_units(d: Floats, e: Floats, base: Floats) -> Compared:
     return Compared(moments, base, pairing, share_variance, sum_variance)
 
 
+def distinct(pairs: Sequence[tuple[Conjunction, Conjunction]]) -> tuple[list[Conjunction], Longs]:
+    """The rules of the `pairs`, each once; and where the first and the second of each pair are among them."""
+    index = dict[Conjunction, int]()
+    places = np.array([[index.setdefault(rule, len(index)) for rule in pair] for pair in pairs]).T
+    return list(index), places
+
+
 MOST_UNIT_SUMS = 2**19
 
 
@@ -209,10 +216,9 @@ def compare(ledger: Ledger, pairs: Sequence[tuple[Conjunction, Conjunction]]) ->
             for name in ("share_variance", "sum_variance")
         ]
         return Compared(by_side[0], batches[0].base, by_side[1], *by_rule)
-    index, base = dict[Conjunction, int](), np.nan_to_num(ledger.means)
-    places = np.array([[index.setdefault(rule, len(index)) for rule in pair] for pair in pairs]).T
+    (rules, places), base = distinct(pairs), np.nan_to_num(ledger.means)
     if not ledger.units:
-        inside, whole = ledger.moments(list(index))[places]
+        inside, whole = ledger.moments(rules)[places]
         return _of_rows(np.stack([inside, whole - inside]), base)
-    d, e = (np.stack([each[0], each[1] - each[0]]) for each in ledger.by_unit(list(index))[:, places])
+    d, e = (np.stack([each[0], each[1] - each[0]]) for each in ledger.by_unit(rules)[:, places])
     return _of_units(d, e, base)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MATCHED', 'OWN', 'VARIANCE', 'FREEDOM', 'TALLIES', 'tallies_of', 'split', 'figures_of', 'p_values_in_turn']
 
-# %% ../../../nbs/mining/metrics/06_figures.ipynb #561653d8
+# %% ../../../nbs/mining/metrics/06_figures.ipynb #9925dbc1
 from collections.abc import Sequence
 
 import numpy as np
@@ -13,12 +13,13 @@ from scipy import special
 
 from ...core.runtime.arrays import Floats
 from ...core.runtime.statistics import share
-from .comparisons import compare
+from .comparisons import compare, over
 from .ledger import ROWS, Ledger
+from .matching import Profiles, match
 from .verdicts import MIX, RATE, Scales, verdicts
 from ..summary.rows import Conjunction
 
-# %% ../../../nbs/mining/metrics/06_figures.ipynb #fab374df
+# %% ../../../nbs/mining/metrics/06_figures.ipynb #096524cf
 MATCHED, OWN, VARIANCE, FREEDOM, TALLIES = slice(0, 6), slice(6, 12), 12, 13, 14
 
 
@@ -32,6 +33,16 @@ def tallies_of(ledger: Ledger, rules: Sequence[Conjunction], agg: str, in_turn: 
     variances, freedom = (each[0] for each in compared.change_variances)
     if agg == "sum":
         variances, freedom = compared.sum_variance, compared.moments[0, :, :, ROWS].sum(axis=1) - 1
+    if ledger.profiles:
+        matched = match(ledger, [(rule, ()) for rule in rules])
+        # The noise is measured on all profiles if the rule leaves too few.
+        few = np.count_nonzero(matched.outside.matched().totals.sum(axis=1), axis=1)[:, None, None] < 3
+        by_period, own_freedom = matched._replace(
+            outside=Profiles(*np.where(few, matched.inside, matched.outside))
+        ).variances()
+        own = (by_period if agg == "sum" else over(by_period, tallies[:, 2:4] ** 2)).sum(axis=1)
+        better = (own_freedom > 0) & ((own < variances) | (freedom < 1))
+        variances, freedom = np.where(better, (own, own_freedom), (variances, freedom))
     tallies[:, VARIANCE], tallies[:, FREEDOM] = variances, freedom
     if in_turn and len(rules) > 1:
         for rule in rules:
@@ -77,15 +88,15 @@ def figures_of(tallies: Floats, everything: Floats, agg: str, tries: Floats) -> 
         "share_after": shares[:, 1],
     }
 
-# %% ../../../nbs/mining/metrics/06_figures.ipynb #966ad0f4
+# %% ../../../nbs/mining/metrics/06_figures.ipynb #0526b996
 def p_values_in_turn(ledger: Ledger, rules: Sequence[Conjunction], scales: Scales) -> Floats:
     p_values = np.ones(len(rules))
     for place, rule in enumerate(rules):
-        compared = compare(ledger, [(rule, ())])
-        by_kind = verdicts(compared, scales).finding_p[:, 0]
+        found = verdicts(ledger, [(rule, ())], scales)
+        by_kind = found.finding_p[:, 0]
         p_values[place] = min(2 * by_kind.min(), 1)
         ledger = ledger.with_line(
-            rule, scales.of_sum or by_kind[RATE] <= by_kind[MIX] or not compared.in_both[0, 0]
+            rule, scales.of_sum or by_kind[RATE] <= by_kind[MIX] or not found.in_both[0]
         )
     ledger.rows.restart()
     return p_values

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['writers', 'Change', 'measuring']
 
-# %% ../../../nbs/mining/metrics/07_question.ipynb #dc105d4d
+# %% ../../../nbs/mining/metrics/07_question.ipynb #52e5d013
 import math
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
@@ -13,13 +13,14 @@ from typing import Any
 
 import numpy as np
 
-from ...core.reading.columns import Reading
+from ...core.reading.columns import Reading, column_names
 from ...core.rules.conditions import Missing
 from ...core.rules.question import Headline, Question, Subject
 from ...core.rules.rules import Rule
 from ...core.rules.ruleset import RuleSet
 from ...core.runtime import display
 from ...core.runtime.arrays import Floats
+from ...core.runtime.partitions import is_partitioned
 from contrastmine.mining.metrics.figures import (
     MATCHED,
     OWN,
@@ -28,9 +29,10 @@ from contrastmine.mining.metrics.figures import (
     p_values_in_turn,
     tallies_of,
 )
+from .grids import ledger_of
 from .ledger import Ledger
 from .metric import with_metric
-from .verdicts import scales_of
+from .verdicts import scales_of, signs_of
 from ..summary.evidence import Evidence
 from ..summary.figures import conjunctions
 from ..summary.rows import Rows
@@ -89,7 +91,7 @@ def _shown(question: "Change", rules: RuleSet) -> list[display.Figure]:
 def _rough_percent(share: float) -> str:
     return display.percent(share, 0 if share in (0, 1) or 0.095 <= share <= 0.99 else 1)
 
-# %% ../../../nbs/mining/metrics/07_question.ipynb #5abd76d5
+# %% ../../../nbs/mining/metrics/07_question.ipynb #0a10589f
 @dataclass(frozen=True)
 class Change(Question):
     """Where did this metric move?"""
@@ -106,6 +108,8 @@ class Change(Question):
     design: Design = field(default_factory=Design)
     everything: tuple[float, ...] = ()  # the tallies of all rows
     is_share: bool = False  # whether the metric is true or false
+    has_ratio: bool = False  # whether its change means something in percent
+    profile: tuple[Missing, ...] = ()  # if the table is a grid, a condition on each column that makes it one
     factor: float = 1.0  # the multiplier of the p-values of rules that were not chosen on these rows
 
     @property
@@ -142,13 +146,13 @@ class Change(Question):
 
     def title(self) -> str:
         overall, (plain, signed) = self.overall(), self.writers()
-        (before, after), (base, other) = (overall["before"], overall["after"]), self.periods.names
-        in_proportion = f", {after / before - 1:+.1%}" if before > 0 and after >= 0 else ""
+        (before, after), (base, other) = (overall["before"], overall["after"]), self.periods.headings
+        in_proportion = f" ({after / before - 1:+.1%})" if self.has_ratio else ""
         change = f"{signed(overall['change'])}{' points' * self.is_share}{in_proportion}"
         given = "" if self.given is None else f", given {self.given}"
         return (
-            f"Changes in {self.name} by {self.periods.column}{given}{self.design.text()}: "
-            f"from {plain(before)} ({base}) to {plain(after)} ({other}), {change}"
+            f"Changes in {self.name}{given}{self.design.text()}: "
+            f"from {plain(before)} ({base}) to {plain(after)} ({other}), a change of {change}"
         )
 
     def figures(self, rules: RuleSet) -> dict[str, Any]:
@@ -183,7 +187,6 @@ class Change(Question):
             self.given,
             self.design.amounts,
             reserved,
-            self.columns,
         )
 
     def headline(self) -> Headline:
@@ -194,7 +197,8 @@ class Change(Question):
 
     def with_figures(self, rules: RuleSet, evidence: Evidence, terms: Sequence[Any]) -> RuleSet:
         """The `rules` that a search found, whose conditions are these `terms`, with their tallies."""
-        ledger, extras = Ledger(evidence.rows, evidence.units), rules.extras
+        units, extras = (0, evidence.units) if self.profile else (evidence.units, 0), rules.extras
+        ledger = Ledger(evidence.rows, *units)
         tallies = tallies_of(
             ledger, conjunctions(rules.members, terms), self.agg, in_turn="under" not in extras
         )
@@ -205,7 +209,7 @@ class Change(Question):
     def recount(self, rules: RuleSet, data: Any) -> RuleSet:
         return _recount(self, rules.pruned(), data)
 
-# %% ../../../nbs/mining/metrics/07_question.ipynb #6382c5f8
+# %% ../../../nbs/mining/metrics/07_question.ipynb #328e6ffc
 def _asides(question: Change, tallies: Floats) -> list[str]:
     (before, after), own = tallies[:2], tallies[OWN][:2].sum()
     asides = [f"only in {question.periods.headings[int(after > 0)]}"] * bool((before > 0) != (after > 0))
@@ -221,17 +225,29 @@ def measuring(question: Change, ledger: Ledger) -> Change:
             raise ValueError(
                 f"per names {question.per!r}, which is 0 in every row where {question.periods.column!r} is {level!r}."
             )
-    return replace(question, everything=tuple(everything.tolist()))
+    signs, is_mean = signs_of(ledger.rows), question.agg == "mean" and question.per is None
+    has_ratio = "proportion" in scales_of(ledger, question.agg).names
+    return replace(
+        question,
+        everything=tuple(everything.tolist()),
+        is_share=is_mean and not signs.partial,
+        has_ratio=has_ratio,
+    )
 
 
 def _recount(question: Change, rules: RuleSet, data: Any) -> RuleSet:
     measures = [
         Missing(name, reading=each) for name, each in zip(question.columns, question.readings, strict=True)
     ]
-    given = selector(question.given)
-    study = Study.again(data, [*rules.conditions, *measures], question.periods, given, question.design)
+    given, known = selector(question.given), data.columns if is_partitioned(data) else column_names(data)
+    profile = tuple(each for each in question.profile if each.column in known)
+    study = Study.again(
+        data, [*rules.conditions, *measures, *profile], question.periods, given, question.design
+    )
     study, periods, notes = with_metric(study, question.periods, question.columns)
-    ledger = Ledger(Rows(study.table.sheets, numeric=True), study.table.unit_count)
+    ledger = ledger_of(
+        Rows(study.table.sheets, numeric=True), study.table.unit_count, [each.column for each in profile]
+    )
     question = measuring(
         replace(question, periods=periods, design=study.design, factor=float(len(rules))), ledger
     )

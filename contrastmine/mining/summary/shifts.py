@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from ...core.runtime.jit import bare, bare_inlined
 
-# %% ../../../nbs/mining/summary/12_shifts.ipynb #d4d8b392
+# %% ../../../nbs/mining/summary/12_shifts.ipynb #38160092
 Sums = tuple[float, float, float, float]
 Side = tuple[float, float, float, float, float, float, float]
 
@@ -26,7 +26,7 @@ class Trend(NamedTuple):
     noise: float = 1.0  # the variance of the change in their mean
     caution: float = 1.0  # how much of the rows' variance is left when units are compared with themselves
     of_sum: bool = False
-    in_proportion: bool = False  # whether a change may be even in proportion
+
     one_period: bool = False  # whether only segments that appear or vanish are sought
 
 
@@ -50,7 +50,7 @@ def _change_variance(side: Side, spread: float) -> float:
     own += max(spread - own, 0.0) * BORROWED_ROWS / (rows + BORROWED_ROWS)
     return own * (side[4] / side[0] ** 2 + side[5] / side[1] ** 2)
 
-# %% ../../../nbs/mining/summary/12_shifts.ipynb #c8e7e1f0
+# %% ../../../nbs/mining/summary/12_shifts.ipynb #3fc46008
 LEAST_NEW_SHARE = 0.01
 
 
@@ -67,7 +67,7 @@ def shift(trend: Trend, inside: Side, rest: Side) -> tuple[float, float, float, 
     gap = (pairs0 * gap0 + pairs1 * gap1) / (pairs0 + pairs1)
     mix_gain = (grew * gap) ** 2 / (max(share * (1 - share), 1e-300) * trend.noise)
     squares = (1 - share) ** 2 * (inside[4] + inside[5]) + share**2 * (rest[4] + rest[5])
-    mix_z2 = grew * grew * all0 * all1 / max(squares * trend.caution, 1e-300)
+    mix_z2 = grew * grew * all0 * all1 / max(squares, 1e-300)
     if trend.one_period:
         counts = min(inside[4], inside[5]) <= 0 and abs(grew) >= LEAST_NEW_SHARE
         return 0.0, 0.0, mix_z2 * counts, mix_z2 * counts, True
@@ -77,7 +77,7 @@ def shift(trend: Trend, inside: Side, rest: Side) -> tuple[float, float, float, 
     toward = abs(moved + inside[3] - inside[2]) >= abs(moved + rest[3] - rest[2])
     if min(inside[0], inside[1], inside[4], inside[5]) > 0:
         excess = gap1 - gap0
-        if trend.of_sum and trend.in_proportion:
+        if trend.of_sum:
             excess = (gap1 * trend.before - gap0 * trend.after) / (trend.before + trend.after) * 2
         rate_gain = excess * excess * (1 / all0 + 1 / all1) / trend.noise
         rate_gain /= 1 / inside[0] + 1 / inside[1] + 1 / rest[0] + 1 / rest[1]
@@ -110,8 +110,8 @@ def shift(trend: Trend, inside: Side, rest: Side) -> tuple[float, float, float, 
 def net_gain(gain: float, z2: float, cost: float) -> float:
     return gain * (1 - 2 * cost / z2) if z2 > 2 * cost else z2 - 2 * cost
 
-# %% ../../../nbs/mining/summary/12_shifts.ipynb #f381e12b
-SIZE_POWER, AWAY_SIZE = 0.3, 0.2
+# %% ../../../nbs/mining/summary/12_shifts.ipynb #6c10fa57
+SIZE_POWER, AWAY_SIZE = 0.3, 20.0
 
 
 @bare_inlined
@@ -148,5 +148,8 @@ def change_merits(
             within, needed = shift(trend, inside, others), price + 2 * own_cost
             rate_holds, mix_holds = rate_holds and within[1] >= needed, mix_holds and within[3] >= needed
         gain = max(by_rate if rate_holds else -math.inf, by_mix if mix_holds else -math.inf)
-        as_line = per_size(gain, size + AWAY_SIZE * (not toward))
+        share = (inside[0] + inside[1]) / wholes[0][0]
+        as_line = per_size(
+            gain, (size + AWAY_SIZE * share**2 * (not toward)) / max(4 * share * (1 - share), 1e-9)
+        )
     return (as_line, as_parent, -math.inf) if toward else (as_line, -math.inf, as_parent)
