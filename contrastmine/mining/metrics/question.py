@@ -91,7 +91,7 @@ def _shown(question: "Change", rules: RuleSet) -> list[display.Figure]:
 def _rough_percent(share: float) -> str:
     return display.percent(share, 0 if share in (0, 1) or 0.095 <= share <= 0.99 else 1)
 
-# %% ../../../nbs/mining/metrics/07_question.ipynb #0a10589f
+# %% ../../../nbs/mining/metrics/07_question.ipynb #52377d8a
 @dataclass(frozen=True)
 class Change(Question):
     """Where did this metric move?"""
@@ -187,6 +187,7 @@ class Change(Question):
             self.given,
             self.design.amounts,
             reserved,
+            self.columns,
         )
 
     def headline(self) -> Headline:
