@@ -135,15 +135,25 @@ def grid(kind: str, days: int) -> Callable[[np.random.Generator], Generated]:
     """Totals by region, product and channel, each of which has its own level, and its own good and bad days."""
 
     def make(rng: np.random.Generator) -> Generated:
-        cells = pd.MultiIndex.from_product([list("ABCDEF"), list("pqrst"), ["web", "shop"]], names=["region", "product", "channel"])
-        cells = cells.to_frame(index=False).assign(size=rng.lognormal(6, 1.5, 60), level=rng.lognormal(-3.5, 0.7, 60))
+        cells = pd.MultiIndex.from_product(
+            [list("ABCDEF"), list("pqrst"), ["web", "shop"]], names=["region", "product", "channel"]
+        )
+        cells = cells.to_frame(index=False).assign(
+            size=rng.lognormal(6, 1.5, 60), level=rng.lognormal(-3.5, 0.7, 60)
+        )
         data = pd.concat([cells.assign(arm="before")] * days + [cells.assign(arm="after")], ignore_index=True)
-        size, level, rows = data.pop("size"), data.pop("level") * np.where(data["arm"] == "after", 1.2, 1), len(data)
+        size, level, rows = (
+            data.pop("size"),
+            data.pop("level") * np.where(data["arm"] == "after", 1.2, 1),
+            len(data),
+        )
         if kind == "sum":
             return data.assign(y=size * level * rng.lognormal(0, 1, rows)), {"agg": "sum"}
         views = rng.poisson(size) + 1
         wobble = rng.gamma(3, 1 / 3, rows) if kind == "ratio" else np.exp(0.15 * rng.standard_t(3, rows))
-        return data.assign(y=rng.binomial(views, np.minimum(level * wobble, 1)), views=views), {"per": "views"}
+        return data.assign(y=rng.binomial(views, np.minimum(level * wobble, 1)), views=views), {
+            "per": "views"
+        }
 
     return make
 
@@ -171,7 +181,9 @@ def even(args: argparse.Namespace) -> None:
     }
     makers |= {f"overdispersed ratio, {rows:,} rows": overdispersed(rows) for rows in (100, 2000)}
     makers |= {
-        f"totals, {kind}, {days} to 1 rows": grid(kind, days) for kind in ("sum", "ratio", "spiky ratio") for days in (1, 4)
+        f"totals, {kind}, {days} to 1 rows": grid(kind, days)
+        for kind in ("sum", "ratio", "spiky ratio")
+        for days in (1, 4)
     }
     makers |= {"uneven weights": weighted}
     makers |= {f"{units:,} units in one arm each": repeated(units, False) for units in (50, 1000)}
@@ -226,7 +238,7 @@ def mix(args: argparse.Namespace) -> None:
         data["y"] = 2 * score + rng.normal(size=len(data))
         data = data[(data["arm"] == "control") | (data["plan"] != "pro") | (rng.random(len(data)) < 0.5)]
         rules = cm.changes(data, "y", "arm")
-        is_it = rules.texts()[:1] == ["plan == 'pro'"]
+        is_it = str(rules[0]) == "plan == 'pro'"
         first, alone, line = first + is_it, alone + (is_it and len(rules) == 1), rules.to_frame().iloc[0]
         parts.append(abs(line["mix"]) / (abs(line["mix"]) + abs(line["rate"])))
         total = rules.to_frame()["contribution"].sum() + rules.question.others(rules)["contribution"]

@@ -38,7 +38,7 @@ from ..table.design import Design, Study
 from ..table.divisions import Division, divide_columns
 from ..tar3.given import selector, self_contained
 
-# %% ../../../nbs/mining/metrics/08_call.ipynb #f5fa766b
+# %% ../../../nbs/mining/metrics/08_call.ipynb #a8ab8fa9
 def _overall_note(question: Change) -> str:
     overall, (_, signed) = question.overall(), question.writers()
     low, high = overall["low"], overall["high"]
@@ -52,12 +52,13 @@ FEW_ROWS = 100
 
 
 def _even_note(question: Change, scales: Scales) -> str:
-    rows, how = sum(question.periods.sizes), " or ".join(f"in {name}" for name in scales.names)
+    rows, (*others, last) = sum(question.periods.sizes), scales.names
+    how = ", ".join(others) + " or " * bool(others) + last
     few = f" With only {rows} rows little can be shown: alpha=None lists segments untested." * (
         rows < FEW_ROWS
     )
     return (
-        f"The change is even, {how}, as far as the data can tell: no segment moved unlike the rest "
+        f"The change is even (in {how}), as far as the data can tell: no segment moved unlike the rest "
         f"by more than chance, given how many were tried.{few}"
     )
 

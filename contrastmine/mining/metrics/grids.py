@@ -20,8 +20,8 @@ from .ledger import Ledger
 from .verdicts import signs_of
 from ..summary.rows import Packed, Rows
 
-# %% ../../../nbs/mining/metrics/09_grids.ipynb #56f9bfe2
-MOST_PROFILES, MOST_REPEATS = 50_000, 31
+# %% ../../../nbs/mining/metrics/09_grids.ipynb #70ad3678
+MOST_PROFILES, MOST_REPEATS = 20_000, 31
 
 
 def is_grid(counts: Floats) -> bool:

@@ -18,7 +18,7 @@ from ...core.runtime.arrays import Floats, Ints, Longs
 from ...core.runtime.statistics import share
 from ..summary.rows import Conjunction, Figures, Packed, Rows
 
-# %% ../../../nbs/mining/metrics/02_ledger.ipynb #90ce775d
+# %% ../../../nbs/mining/metrics/02_ledger.ipynb #49ee1395
 Amounts = Callable[[Packed, slice], Sequence[Floats | float]]
 
 
@@ -34,9 +34,11 @@ def _rounded(amounts: Amounts, shifts: Floats, packed: Packed, rows: slice) -> F
     return figures
 
 
-def exact(rows: Rows, amounts: Amounts) -> Figures:
-    """Four `amounts` of each row, as figures whose sums are exact."""
-    return partial(_rounded, amounts, np.ldexp(3.0, np.frexp(rows.parts.total(_total_sizes, amounts))[1]))
+def exact(rows: Rows, amounts: Amounts, part: int = 0) -> Figures:
+    """Four `amounts` of each row, as figures whose sums are exact. One may be a `part` of the first, and is rounded alike."""
+    totals = rows.parts.total(_total_sizes, amounts)
+    totals[part] = totals[0]
+    return partial(_rounded, amounts, np.ldexp(3.0, np.frexp(totals)[1]))
 
 
 def _plain(packed: Packed, rows: slice) -> Sequence[Floats | float]:
@@ -56,7 +58,7 @@ def _unit_and_period(packed: Packed) -> Longs:
     assert packed.units is not None
     return packed.units * 2 + packed.labels
 
-# %% ../../../nbs/mining/metrics/02_ledger.ipynb #636c32da
+# %% ../../../nbs/mining/metrics/02_ledger.ipynb #7fb47aaf
 class Cells(NamedTuple):
     """By cell and period, flattened."""
 
@@ -95,7 +97,7 @@ def _second_set(
 ) -> Sequence[Floats | float]:
     (d, e), after = residuals(packed, rows), packed.labels[rows]
     squares = d * d
-    return squares * (1 - after), (after + (lean - 1)) * level * d, e * e, squares * after
+    return squares, (after + (lean - 1)) * level * d, e * e, squares * after
 
 
 def _steps(
@@ -108,7 +110,7 @@ def _steps(
 
 def search_figures(rows: Rows, residuals: Residuals, lean: float, level: float) -> list[Figures]:
     sets = partial(_first_set, residuals, lean), partial(_second_set, residuals, lean, level)
-    return [exact(rows, each) for each in sets]
+    return [exact(rows, sets[0], part=2), exact(rows, sets[1], part=3)]
 
 
 def step_figures(rows: Rows, residuals: Residuals, signs: Floats, by_rate: bool) -> Figures:

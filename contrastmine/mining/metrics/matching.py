@@ -78,7 +78,7 @@ def noise_of(surprises: Floats, information: Floats) -> tuple[Floats, Floats]:
         b = np.maximum(b, 1e-18)
     return a, b
 
-# %% ../../../nbs/mining/metrics/10_matching.ipynb #f6d20864
+# %% ../../../nbs/mining/metrics/10_matching.ipynb #286712dd
 MOST_FREEDOM = 20
 
 
@@ -134,7 +134,10 @@ class Matched(NamedTuple):
 
     def variances(self) -> tuple[Floats, Floats]:
         """By rule and period, the variance of the rule's total; and the degrees of freedom."""
-        (a, b, freedom), totals = self.noise(), abs(self.inside.totals)
+        # The noise is measured inside a rule that leaves too few profiles outside.
+        few = np.count_nonzero(self.outside.matched().totals.sum(axis=1), axis=1)[:, None, None] < 3
+        a, b, freedom = self._replace(outside=Profiles(*np.where(few, self.inside, self.outside))).noise()
+        totals = abs(self.inside.totals)
         alone = (self.inside.sizes <= 0).any(axis=1, keepdims=True)
         return (a[..., None] * totals + np.where(alone, 1, b[..., None] / 2) * totals**2).sum(axis=2), freedom
 

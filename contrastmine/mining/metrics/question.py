@@ -60,7 +60,7 @@ def writers(
 
     return plain, signed
 
-# %% ../../../nbs/mining/metrics/07_question.ipynb #94d11b39
+# %% ../../../nbs/mining/metrics/07_question.ipynb #9c85863c
 def _shown(question: "Change", rules: RuleSet) -> list[display.Figure]:
     figures, (plain, signed) = question.figures(rules), question.writers()
     points, lines = " (points)" * question.is_share, np.arange(len(rules))
@@ -74,6 +74,8 @@ def _shown(question: "Change", rules: RuleSet) -> list[display.Figure]:
 
         return replace(display.figure(heading, lines, text), values=values)
 
+    if len(rules) > 1 and np.isnan(figures["p_value"][0]):  # The row for all rows adds up those below it.
+        figures |= {name: np.append(figures[name][1:].sum(), figures[name][1:]) for name in ("mix", "rate")}
     grew = figures["share_after"] - figures["share_before"]
     before, after = question.periods.headings
     return [

@@ -6,7 +6,7 @@
 __all__ = ['LEVEL_SIZE', 'WORTHWHILE', 'BATCH', 'MOST_BATCHES', 'restates', 'restating', 'plain_scan', 'matched_scan', 'resize',
            'Passed', 'passing', 'Writer', 'find_segments']
 
-# %% ../../../nbs/mining/metrics/05_segments.ipynb #15ec156d
+# %% ../../../nbs/mining/metrics/05_segments.ipynb #84d5edc4
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...core.rules.conditions import Range
 from ...core.runtime.arrays import Floats, Mask
 from ...core.runtime.threads import progress
 from .comparisons import compare, mean_variances, over
@@ -30,7 +31,7 @@ from .matching import surprises_of
 from .verdicts import MIX, RATE, Scales, verdicts
 from ..summary.beam import ROOT, Candidate, Scan, Space, Terms, halves, search
 from ..summary.cuts import with_moved_cuts
-from ..summary.features import Items, Nominal, Ordered
+from ..summary.features import Items, Nominal, Ordered, Term
 from ..summary.lines import Findings, Line, rivals, shared_rows
 from ..summary.merit import CHANGE, Standard, price_of
 from ..summary.rows import Figures, Packed, Rows
@@ -65,17 +66,17 @@ def restating(space: Space, rows: Rows) -> Mask:
         found.append(not isinstance(feature, Items) and restates(counts, isinstance(feature, Ordered)))
     return np.array(found)
 
-# %% ../../../nbs/mining/metrics/05_segments.ipynb #152727a4
+# %% ../../../nbs/mining/metrics/05_segments.ipynb #2754f65b
 def _scan(
     space: Space, rows: Rows, residuals: Residuals, trend: Trend, alpha: float | None, is_open: Mask
 ) -> Scan | None:
     def wholes_of(figures: list[Figures]) -> Floats:
         return np.ascontiguousarray(rows.sums([()], figures, period, 2)[:, 0, -1])
 
-    (size, _, size1, _), (square0, _, scatter, square1) = wholes_of(search_figures(rows, residuals, 0.5, 0.0))
+    (size, _, size1, _), (squares, _, scatter, square1) = wholes_of(search_figures(rows, residuals, 0.5, 0.0))
     if not 0 < size1 < size:
         return None
-    noise = scatter / (square0 + square1) * (square0 / (size - size1) ** 2 + square1 / size1**2)
+    noise = scatter / squares * ((squares - square1) / (size - size1) ** 2 + square1 / size1**2)
     noise = max(noise * trend.caution, (1e-9 * max(abs(trend.before), abs(trend.after))) ** 2, 1e-200)
     trend = trend._replace(lean=float(1 - size1 / size), noise=float(noise))
     figures = search_figures(rows, residuals, trend.lean, (trend.before + trend.after) / 2 * trend.of_sum)
@@ -121,7 +122,7 @@ def resize(space: Space, is_grid: bool) -> None:
         elif isinstance(feature, Ordered):
             sizes[:] = 1 + ((first > 1) & (named > 1) & (last < feature.bins))
 
-# %% ../../../nbs/mining/metrics/05_segments.ipynb #83f90730
+# %% ../../../nbs/mining/metrics/05_segments.ipynb #158b6abe
 class Passed(NamedTuple):
     """A rule that is a finding."""
 
@@ -150,19 +151,21 @@ def passing(
     found = verdicts(
         ledger, [(terms, whole) for terms in rules for whole in [(), *rivals(space, terms)]], scales
     )
-    for terms, gains in zip(rules, _gains(scan, rules), strict=True):
+    # A segment does not appear or vanish just because the lines above took its rows of one period.
+    is_whole = ledger.by_cell(rules)[..., SIZE].sum(axis=1).all(axis=1)
+    for terms, gains, in_both in zip(rules, _gains(scan, rules), is_whole, strict=True):
         own, first = first, first + 1 + len(terms)
         tries = 2 * space.tries(terms, two_sided=True)
         agree = found.excess[:, own + 1 : first] * found.excess[:, own, None] > 0
         sharpen = (agree & (found.p_values[:, own + 1 : first] <= level)).all(axis=1)
         gains = gains * (sharpen & (found.finding_p[:, own] * tries <= level))
-        if gains.max() > 0:
+        if gains.max() > 0 and in_both == found.in_both[own]:
             # For a sum the two gains are one.
             kind = int(gains.argmax() if gains[RATE] != gains[MIX] else found.finding_p[:, own].argmin())
             line = Line(terms, float(found.finding_p[kind, own]), tries)
-            yield Passed(line, kind, gains[kind], found.excess[kind, own], found.in_both[own])
+            yield Passed(line, kind, gains[kind], found.excess[kind, own], in_both)
 
-# %% ../../../nbs/mining/metrics/05_segments.ipynb #9e3db9b6
+# %% ../../../nbs/mining/metrics/05_segments.ipynb #a2f161d5
 WORTHWHILE, BATCH, MOST_BATCHES = 0.05, 8, 4
 
 
@@ -197,6 +200,24 @@ class Writer:
             each._replace(line=line._replace(terms=terms)) for each in moved if each.kind == chosen.kind
         ]
         return max([chosen, *others], key=lambda each: each.gain)
+
+    def _trimmed(self, term: Term) -> Term:
+        """A threshold, without the part of its range that a line above has closed."""
+        feature = self.space.features[term.feature]
+        for above, is_open in zip(self.passed, self.ledger.is_open[1:], strict=True):
+            if (
+                isinstance(feature, Ordered)
+                and not is_open
+                and [each.feature for each in above.line.terms] == [term.feature]
+            ):
+                own, other = feature.condition(term), feature.condition(above.line.terms[0])
+                if not (isinstance(own, Range) and isinstance(other, Range)):
+                    continue
+                if own.high == other.high and other.low is not None:
+                    term = term._replace(exact=feature.between(own.low, other.low))
+                elif own.low == other.low and other.high is not None:
+                    term = term._replace(exact=feature.between(other.high, own.high))
+        return term
 
     def _weight(self, scan: Scan) -> float:
         """What makes the gains of one scan comparable with those of the next."""
@@ -246,6 +267,9 @@ class Writer:
         if chosen is None:
             return False
         chosen = chosen if self.ledger.profiles else self._moved(scan, chosen)
+        chosen = chosen._replace(
+            line=chosen.line._replace(terms=tuple(map(self._trimmed, chosen.line.terms)))
+        )
         closes = chosen.kind == RATE or self.scales.of_sum or not chosen.in_both
         self.ledger = self.ledger.with_line(chosen.line.terms, closes)
         self.told += chosen.gain * self._weight(scan)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from ...core.runtime.jit import bare, bare_inlined
 
-# %% ../../../nbs/mining/summary/12_shifts.ipynb #38160092
+# %% ../../../nbs/mining/summary/12_shifts.ipynb #d2960141
 Sums = tuple[float, float, float, float]
 Side = tuple[float, float, float, float, float, float, float]
 
@@ -33,11 +33,11 @@ class Trend(NamedTuple):
 @bare_inlined
 def side_of(first: Sums, second: Sums, lean: float) -> Side:
     """Before and after: the denominators, mean residuals and squared denominators. Last, the scatter in all."""
-    size0, size1 = first[0] - first[2], first[2]
-    mean0 = (lean * first[3] - first[1]) / (1 - lean) / size0 if second[0] > 0 and size0 > 0 else 0.0
-    mean1 = first[3] / size1 if second[3] > 0 and size1 > 0 else 0.0
-    scatter = max(second[2] - mean0 * mean0 * second[0] - mean1 * mean1 * second[3], 0.0)
-    return size0, size1, mean0, mean1, second[0], second[3], scatter
+    size0, size1, square0, square1 = first[0] - first[2], first[2], second[0] - second[3], second[3]
+    mean0 = (lean * first[3] - first[1]) / (1 - lean) / size0 if size0 > 0 else 0.0
+    mean1 = first[3] / size1 if size1 > 0 else 0.0
+    scatter = max(second[2] - mean0 * mean0 * square0 - mean1 * mean1 * square1, 0.0)
+    return size0, size1, mean0, mean1, square0, square1, scatter
 
 # %% ../../../nbs/mining/summary/12_shifts.ipynb #46678526
 BORROWED_ROWS = 20.0
