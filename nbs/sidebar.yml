@@ -6,11 +6,13 @@ website:
           - guide/getting_started.ipynb
           - guide/methods.md
           - guide/tables.ipynb
+          - guide/conditions.ipynb
           - guide/big_data.md
           - guide/coming_from.md
           - guide/reference.md
           - guide/figures.md
           - guide/limits.md
+          - guide/glossary.md
       - section: Tutorials
         contents:
           - auto: tutorials/*.ipynb
@@ -18,12 +20,18 @@ website:
         contents:
           - mining/stucco/00_stucco.ipynb
           - mining/tar3/00_treatments.ipynb
+          - mining/search/00_search.ipynb
+          - mining/summary/00_summary.ipynb
+          - mining/metrics/00_changes.ipynb
           - mining/baskets/00_itemsets.ipynb
-          - mining/baskets/02_minwal.ipynb
           - mining/baskets/01_association.ipynb
+          - mining/baskets/03_shortlist.ipynb
+          - mining/baskets/04_recommend.ipynb
+          - mining/baskets/02_minwal.ipynb
           - trees/single/00_impurity.ipynb
           - trees/single/01_tree.ipynb
           - trees/single/02_pruning.ipynb
+          - trees/single/03_to_rules.ipynb
           - trees/ensembles/00_boosting.ipynb
           - trees/ensembles/01_adaboost.ipynb
           - trees/ensembles/03_forest.ipynb
@@ -56,12 +64,18 @@ website:
               - section: Search
                 contents:
                   - auto: mining/search/*.ipynb
+              - section: Summary
+                contents:
+                  - auto: mining/summary/*.ipynb
               - section: STUCCO
                 contents:
                   - auto: mining/stucco/*.ipynb
               - section: TAR3
                 contents:
                   - auto: mining/tar3/*.ipynb
+              - section: Metrics
+                contents:
+                  - auto: mining/metrics/*.ipynb
               - section: Baskets
                 contents:
                   - auto: mining/baskets/*.ipynb
