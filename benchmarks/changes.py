@@ -14,11 +14,11 @@ from common import best_time, options, report, table
 import contrastmine as cm
 
 LABELS = ["cdn", "bitrate", "device", "p2p", "isp"]
-RUNS = 200
+RUNS = 100
 
 
 def held_out(incidents: pd.DataFrame) -> set[int]:
-    """The half that was not looked at while the method was tuned."""
+    """The half that was set aside while the method was tuned."""
     numbers = sorted(incidents["incident"].unique())
     return set(np.random.default_rng(0).permutation(numbers)[: len(numbers) // 2].tolist())
 
@@ -204,7 +204,7 @@ def trials(args: argparse.Namespace) -> None:
     for outcome, size in [("number", 10_000), ("true or false", 40_000)]:
         for segment in SEGMENTS:
             first = covered = 0
-            for seed in range(RUNS // 4):
+            for seed in range(RUNS // 2):
                 data, score = people(rng := np.random.default_rng(seed), size)
                 inside, arm = data.eval(segment).to_numpy(), (data["arm"] == "treatment").to_numpy()
                 if outcome == "number":  # The predictors give four fifths of the variance.
@@ -223,7 +223,7 @@ def trials(args: argparse.Namespace) -> None:
                 {
                     "outcome": outcome,
                     "segment": segment,
-                    f"first, of {RUNS // 4}": int(first),
+                    f"first, of {RUNS // 2}": int(first),
                     "interval covers": int(covered),
                 }
             )
@@ -233,7 +233,7 @@ def trials(args: argparse.Namespace) -> None:
 def mix(args: argparse.Namespace) -> None:
     first = alone = 0
     parts, gaps = [], []
-    for seed in range(RUNS // 4):
+    for seed in range(RUNS // 2):
         data, score = people(rng := np.random.default_rng(seed), 20_000)
         data["y"] = 2 * score + rng.normal(size=len(data))
         data = data[(data["arm"] == "control") | (data["plan"] != "pro") | (rng.random(len(data)) < 0.5)]
@@ -244,7 +244,7 @@ def mix(args: argparse.Namespace) -> None:
         total = rules.to_frame()["contribution"].sum() + rules.question.others(rules)["contribution"]
         gaps.append(abs(total - data.groupby("arm")["y"].mean().diff().iloc[1]))
     row = {
-        f"first, of {RUNS // 4}": first,
+        f"first, of {RUNS // 2}": first,
         "and alone": alone,
         "median share that is mix": float(np.median(parts)),
     }

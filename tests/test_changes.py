@@ -138,6 +138,12 @@ def test_columns_that_restate_the_period_are_set_aside():
     assert "Set aside as restating 'period': 'date', 'tag'" in " ".join(rules.notes)
 
 
+def test_a_number_that_is_nearly_always_zero_does_not_restate_the_period():
+    data = orders().sort_values("period", ascending=False).assign(pool=0)
+    data.iloc[:6, -1] = range(100, 700, 100)
+    assert "restating" not in repr(mine(data))
+
+
 def test_a_cut_moves_to_where_the_change_steps():
     assert mine(raised(orders(8000), "age >= 57", 30)).texts() == ["age >= 57"]
 
@@ -205,7 +211,7 @@ def people(seed, in_both):
 def test_units_are_found_and_counted():
     assert sum(len(mine(people(seed, False), top=1)) for seed in range(20)) <= 2
     assert len(mine(people(0, False), unit=None, exclude="user_id"))
-    assert "'user_id' was taken as the unit" in repr(mine(people(0, False)))
+    assert repr(mine(people(0, False))).count("'user_id' was taken as the unit") == 1
 
 
 def test_a_unit_in_both_periods_is_compared_with_itself():

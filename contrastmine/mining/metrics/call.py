@@ -140,7 +140,7 @@ def _answer(study: Study, question: Change, settings: Settings) -> RuleSet:
     )
     return replace(rules, notes=on_rules + [OUT_OF_BUDGET] * (not rules.exact) + notes)
 
-# %% ../../../nbs/mining/metrics/08_call.ipynb #18a8529f
+# %% ../../../nbs/mining/metrics/08_call.ipynb #c11b19a2
 def _check_metric(metric: Hashable, between: Hashable, per: Hashable | None, agg: str) -> None:
     check_choice("agg", agg, ("mean", "sum"))
     if per is not None and agg == "sum":
@@ -164,7 +164,7 @@ def _asked(
     study, periods, notes = with_metric(study, choose_periods(table.target, summary, groups), names)
     readings = tuple(column.reading for column in table.columns[-len(names) :])
     question = Change(periods, names[0], (names[1:] or [None])[0], agg, readings, given, study.design)
-    return study, question, notes + target_notes(table, summary) + list(table.notes)
+    return study, question, notes + target_notes(table, summary)
 
 # %% ../../../nbs/mining/metrics/08_call.ipynb #50717e63
 @recorded

@@ -93,7 +93,7 @@ def _shown(question: "Change", rules: RuleSet) -> list[display.Figure]:
 def _rough_percent(share: float) -> str:
     return display.percent(share, 0 if share in (0, 1) or 0.095 <= share <= 0.99 else 1)
 
-# %% ../../../nbs/mining/metrics/07_question.ipynb #52377d8a
+# %% ../../../nbs/mining/metrics/07_question.ipynb #3e076c6c
 @dataclass(frozen=True)
 class Change(Question):
     """Where did this metric move?"""
@@ -152,8 +152,9 @@ class Change(Question):
         in_proportion = f" ({after / before - 1:+.1%})" if self.has_ratio else ""
         change = f"{signed(overall['change'])}{' points' * self.is_share}{in_proportion}"
         given = "" if self.given is None else f", given {self.given}"
+        by = f" by {self.periods.column}" * (self.periods.headings == self.periods.names)
         return (
-            f"Changes in {self.name}{given}{self.design.text()}: "
+            f"Changes in {self.name}{by}{given}{self.design.text()}: "
             f"from {plain(before)} ({base}) to {plain(after)} ({other}), a change of {change}"
         )
 

@@ -65,7 +65,7 @@ def scales_of(ledger: Ledger, agg: str) -> Scales:
         ("amount", "proportion") if signs.negative or signs.above_one else ("amount", "proportion", "odds")
     )
 
-# %% ../../../nbs/mining/metrics/04_verdicts.ipynb #e651de73
+# %% ../../../nbs/mining/metrics/04_verdicts.ipynb #7ff29488
 class Verdicts(NamedTuple):
     """By kind (rate, mix) and rule."""
 
@@ -76,7 +76,7 @@ class Verdicts(NamedTuple):
 
 
 RATE, MIX = range(2)
-CLEAR_MOVE = 2.0
+CLEAR_MOVE = 3.0  # standard errors
 
 
 def verdicts(ledger: Ledger, pairs: Sequence[tuple[Conjunction, Conjunction]], scales: Scales) -> Verdicts:
