@@ -306,6 +306,15 @@ def test_metrics_without_noise(agg):
     )
 
 
+def test_two_rare_events_in_two_rows_are_no_finding():
+    data = orders().assign(
+        price=np.arange(4000) % 80 == 0, period=np.where(np.arange(4000) % 11, "before", "after")
+    )
+    data["kiosk"] = (data["period"] == "before") & (np.arange(4000) < 45) & ~data["price"]
+    data.loc[[0, 880], "kiosk"] = True
+    assert len(mine(data)) == 0
+
+
 def test_tiny_tables():
     data = pd.DataFrame({"period": ["before", "after"] * 2, "shop": list("aabb"), "price": [1, 5, 2, 2]})
     assert "alpha=None" in repr(mine(data)) and repr(mine(data[:2]))

@@ -6,9 +6,9 @@
 __all__ = ['SIGNS', 'LEAST_OBSERVATIONS', 'MOST_UNIT_SUMS', 'over', 'mean_variances', 'powers', 'unevenness', 'two_sided',
            'Compared', 'distinct', 'compare']
 
-# %% ../../../nbs/mining/metrics/03_comparisons.ipynb #e64c9254
+# %% ../../../nbs/mining/metrics/03_comparisons.ipynb #56c16bbc
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -26,9 +26,9 @@ def over(part: Any, whole: Any) -> Floats:
     """`part / whole`, and 0 where the whole is not above 0."""
     return np.asarray(part / np.where(whole > 0, whole, np.inf))
 
-# %% ../../../nbs/mining/metrics/03_comparisons.ipynb #ed3f063d
-def mean_variances(moments: Floats) -> tuple[Floats, Floats]:
-    """The variance of each mean; and, by side and rule, the degrees of freedom."""
+# %% ../../../nbs/mining/metrics/03_comparisons.ipynb #02623759
+def mean_variances(moments: Floats, levels: Floats | None = None) -> tuple[Floats, Floats]:
+    """The variance of each mean, and each side's degrees of freedom. A metric of one sign gives the means' `levels`."""
     rows, size, total, size2, product, total2, size3 = np.moveaxis(moments, 3, 0)
     mean, reach = over(total, size), over(size2, size)
     scatter = np.maximum(total2 - 2 * mean * product + mean**2 * size2, 1e-13 * total2)
@@ -40,8 +40,12 @@ def mean_variances(moments: Floats) -> tuple[Floats, Floats]:
         expected = np.where(rows > 1, expected, 0)
         own = over(scatter.sum(axis=2), expected.sum(axis=2))
         both = over(scatter.sum(axis=(0, 2)), expected.sum(axis=(0, 2)))
-        spread = own + borrowed * np.maximum(both - own, 0)
-        variances = np.maximum(variances, over(spread[..., None] * factor, size**2))
+        spread = (own + borrowed * np.maximum(both - own, 0))[..., None]
+        if levels is not None and factor is size:
+            usual = over((levels * size).sum(axis=2, keepdims=True), size.sum(axis=2, keepdims=True))
+            event = over(both * size.sum(axis=(0, 2)), (levels * size).sum(axis=(0, 2)))
+            spread = spread + event[:, None] * np.maximum(levels - usual, 0) / 2
+        variances = np.maximum(variances, over(spread * factor, size**2))
     return variances, np.maximum(rows - 1, 0).sum(axis=2)
 
 
@@ -94,7 +98,7 @@ def two_sided(estimate: Floats, variances: Floats, freedom: Floats) -> Floats:
         total > 0, 2 * special.stdtr(np.maximum(joint, 0.5), -over(abs(estimate), np.sqrt(total))), 1.0
     )
 
-# %% ../../../nbs/mining/metrics/03_comparisons.ipynb #e3d8851d
+# %% ../../../nbs/mining/metrics/03_comparisons.ipynb #17354524
 LEAST_OBSERVATIONS = 2
 
 
@@ -107,6 +111,7 @@ class Compared:
     pairing: Floats  # by side and rule: the share of the variance that is left when units meet themselves
     share_variance: Floats  # by rule: that of the change in its share of the denominators
     sum_variance: Floats  # by rule: that of the change in its sum
+    one_sign: bool = False  # whether the metric keeps to one
 
     @property
     def sizes(self) -> Floats:
@@ -118,7 +123,7 @@ class Compared:
 
     @cached_property
     def _variances(self) -> tuple[Floats, Floats]:
-        variances, freedom = mean_variances(self.moments)
+        variances, freedom = mean_variances(self.moments, abs(self.means) if self.one_sign else None)
         # Means that differ by rounding alone do not differ.
         return variances * self.pairing[..., None] + (
             1e-11 * abs(self.means).max(axis=(0, 2), keepdims=True)
@@ -170,7 +175,7 @@ class Compared:
         p_values = fisher(hits[:, 1], hits.sum(axis=1), rows[:, 1], rows.sum(axis=1), two_sided=True)
         return shares[:, 1] - shares[:, 0], p_values
 
-# %% ../../../nbs/mining/metrics/03_comparisons.ipynb #a5d8750d
+# %% ../../../nbs/mining/metrics/03_comparisons.ipynb #d630b1cc
 def _share_errors(sizes: Floats) -> Floats:
     """By side, rule and period: what a denominator adds to the error of the change in the rule's share."""
     wholes = sizes.sum(axis=0)
@@ -203,10 +208,9 @@ def distinct(pairs: Sequence[tuple[Conjunction, Conjunction]]) -> tuple[list[Con
 MOST_UNIT_SUMS = 2**19
 
 
-def compare(ledger: Ledger, pairs: Sequence[tuple[Conjunction, Conjunction]]) -> Compared:
-    """Each rule against the other open rows of the whole that it is paired with."""
+def _compare(ledger: Ledger, pairs: Sequence[tuple[Conjunction, Conjunction]]) -> Compared:
     if ledger.units and len(pairs) > (step := max(1, MOST_UNIT_SUMS // ledger.units)):
-        batches = [compare(ledger, pairs[start : start + step]) for start in range(0, len(pairs), step)]
+        batches = [_compare(ledger, pairs[start : start + step]) for start in range(0, len(pairs), step)]
         by_side = [
             np.concatenate([getattr(each, name) for each in batches], axis=1)
             for name in ("moments", "pairing")
@@ -222,3 +226,8 @@ def compare(ledger: Ledger, pairs: Sequence[tuple[Conjunction, Conjunction]]) ->
         return _of_rows(np.stack([inside, whole - inside]), base)
     d, e = (np.stack([each[0], each[1] - each[0]]) for each in ledger.by_unit(rules)[:, places])
     return _of_units(d, e, base)
+
+
+def compare(ledger: Ledger, pairs: Sequence[tuple[Conjunction, Conjunction]]) -> Compared:
+    """Each rule against the other open rows of the whole that it is paired with."""
+    return replace(_compare(ledger, pairs), one_sign=not ledger.signs.mixed)

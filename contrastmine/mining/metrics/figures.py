@@ -19,12 +19,12 @@ from .matching import match
 from .verdicts import MIX, RATE, Scales, verdicts
 from ..summary.rows import Conjunction
 
-# %% ../../../nbs/mining/metrics/06_figures.ipynb #af89ef63
+# %% ../../../nbs/mining/metrics/06_figures.ipynb #1d463086
 MATCHED, OWN, VARIANCE, FREEDOM, TALLIES = slice(0, 6), slice(6, 12), 12, 13, 14
 
 
 def _variances(ledger: Ledger, rules: Sequence[Conjunction], agg: str) -> Floats:
-    """By rule: the variance of its change, and the degrees of freedom. A grid has two estimates, and takes the closer."""
+    """By rule: the variance of its change, and the degrees of freedom. A grid takes the closer of two."""
     compared = compare(ledger, pairs := [(rule, ()) for rule in rules])
     variances, freedom = (each[0] for each in compared.change_variances)
     if agg == "sum":

@@ -17,7 +17,6 @@ from ...core.reading.columns import Column
 from ...core.runtime.arrays import Floats, Words
 from ...core.survey.table import Sheet
 from .ledger import Ledger
-from .verdicts import signs_of
 from ..summary.rows import Packed, Rows
 
 # %% ../../../nbs/mining/metrics/09_grids.ipynb #70ad3678
@@ -30,7 +29,7 @@ def is_grid(counts: Floats) -> bool:
     usual = [np.bincount(each[each > 0].astype(int)).argmax() for each in counts.T.clip(0, MOST_REPEATS + 1)]
     return bool((most == usual).all() and most.max() <= MOST_REPEATS and counts.all(axis=1).mean() >= 0.5)
 
-# %% ../../../nbs/mining/metrics/09_grids.ipynb #87d34a2f
+# %% ../../../nbs/mining/metrics/09_grids.ipynb #55b67acd
 def _hashed(column: Column) -> Any:
     if column.reading.has_levels:
         texts = np.array([*map(str, column.levels), "", ""], object)
@@ -61,14 +60,15 @@ def _numbered(packed: Packed, names: Collection[Hashable], keys: Words, sheet: S
 
 
 def ledger_of(rows: Rows, units: int, names: Collection[Hashable]) -> Ledger:
-    """The ledger of `rows`, with profiles if the columns with these `names` make a grid, and the metric has one sign."""
-    if units or not names or rows.count > 2 * MOST_REPEATS * MOST_PROFILES or signs_of(rows).mixed:
-        return Ledger(rows, units)
+    """The ledger of `rows`, with profiles if the columns of these `names` make a grid of a one-signed metric."""
+    plain = Ledger(rows, units)
+    if units or not names or rows.count > 2 * MOST_REPEATS * MOST_PROFILES or plain.signs.mixed:
+        return plain
     keys, counts = map(np.concatenate, zip(*rows.sheets.gather(_counted, names), strict=True))
     keys, places = np.unique(keys, return_inverse=True)
     if len(keys) > MOST_PROFILES or not is_grid(
         np.column_stack([np.bincount(places, each) for each in counts.T])
     ):
-        return Ledger(rows, units)
+        return plain
     rows.parts = rows.parts.map(_numbered, names, keys, each=rows.sheets.parts).kept()
     return Ledger(rows, 0, len(keys))

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['Amounts', 'Residuals', 'ROWS', 'SIZE', 'TOTAL', 'SIZE2', 'PRODUCT', 'TOTAL2', 'SIZE3', 'exact', 'period', 'Cells',
-           'search_figures', 'step_figures', 'Ledger']
+           'search_figures', 'step_figures', 'Signs', 'Ledger']
 
 # %% ../../../nbs/mining/metrics/02_ledger.ipynb #2cdb7193
 from collections.abc import Callable, Sequence
@@ -18,7 +18,7 @@ from ...core.runtime.arrays import Floats, Ints, Longs
 from ...core.runtime.statistics import share
 from ..summary.rows import Conjunction, Figures, Packed, Rows
 
-# %% ../../../nbs/mining/metrics/02_ledger.ipynb #49ee1395
+# %% ../../../nbs/mining/metrics/02_ledger.ipynb #577b1ae3
 Amounts = Callable[[Packed, slice], Sequence[Floats | float]]
 
 
@@ -35,7 +35,7 @@ def _rounded(amounts: Amounts, shifts: Floats, packed: Packed, rows: slice) -> F
 
 
 def exact(rows: Rows, amounts: Amounts, part: int = 0) -> Figures:
-    """Four `amounts` of each row, as figures whose sums are exact. One may be a `part` of the first, and is rounded alike."""
+    """Four `amounts` of each row, as figures whose sums are exact. A `part` of the first is rounded like it."""
     totals = rows.parts.total(_total_sizes, amounts)
     totals[part] = totals[0]
     return partial(_rounded, amounts, np.ldexp(3.0, np.frexp(totals)[1]))
@@ -58,8 +58,9 @@ def _unit_and_period(packed: Packed) -> Longs:
     assert packed.units is not None
     return packed.units * 2 + packed.labels
 
-# %% ../../../nbs/mining/metrics/02_ledger.ipynb #7fb47aaf
-class Cells(NamedTuple):
+# %% ../../../nbs/mining/metrics/02_ledger.ipynb #0e0aa98e
+@dataclass(frozen=True)
+class Cells:
     """By cell and period, flattened."""
 
     weights: Floats  # 0 if the cell is closed
@@ -117,7 +118,29 @@ def step_figures(rows: Rows, residuals: Residuals, signs: Floats, by_rate: bool)
     """For moving cuts: the moments of the residuals, or else of the denominators, times their period's sign."""
     return exact(rows, partial(_steps, residuals, signs, by_rate))
 
-# %% ../../../nbs/mining/metrics/02_ledger.ipynb #a3b32cc3
+# %% ../../../nbs/mining/metrics/02_ledger.ipynb #b4cecfc5
+class Signs(NamedTuple):
+    """Whether any row's numerator is each of these."""
+
+    negative: bool
+    positive: bool
+    above_one: bool  # above its denominator
+    partial: bool  # neither 0 nor its denominator
+
+    @property
+    def mixed(self) -> bool:
+        return self.negative and self.positive
+
+
+def _signs(packed: Packed) -> Floats:
+    assert packed.values is not None and packed.denominators is not None
+    values, sizes = packed.values, packed.denominators
+    return np.array(
+        [each.any() for each in (values < 0, values > 0, values > sizes, (values != 0) & (values != sizes))],
+        float,
+    )
+
+# %% ../../../nbs/mining/metrics/02_ledger.ipynb #64b1e813
 @dataclass(frozen=True)
 class Ledger:
     """The `rows` of two periods, of so many `units` (0 for none), in cells."""
@@ -133,6 +156,10 @@ class Ledger:
         taken = np.array(self.is_open) if closes else old == 0
         self.rows.add_line(line, np.column_stack([old, np.where(taken, new, old)]).astype(np.int32).ravel())
         return replace(self, is_open=(*self.is_open, not closes))
+
+    @cached_property
+    def signs(self) -> Signs:
+        return Signs(*(self.rows.parts.total(_signs) > 0).tolist())
 
     @cached_property
     def _plain(self) -> Figures:

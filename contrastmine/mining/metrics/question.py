@@ -32,7 +32,7 @@ from contrastmine.mining.metrics.figures import (
 from .grids import ledger_of
 from .ledger import Ledger
 from .metric import with_metric
-from .verdicts import scales_of, signs_of
+from .verdicts import scales_of
 from ..summary.evidence import Evidence
 from ..summary.figures import conjunctions
 from ..summary.rows import Rows
@@ -213,7 +213,7 @@ class Change(Question):
     def recount(self, rules: RuleSet, data: Any) -> RuleSet:
         return _recount(self, rules.pruned(), data)
 
-# %% ../../../nbs/mining/metrics/07_question.ipynb #328e6ffc
+# %% ../../../nbs/mining/metrics/07_question.ipynb #3fc4c833
 def _asides(question: Change, tallies: Floats) -> list[str]:
     (before, after), own = tallies[:2], tallies[OWN][:2].sum()
     asides = [f"only in {question.periods.headings[int(after > 0)]}"] * bool((before > 0) != (after > 0))
@@ -229,7 +229,7 @@ def measuring(question: Change, ledger: Ledger) -> Change:
             raise ValueError(
                 f"per names {question.per!r}, which is 0 in every row where {question.periods.column!r} is {level!r}."
             )
-    signs, is_mean = signs_of(ledger.rows), question.agg == "mean" and question.per is None
+    signs, is_mean = ledger.signs, question.agg == "mean" and question.per is None
     has_ratio = "proportion" in scales_of(ledger, question.agg).names
     return replace(
         question,
