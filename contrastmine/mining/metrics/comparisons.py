@@ -175,7 +175,7 @@ class Compared:
         p_values = fisher(hits[:, 1], hits.sum(axis=1), rows[:, 1], rows.sum(axis=1), two_sided=True)
         return shares[:, 1] - shares[:, 0], p_values
 
-# %% ../../../nbs/mining/metrics/03_comparisons.ipynb #d630b1cc
+# %% ../../../nbs/mining/metrics/03_comparisons.ipynb #c3806d2d
 def _share_errors(sizes: Floats) -> Floats:
     """By side, rule and period: what a denominator adds to the error of the change in the rule's share."""
     wholes = sizes.sum(axis=0)
@@ -219,7 +219,7 @@ def _compare(ledger: Ledger, pairs: Sequence[tuple[Conjunction, Conjunction]]) -
             np.concatenate([getattr(each, name) for each in batches])
             for name in ("share_variance", "sum_variance")
         ]
-        return Compared(by_side[0], batches[0].base, by_side[1], *by_rule)
+        return Compared(by_side[0], batches[0].base, by_side[1], by_rule[0], by_rule[1])
     (rules, places), base = distinct(pairs), np.nan_to_num(ledger.means)
     if not ledger.units:
         inside, whole = ledger.moments(rules)[places]
