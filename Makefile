@@ -52,9 +52,10 @@ installs: $(READY)
 bench: $(READY)
 	$(BIN)/python -m pip install --quiet --editable ".[bench]"
 	$(BIN)/python -m pip install --quiet --no-deps aeon pysubgroup
-	for topic in mining trust baskets models trees forest ensembles explorer calls conditions first_answer limits scale; do \
+	for topic in mining summary trust changes reading basket_quality baskets models trees forest ensembles explorer calls conditions first_answer limits scale; do \
 		$(BIN)/python benchmarks/$$topic.py $(if $(DATA),--data "$(DATA)") || exit 1; \
 	done
+	$(if $(DATA),$(BIN)/python benchmarks/waits.py --data "$(DATA)")
 
 # Without this check nbdev would download Quarto and install it as root.
 quarto:

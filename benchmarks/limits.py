@@ -20,11 +20,10 @@ except ValueError as error:
 """
 CASES = {
     "rules": 'cm.contrast_sets(adult, "income", keep="all", top=None, max_length=4)',
-    "findings": 'cm.contrast_sets(noise(500, 200), "g", alpha=None, top=None, max_length=2, bins=3)',
-    "hours": 'cm.contrast_sets(noise(2000, 1000), "g", correction="permutation")',
+    "hours": 'cm.contrast_sets(noise(2000, 1000), "g", keep="all", correction="permutation")',
     "groups": 'cm.contrast_sets(levels(10_000, 5000), "x")',
     "bins": 'cm.contrast_sets(adult, "income", bins=10**6)',
-    "bitsets": 'cm.contrast_sets(levels(2_000_000, 100_000), "g", min_deviation=0)',
+    "bitsets": 'cm.contrast_sets(levels(2_000_000, 100_000), "g", keep="all", min_deviation=0)',
     "transform": 'cm.contrast_sets(adult, "income", keep="all", top=200_000).transform(adult)',
     "itemsets": "cm.frequent_itemsets([range(40)])",
     "association rules": 'cm.association_rules([range(40)], max_length=None, keep="all", alpha=None)',

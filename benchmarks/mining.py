@@ -1,4 +1,4 @@
-"""Contrast sets and treatments beside pyfim and pysubgroup, and their default calls on raw tables."""
+"""Contrast sets and treatments beside pyfim and pysubgroup."""
 
 import argparse
 import contextlib
@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from common import back_to_back, best_time, options, report, table
+from common import back_to_back, best_time, options, report
 from questions import as_categories, binary_tables, binned, pysubgroup_task
 
 import contrastmine as cm
@@ -18,15 +18,29 @@ TABLES = ["adult", "flights", "spambase", "ames_housing"]
 
 
 def check_against_pyfim(rules: cm.RuleSet, names: list[str], by_group: list[Any], sizes: list[int]) -> None:
-    """Wherever a rule has 1% support in a group, pyfim must have the same itemset with the same count."""
+    """Both ways. A rule with over 1% support in a group is an itemset there, with the same count; and each itemset whose
+    supports differ by over 1% is a rule, unless its test fails.
+    """
     items = np.array([128 * names.index(each.column) + each.levels[0] for each in rules.conditions])
-    for group, itemsets in enumerate(by_group):
-        counts = {frozenset(itemset): count for itemset, count in itemsets}
-        for members, count in zip(rules.members[::17], rules.tallies[::17, group], strict=True):
-            assert (
-                100 * count <= sizes[group]
-                or counts[frozenset(items[members[members >= 0]].tolist())] == count
-            )
+    ours = {
+        frozenset(items[members[members >= 0]].tolist()): counts
+        for members, counts in zip(rules.members, rules.tallies.tolist(), strict=True)
+    }
+    theirs = [{frozenset(itemset): count for itemset, count in itemsets} for itemsets in by_group]
+    for group, counts in enumerate(theirs):
+        assert all(
+            counts[rule] == own[group] for rule, own in ours.items() if 100 * own[group] > sizes[group]
+        )
+    # pyfim gives no count below 1% of a group, so the other way is checked where it gives both.
+    others = list((theirs[0].keys() & theirs[1].keys()) - ours.keys())
+    counts, wholes = (
+        np.array([[each[rule] for each in theirs] for rule in others], np.int32),
+        np.array([sizes], np.int32),
+    )
+    adjusted = (
+        rules.question.tested(counts, wholes)[1] * np.array(rules.question.factors)[list(map(len, others))]
+    )
+    assert ((np.ptp(counts / wholes, axis=1) < 0.01) | (adjusted > 0.05)).all()
 
 
 def fastest_pyfim(groups: list[Any]) -> tuple[float, Any, str]:
@@ -63,7 +77,10 @@ def against_pyfim(args: argparse.Namespace) -> None:
                 "pyfim, s": seconds,
                 "its algorithm": fastest,
             }
-            | {"ratio": seconds / ours, "then to_frame, s": best_time(rules.to_frame)[0]}
+            | {
+                "ratio": seconds / ours,
+                "with to_frame ratio": seconds / (ours + best_time(rules.to_frame)[0]),
+            }
         )
     report('All contrast sets to length 3 (keep="all", top=None)', rows)
 
@@ -127,44 +144,11 @@ def wracc(args: argparse.Namespace) -> None:
     report("Top 10 treatments by WRAcc to length 4", rows)
 
 
-def defaults(args: argparse.Namespace) -> None:
-    calls: list[tuple[str, Any, str, dict[str, Any]]] = [
-        (
-            "adult",
-            cm.contrast_sets,
-            "education",
-            {"groups": ["Doctorate", "Bachelors"], "exclude": ["education-num"]},
-        ),
-        ("adult", cm.contrast_sets, "income", {}),
-        ("flights", cm.contrast_sets, "origin", {}),
-        ("ames_housing", cm.contrast_sets, "Central Air", {}),
-        ("ames_housing", cm.contrast_sets, "Bldg Type", {}),
-        ("adult", cm.treatments, "income", {"best": ">50K"}),
-        ("flights", cm.treatments, "arr_delay", {"best": "low"}),
-        ("ames_housing", cm.treatments, "SalePrice", {"best": "high"}),
-    ]
-    rows = []
-    for name, miner, column, settings in calls:
-        if (data := table(args, name)) is not None:
-            seconds, rules = best_time(partial(miner, data, column, **settings), 3, patience=6)
-            rows.append(
-                {
-                    "table": name,
-                    "call": miner.__name__,
-                    "column": column,
-                    "seconds": seconds,
-                    "exact": rules.exact,
-                }
-            )
-    report("Default calls on raw tables", rows)
-
-
 if __name__ == "__main__":
     parts = {
         "pyfim": against_pyfim,
         "chi-square": chi_square,
         "wracc": wracc,
-        "defaults": defaults,
     }
     args = options(__doc__, parts)
     for part in args.parts:

@@ -225,9 +225,64 @@ def shuffled_logs(args: argparse.Namespace) -> None:
     report("Shuffles of a log, out of 200, in which anything is reported", rows)
 
 
+def observed(rng: np.random.Generator, design: str, units: int) -> tuple[pd.DataFrame, dict[str, str]]:
+    """A table with a random label, whose rows are not independent or not equal; and the argument that it needs."""
+    who = (
+        np.arange(units)
+        if design == "weights"
+        else np.repeat(np.arange(units), rng.lognormal(1.5, 1, units).astype(int) + 1)
+    )
+    traits = {
+        "age": rng.integers(20, 80, units),
+        "site": rng.choice(list("abcdef"), units),
+        "member": rng.random(units) < 0.4,
+    }
+    data, chances = pd.DataFrame(traits).iloc[who].assign(dose=rng.random(len(who))), rng.beta(1, 3, units)
+    data["wanted"] = (
+        rng.random(len(who)) < chances[who] if design == "alike" else (rng.random(units) < chances)[who]
+    )
+    if design == "weights":
+        return data.assign(weight=rng.lognormal(0, 1, units) * (1 + 4 * data["member"])), {
+            "weights": "weight"
+        }
+    return data.assign(person_id=who), {}
+
+
+def designs(args: argparse.Namespace) -> None:
+    def alarms(design: str, units: int, rng: np.random.Generator) -> list[bool]:
+        data, settings = observed(rng, design, units)
+        miners = cm.contrast_sets, partial(cm.treatments, best=True, cv=None)
+        return [len(miner(data, "wanted", n_jobs=1, **settings)) > 0 for miner in miners]
+
+    titles = {
+        "weights": "weights",
+        "constant": "one label for each unit",
+        "alike": "labels alike within a unit",
+    }
+    rows = []
+    for design, title in titles.items():
+        for units in (50, 500, 5000):
+            raised = np.sum(repeated(partial(alarms, design, units), 200), axis=0)
+            rows.append(
+                {
+                    "design": title,
+                    "units": units,
+                    "contrast sets": int(raised[0]),
+                    "treatments": int(raised[1]),
+                }
+            )
+    report("Tables with a random label, out of 200, in which anything is reported", rows)
+
+
 if __name__ == "__main__":
     warnings.simplefilter("ignore", cm.DataWarning)
-    parts = {"explained": explained, "logs": logs, "random": random_columns, "shuffled": shuffled_logs}
+    parts = {
+        "explained": explained,
+        "logs": logs,
+        "random": random_columns,
+        "shuffled": shuffled_logs,
+        "designs": designs,
+    }
     args = options(__doc__, parts)
     for part in args.parts:
         parts[part](args)

@@ -93,8 +93,8 @@ def test_the_client_gets_no_rows(cluster, events, monkeypatch):
             return result
 
         monkeypatch.setattr(DaskParts, name, spy)
-    long = pd.concat([events[["city", "beta", "load", "end"]]] * 20, ignore_index=True)
-    cm.treatments(partitioned(long, (0, 150_000, 400_000)), "end", best="crash", cv=2)
+    long = pd.concat([events[["city", "beta", "load", "end"]]] * 30, ignore_index=True)
+    cm.treatments(partitioned(long, (0, 150_000, 600_000)), "end", best="crash", cv=2, top=1, max_length=2)
     assert 0 < max(received) < len(long) / 8  # Less than one bit a row.
 
 
