@@ -276,3 +276,33 @@ def test_polars_and_dask_agree_under_every_design_at_once(mine):
 def test_bad_arguments(berkeley, settings, message):
     with pytest.raises(ValueError, match=message):
         cm.contrast_sets(berkeley, "label", counts="people", **settings)
+
+
+@MINERS
+@pytest.mark.parametrize("columns", [1, 2, 3])
+def test_the_shadow_of_several_adjusted_numbers_is_rarely_reported(mine, columns):
+    def alarm(rng):
+        data = pd.DataFrame(rng.normal(size=(2000, columns))).add_prefix("held")
+        total, held = data.sum(axis=1), list(data)
+        data = data.assign(
+            shadow=total + 0.3 * rng.normal(size=2000), label=total + rng.normal(size=2000) > 0
+        )
+        return bool(mine(data, "label", adjust=held))
+
+    assert sum(map(alarm, map(np.random.default_rng, range(20)))) <= 2
+
+
+@MINERS
+def test_weights_that_only_undo_the_sampling_of_a_group_cost_no_evidence(mine):
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame({"exposed": rng.random(600) < 0.5})
+    data["label"] = rng.random(600) < 0.2 + 0.35 * data["exposed"]
+    assert texts(mine(data.assign(w=np.where(data["label"], 1, 100)), "label", weights="w")) == [
+        "exposed == True"
+    ]
+
+
+@MINERS
+def test_counts_past_the_limit_are_refused(berkeley, mine):
+    with pytest.raises(ValueError, match="more than 2,000,000,000 rows"):
+        mine(berkeley.assign(people=berkeley["people"] * 10**6), "label", counts="people")

@@ -328,3 +328,52 @@ def test_intervals_hold_for_the_rule_that_was_chosen():
     (again,) = rules.evaluate(data).to_frame().to_dict("records")
     plain = stats.binomtest(again["count_True"], 300).proportion_ci(method="wilson")
     assert np.allclose([again["low_True"], again["high_True"]], plain)
+
+
+@MINERS
+@pytest.mark.parametrize(
+    "cells", [[0, 1], list("abcdefgh"), ["a quick brown fox", "the lazy dog sleeps", "an owl hunts at night"]]
+)
+def test_being_filled_is_found_whatever_the_cells_hold(mine, cells):
+    for rng in map(np.random.default_rng, range(5)):
+        filled = rng.random(3000) < 0.4
+        data = pd.DataFrame({"x": pd.Series(rng.choice(cells, 3000)).where(filled)})
+        assert texts(mine(data.assign(label=rng.random(3000) < np.where(filled, 0.6, 0.1)), "label")) == [
+            "x is not missing"
+        ]
+
+
+@pytest.mark.parametrize("plant", ["step", "levels", "correlate"])
+def test_a_flat_treatment_is_neither_sliced_nor_padded(plant):
+    def is_plain(rng):
+        x = rng.uniform(0, 100, 3000)
+        data = {
+            "step": pd.DataFrame({"x": x, "noise": rng.random(3000)}),
+            "levels": pd.DataFrame({"x": np.array(list("abcdefghij"))[(x // 10).astype(int)]}),
+            "correlate": pd.DataFrame({"x": x >= 30, "echo": (x >= 30) + rng.normal(size=3000)}),
+        }[plant]
+        rules = best_true(data.assign(label=rng.random(3000) < np.where(x >= 30, 0.6, 0.1)), "label")
+        return (
+            len(rules) == 1
+            and rules[0].columns == ("x",)
+            and (rules[0].mask(data) == (x >= 30)).mean() > 0.99
+        )
+
+    assert sum(map(is_plain, map(np.random.default_rng, range(12)))) >= 11
+
+
+def test_causes_that_do_not_add_up_are_still_told_one_by_one(crashes):
+    data = with_label(crashes, np.where(np.any(list(causes_of(crashes).values()), axis=0), 0.5, 0.02))
+    frame = cm.contrast_sets(data, "label").to_frame()
+    assert len(frame) == 5 and (frame["rate"] > 0.45).all()
+
+
+def test_two_conditions_that_a_rare_failure_needs_are_one_line():
+    def lines(rng):
+        data = pd.DataFrame({"cold": rng.random(3000) < 0.3, "supplier": rng.choice(list("AB"), 3000)})
+        failed = rng.random(3000) < np.where(data["cold"] & (data["supplier"] == "B"), 0.15, 0.004)
+        return texts(cm.contrast_sets(data.assign(label=failed), "label"))
+
+    assert [lines(np.random.default_rng(seed)) for seed in range(8)].count(
+        ["cold == True and supplier == 'B'"]
+    ) >= 7

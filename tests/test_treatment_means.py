@@ -125,3 +125,8 @@ def test_folds_hold_when_a_lazy_table_comes_in_another_order_each_time():
     with dask.config.set(scheduler="synchronous"):
         lazy = cm.treatments(dd.from_delayed(pieces, meta=data[:0]), "won", **settings)
     assert lazy == cm.treatments(data, "won", **settings) and lazy.to_frame()["cv_lift"][0] < 1.25
+
+
+def test_one_value_that_swamps_the_others_is_named():
+    data = pd.DataFrame({"x": np.arange(300) % 3, "cost": np.append(np.arange(299) % 3, 99_999)})
+    assert any("The value 99,999" in note for note in cm.treatments(data, "cost", best="high").notes)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['contrast_sets']
 
-# %% ../../../nbs/mining/stucco/04_call.ipynb #0b2e31c4
+# %% ../../../nbs/mining/stucco/04_call.ipynb #40009809
 import sys
 from collections import ChainMap
 from collections.abc import Hashable
@@ -22,6 +22,7 @@ from contrastmine.core.runtime.checks import (
     check_whole,
     listing,
 )
+from ...core.runtime.display import percent, some
 from ...core.runtime.statistics import fisher
 from ...core.runtime.threads import thread_count
 from ...core.survey.summaries import summarise
@@ -33,7 +34,7 @@ from ..table.classes import Classes, labelled
 from ..table.design import Study
 from ..tar3.given import selector, self_contained
 
-# %% ../../../nbs/mining/stucco/04_call.ipynb #7b881e63
+# %% ../../../nbs/mining/stucco/04_call.ipynb #f5722fec
 def _why_nothing(classes: Classes, answer: Answer, settings: Settings) -> str:
     if answer.least_tries is None:
         return NO_CONDITIONS
@@ -53,7 +54,7 @@ def _why_nothing(classes: Classes, answer: Answer, settings: Settings) -> str:
         f"Nothing was found: no difference of {settings.min_deviation:.1%} or more is beyond chance, given how "
         "many rules were tried. Fewer columns or a lower max_length make the test less strict; alpha=None lists "
         "differences untested."
-        + f" The smallest group has only {smallest} rows, which may be too few."
+        + f" The smallest group has only {some(smallest, 'row')}, which may be too few."
         * (smallest < 20)
     )
 
@@ -66,10 +67,15 @@ def _notes(classes: Classes, answer: Answer, settings: Settings) -> list[str]:
     notes = [] if rules else [_why_nothing(classes, answer, settings)]
     if answer.lead:
         (lead,) = answer.lead.to_frame().to_dict("records")
-        group = lead.get("group") or classes.names[answer.lead.question.focus]  # type: ignore[attr-defined]
+        group = lead.get("group") or classes.headings[answer.lead.question.focus]  # type: ignore[attr-defined]
+        expected = (
+            f"{percent(lead['expected_rate'])} expected"
+            if "expected_rate" in lead
+            else f"{percent(lead['base_rate'])} of all"
+        )
         notes.append(
-            f"The best lead is not significant, and may well be chance: {lead['rule']}, where {lead['rate']:.0%} of "
-            f"{lead['rows']:,} rows are {group}, against {lead['base_rate']:.0%} of all."
+            f"The best lead is not significant, and may well be chance: {lead['rule']}, where {percent(lead['rate'])} "
+            f"of {some(lead['rows'], 'row')} are {group}, against {expected}."
         )
     if small and rules and len(classes.levels) > 2:
         notes.append(
@@ -176,7 +182,7 @@ def contrast_sets(
     study = Study.read(data, group, columns, exclude, bins, selector(given), *design, settings.threads)
     return _contrasts(study, groups, focus, given, settings)
 
-# %% ../../../nbs/mining/stucco/04_call.ipynb #b23094a5
+# %% ../../../nbs/mining/stucco/04_call.ipynb #73910881
 def _checked(
     bins: Any, min_deviation: Any, max_length: Any, alpha: Any, correction: str, keep: str, top: Any, search: str,
     seed: Any, n_jobs: Any,
@@ -199,7 +205,7 @@ def _contrasts(study: Study, groups: Any, focus: Any, given: Any, settings: Sett
     if given is not None and summary.distinct + summary.missing == 0:
         raise ValueError(f"given matches no rows: {given}")
     classes, notes = choose_groups(study.table.target, summary, groups), []
-    study = study.with_sheets(study.table.sheets.map(labelled, classes)).stratified()
+    study = study.with_sheets(study.table.sheets.map(labelled, classes)).stratified(len(classes.levels))
     if settings.correction == "permutation" and not (design.is_plain and design.counts is None):
         notes.append(
             "Rows with counts, weights, units or strata cannot be shuffled one by one, so the correction is layered."

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_NUMBERED_GROUPS', 'is_continuous', 'choose_groups', 'choose_focus', 'Contrast']
 
-# %% ../../../nbs/mining/stucco/01_question.ipynb #05cd4af5
+# %% ../../../nbs/mining/stucco/01_question.ipynb #9b25d334
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -26,7 +26,7 @@ from ...core.survey.summaries import Summary
 from ...core.survey.table import as_list
 from ..search.scores import deviation_scoring, statistics
 from ..search.significance import GuardedPearson, Pearson, row_sums
-from ..summary.evidence import Evidence
+from ..summary.evidence import SQUARED_WEIGHT, WEIGHT, Evidence
 from ..summary.figures import class_counts, conjunctions, per_weight
 from contrastmine.mining.table.classes import (
     MOST_CLASSES,
@@ -85,7 +85,7 @@ def choose_focus(classes: Classes, focus: Any) -> int | None:
 def _listed(groups: Any) -> list[Any]:
     return sorted(groups, key=str) if isinstance(groups, set | frozenset) else as_list(groups)
 
-# %% ../../../nbs/mining/stucco/01_question.ipynb #083a1d16
+# %% ../../../nbs/mining/stucco/01_question.ipynb #e9fdcf72
 def _figures(question: "Contrast", rules: RuleSet) -> dict[str, Any]:
     counts, sizes, extras = rules.tallies, question.sizes, rules.extras
     rows, supports = row_sums(counts), share(np.ascontiguousarray(counts.T), sizes[:, None])
@@ -117,8 +117,11 @@ def _figures(question: "Contrast", rules: RuleSet) -> dict[str, Any]:
         extras.get("inflation", 1),
         np.nan_to_num(tries, nan=1) if question.selected else 1,
     )
-    for name, size, count, support in zip(question.classes.names, sizes, counts.T, supports, strict=True):
-        low, high = wilson(count / inflation, size / inflation, chosen_from)
+    effective = question.effective_sizes or sizes
+    for name, size, count, support in zip(question.classes.names, effective, counts.T, supports, strict=True):
+        low, high = wilson(
+            (support * size if question.effective_sizes else count) / inflation, size / inflation, chosen_from
+        )
         figures |= {
             f"count_{name}": count,
             f"support_{name}": support,
@@ -156,7 +159,7 @@ def _shown(question: "Contrast", rules: RuleSet) -> list[display.Figure]:
         display.chances("adjusted p", figures["adjusted_p"]),
     ]
 
-# %% ../../../nbs/mining/stucco/01_question.ipynb #903569ed
+# %% ../../../nbs/mining/stucco/01_question.ipynb #343f97a7
 @dataclass(frozen=True)
 class Contrast(Question):
     """How do these groups differ?"""
@@ -173,6 +176,7 @@ class Contrast(Question):
     given: Rule | str | None = None
     design: Design = PLAIN
     weighted_sizes: tuple[float, ...] = ()
+    effective_sizes: tuple[float, ...] = ()  # under weights, how many equal rows each group is worth
 
     @property
     def sizes(self) -> NDArray[Any]:
@@ -245,13 +249,20 @@ class Contrast(Question):
     def recount(self, rules: RuleSet, data: Any) -> RuleSet:
         return _recount(self, rules.pruned(), data)
 
-# %% ../../../nbs/mining/stucco/01_question.ipynb #00ff446b
+# %% ../../../nbs/mining/stucco/01_question.ipynb #1a51223d
 def _with_figures(question: Contrast, rules: RuleSet, evidence: Evidence, terms: Sequence[Any]) -> RuleSet:
     """The `rules`, whose conditions are these `terms`, counted and tested under the question's design."""
     listed, design, extras = conjunctions(rules.members, terms), question.design, dict(rules.extras)
     rows, counts, expected = class_counts(evidence, listed)
     if design.weights is not None:
-        question = replace(question, weighted_sizes=tuple(class_counts(evidence, [()])[1][0].tolist()))
+        totals = evidence.everything.sum(axis=0)
+        weighted, effective = (
+            totals[:, WEIGHT] * per_weight(evidence),
+            share(totals[:, WEIGHT] ** 2, totals[:, SQUARED_WEIGHT]),
+        )
+        question = replace(
+            question, weighted_sizes=tuple(weighted.tolist()), effective_sizes=tuple(effective.tolist())
+        )
         extras["rows"] = rows
     if design.adjust:
         extras["expected_rate"] = share(
@@ -260,7 +271,7 @@ def _with_figures(question: Contrast, rules: RuleSet, evidence: Evidence, terms:
     if not design.is_plain and listed:
         compared = evidence.compare([(rule, ()) for rule in listed])
         extras["chi2"], extras["p_value"] = question.tested(compared.inside, compared.wholes)
-        extras["inflation"] = np.maximum(compared.inflation / evidence.scale * per_weight(evidence), 1)
+        extras["inflation"] = compared.by_units
     tallies = counts if design.weights is not None else counts.astype(np.int32)
     return replace(rules, question=question, tallies=tallies, extras=extras)
 
@@ -281,6 +292,6 @@ def _recount(question: Contrast, rules: RuleSet, data: Any) -> RuleSet:
         design=study.design,
     )
     if not study.design.is_plain:
-        return question.with_figures(rules, Evidence.of(study.stratified(), groups), rules.conditions)
+        return question.with_figures(rules, Evidence.of(study.stratified(groups), groups), rules.conditions)
     tallies = Counter.of_conditions(study.table.sheets, rules.conditions, sizes).count(rules.members)
     return replace(rules, question=question, tallies=tallies)

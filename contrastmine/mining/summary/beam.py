@@ -19,7 +19,7 @@ from .features import Feature, Items, Nominal, Spans, Term
 from .merit import NEVER, Parent, Standard, best_conditions
 from .rows import Figures, Rows
 
-# %% ../../../nbs/mining/summary/04_beam.ipynb #c029dbb9
+# %% ../../../nbs/mining/summary/04_beam.ipynb #bd386bbf
 Terms = tuple[Term, ...]
 
 
@@ -59,6 +59,15 @@ class Space:
         share = math.factorial(length) * 2.0**-length / (1 - 2.0**-self.max_length)
         shared = two_sided and length == 1 and self.features[terms[0].feature].has_opposite(terms[0])
         return max(1.0, math.exp(min(sum(term.cost for term in terms), 600)) / share / (1 + shared))
+
+    def being_known(self, term: Term) -> Terms:
+        """`is not missing` for the term's column, if the term says that too."""
+        feature = term.feature - int(self.repeatable[term.feature])  # A column's items come after its levels.
+        says_it = term.tests_value and not (term.negated and feature != term.feature)
+        own, described = self.features[term.feature], self.features[feature]
+        if says_it and described.has_missing and described.place == own.place:
+            return (self.term(feature, int(self.offers[feature, 0]) + 1),)
+        return ()
 
     @property
     def least_tries(self) -> float:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['ROWS', 'WEIGHT', 'SQUARED_WEIGHT', 'WORTH', 'MOST_TALLIES', 'Worths', 'Compared', 'Evidence']
 
-# %% ../../../nbs/mining/summary/06_evidence.ipynb #c2edd08c
+# %% ../../../nbs/mining/summary/06_evidence.ipynb #98184c03
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -18,9 +18,10 @@ from ...core.runtime.statistics import share
 from ..search.significance import Test
 from .features import Feature
 from .rows import Conjunction, Packed, Rows, in_steps, ones
+from ..table.counting import check_size
 from ..table.design import Study
 
-# %% ../../../nbs/mining/summary/06_evidence.ipynb #bfb65200
+# %% ../../../nbs/mining/summary/06_evidence.ipynb #f2dd1f08
 class Worths(NamedTuple):
     """The worth of rows: by their class, or by where their value lies from `worst` to `best`."""
 
@@ -63,6 +64,7 @@ class Compared(NamedTuple):
     wholes: Ints
     lead: Floats  # by how much the rule's mean worth beats that of the other rows
     inflation: Floats  # how many times too sure a test of the summed weights would be
+    by_units: Floats  # the part of that which is due to units
 
     @property
     def excess(self) -> Floats:
@@ -76,7 +78,7 @@ class Compared(NamedTuple):
 # %% ../../../nbs/mining/summary/06_evidence.ipynb #350b92d5
 MOST_TALLIES = 2**21
 
-# %% ../../../nbs/mining/summary/06_evidence.ipynb #fe92993f
+# %% ../../../nbs/mining/summary/06_evidence.ipynb #eb84a9dc
 @dataclass
 class Evidence:
     """Compares rules on some `rows`, which fall in so many `classes`, `strata` and `units` (0 for none)."""
@@ -97,6 +99,7 @@ class Evidence:
         n_jobs: int = 1,
     ) -> "Evidence":
         rows = Rows(study.table.sheets, features, worths is not None and len(worths.by_class) == 0, n_jobs)
+        check_size(np.array([rows.count]))
         return cls(rows, classes, study.strata, study.table.unit_count, worths)
 
     def _sums(self, rules: Sequence[Conjunction], keys: partial[Ints] | None) -> Floats:
@@ -121,7 +124,12 @@ class Evidence:
     @cached_property
     def scale(self) -> float:
         """What turns a sum of weights into an effective size."""
-        return float(self.everything[..., WEIGHT].sum() / self.everything[..., SQUARED_WEIGHT].sum())
+        by_class = self.everything.sum(axis=0)
+        return float(
+            by_class[:, WEIGHT].sum()
+            / by_class[:, SQUARED_WEIGHT].sum()
+            / _class_inflation(by_class[None])[0]
+        )
 
     def compare(self, pairs: Sequence[tuple[Conjunction, Conjunction]]) -> Compared:
         """Each rule against the other rows of the whole that it is paired with."""
@@ -142,17 +150,21 @@ class Evidence:
         totals = (sides * balance[..., None, None]).sum(axis=2)
         common = np.maximum(totals[..., WEIGHT].sum(axis=2), 1e-300)
         sizes = common**2 / np.maximum((balance**2 * squares).sum(axis=2), 1e-300)
-        inflation = _class_inflation(whole.sum(axis=1))
-        if self.units:
-            inflation *= _unit_inflation(self._sums(list(index), None)[places], self.likeness)
+        by_units = (
+            _unit_inflation(self._sums(list(index), None)[places], self.likeness)
+            if self.units
+            else np.ones(len(pairs))
+        )
+        inflation = _class_inflation(whole.sum(axis=1)) * by_units
         counts = np.rint(
-            totals[..., WEIGHT] * (np.minimum(sizes / inflation, self.rows.count) / common)[..., None]
+            totals[..., WEIGHT]
+            * (np.minimum(sizes / inflation, max(self.rows.count, 2**29)) / common)[..., None]
         )
         means = totals[..., WORTH].sum(axis=2) / common
         naive = np.maximum(weights.sum(axis=2) * self.scale, 1e-150)
         kish = share((squares.sum(axis=2) * self.scale**2 / naive**2).sum(axis=0), (1 / naive).sum(axis=0))
         effective = counts[0].astype(np.int32), counts.sum(axis=0).astype(np.int32)
-        return Compared(*effective, means[0] - means[1], np.maximum(inflation * kish, 1e-9))
+        return Compared(*effective, means[0] - means[1], np.maximum(inflation * kish, 1e-9), by_units)
 
     @cached_property
     def likeness(self) -> float:

@@ -59,12 +59,11 @@ class Findings:
         if self.lead is None or line.adjusted_p < self.lead.adjusted_p:
             self.lead = line
 
-# %% ../../../nbs/mining/summary/08_lines.ipynb #260b52b2
+# %% ../../../nbs/mining/summary/08_lines.ipynb #47925012
 def rivals(space: Space, terms: Terms) -> Iterator[Conjunction]:
     """For each term, the rows among which it must make a difference."""
     for slot, term in enumerate(terms):
-        needs_known = term.tests_value and space.features[term.feature].has_missing
-        yield (*terms[:slot], *terms[slot + 1 :], *[Term(term.feature, (), True, 0.0, 0.0)] * needs_known)
+        yield (*terms[:slot], *terms[slot + 1 :], *space.being_known(term))
 
 # %% ../../../nbs/mining/summary/08_lines.ipynb #4ddba55b
 def as_seeds(space: Space, rules: Iterable[Rule]) -> list[Candidate]:

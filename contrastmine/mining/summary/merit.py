@@ -52,7 +52,7 @@ class Parent(NamedTuple):
     sizes: Floats  # 0 for a line, like its cost, since its child would take its place
     is_open: Mask  # by feature
 
-# %% ../../../nbs/mining/summary/03_merit.ipynb #fdc986d7
+# %% ../../../nbs/mining/summary/03_merit.ipynb #2e666c6d
 @bare_inlined
 def _apart(inside: Sums, whole: Sums) -> tuple[float, float]:
     """The excess of a part over its share of the whole's, and the variance of that."""
@@ -85,7 +85,7 @@ def _group_gains(inside: Sums, known: Sums, whole: Sums, rows: float, spread: fl
 def _contrast_merits(
     gain: float, within: float, toward: bool, price: float, own_cost: float, cost: float, size: float
 ) -> Merits:
-    net, size = gain - 2 * cost, size + (0 if toward else EXTRA_SIZE)
+    net, size = gain - 2 * cost, size * (1 if toward else 1 + EXTRA_SIZE)
     as_line = (
         (net / size if net > 0 else net * size) if within > 0 and within >= price + 2 * own_cost else NEVER
     )

@@ -16,7 +16,7 @@ from ...core.runtime.arrays import Longs, Words
 from ...core.runtime.partitions import Parts
 from ...core.survey.table import Sheet
 
-# %% ../../../nbs/mining/table/07_folds.ipynb #6d5e8a70
+# %% ../../../nbs/mining/table/07_folds.ipynb #cbbd4c34
 MOST_LISTED, CLASS_BITS = 2**14, 11
 
 
@@ -29,7 +29,12 @@ def _hashes(sheet: Sheet, salt: int) -> Words:
     ]:
         # Partitions may store one value in different types.
         numbers = np.asarray(cells if missing is None else np.where(missing, -1, cells), np.float64) + 0.0
-        hashes = pd.util.hash_array(hashes ^ numbers.view(np.uint64))
+        lost = (
+            np.where(abs(numbers) >= 2**53, cells % 2**20, 0).astype(np.uint64)
+            if cells.dtype.kind in "iu" and cells.itemsize == 8
+            else np.uint64(0)
+        )
+        hashes = pd.util.hash_array(hashes ^ numbers.view(np.uint64)) + lost
     return hashes >> np.uint64(CLASS_BITS) | (sheet.labels + 1).astype(np.uint64) << np.uint64(
         64 - CLASS_BITS
     )

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['treatments']
 
-# %% ../../../nbs/mining/tar3/08_call.ipynb #cb298088
+# %% ../../../nbs/mining/tar3/08_call.ipynb #58cc30e3
 import sys
 from collections import ChainMap
 from collections.abc import Hashable
@@ -15,12 +15,13 @@ from typing import Any, cast
 
 import numpy as np
 
+from ...core.reading.columns import Column
 from ...core.rules.calls import recorded
 from ...core.rules.ruleset import RuleSet
 from ...core.runtime.checks import check_alpha, check_choice, check_seed, check_whole, least_count
 from ...core.runtime.display import number, percent, some
 from ...core.runtime.threads import thread_count
-from ...core.survey.summaries import summarise
+from ...core.survey.summaries import Summary, summarise
 from ..search.leaks import leak_notes
 from ..search.reporting import NO_CONDITIONS, OUT_OF_BUDGET, UNTESTED, target_notes
 from ..table.classes import labelled
@@ -31,15 +32,16 @@ from .question import Outcome
 from .targets import choose_aim
 from .validation import cross_validated
 
-# %% ../../../nbs/mining/tar3/08_call.ipynb #c246d04f
+# %% ../../../nbs/mining/tar3/08_call.ipynb #1294d24a
 def _in_words(rules: RuleSet, outcome: Outcome) -> str:
     """One treatment, for a note."""
     (figures,), (mean,) = rules.to_frame().to_dict("records"), outcome.means(rules.tallies)
-    if outcome.aim.kind == "best":
-        result = f"a rate of {percent(mean)}, against {percent(outcome.mean)}"
-    else:
-        result = f"a mean of {number(mean)}, against {number(outcome.mean)}"
-    return f"{figures['rule']}, whose {some(figures['rows'], 'row has', 'rows have')} {result} in all"
+    base, where = (
+        (figures["expected_mean"], "expected") if "expected_mean" in figures else (outcome.mean, "in all")
+    )
+    write, kind = (percent, "rate") if outcome.aim.kind == "best" else (number, "mean")
+    rows = some(figures["rows"], "row has", "rows have")
+    return f"{figures['rule']}, whose {rows} a {kind} of {write(mean)}, against {write(base)} {where}"
 
 
 def _why_nothing(answer: Answer, plan: Plan) -> str:
@@ -72,6 +74,18 @@ def _notes(answer: Answer, outcome: Outcome, plan: Plan) -> list[str]:
     return notes + [OUT_OF_BUDGET] * (not rules.exact)
 
 
+def _outlier_notes(target: Column, summary: Summary) -> list[str]:
+    values = summary.values / max(abs(summary.values.astype(np.float64)).max(), 1e-300)
+    squares = summary.counts * (values - np.average(values, weights=summary.counts)) ** 2
+    far = squares.argmax()
+    if summary.counts.sum() < 30 or summary.counts[far] > 3 or squares[far] < squares.sum() / 2:
+        return []
+    return [
+        f"The value {number(float(summary.values[far]))} makes up most of the variance of {target.name!r}, so it sways the means "
+        "and hides differences. If it is an error or a code, make it missing."
+    ]
+
+
 def _treatments(
     study: Study, wish: tuple[Any, Any, Any], measure: str, given: Any, plan: Plan, cv: int | None
 ) -> RuleSet:
@@ -80,12 +94,17 @@ def _treatments(
     if given is not None and summary.distinct + summary.missing == 0:
         raise ValueError(f"given matches no rows: {given}")
     outcome = Outcome(*choose_aim(table.target, summary, *wish), measure, given, design=study.design)
-    study = study.with_sheets(table.sheets.map(labelled, outcome.classes)).stratified()
+    study = study.with_sheets(table.sheets.map(labelled, outcome.classes)).stratified(
+        len(outcome.classes.levels)
+    )
     sizes = np.array(outcome.measured(study.table.sheets, None).classes.sizes)
     if len(set(np.array(outcome.worth.highest)[sizes > 0].tolist())) < 2:
         raise ValueError(
             f"Every row has the same score for {table.target.name!r}, so there is nothing to improve."
         )
+    if (support := plan.support_in(outcome.measured(study.table.sheets, None)))[1] > support[0]:
+        notes = [f"Nothing can be found, because min_support asks for {support[1]:,} rows of {support[0]:,}."]
+        return replace(find(study, outcome, plan).rules, notes=notes)
     if cv and cv > sizes.sum():
         raise ValueError(f"cv={cv} needs at least {cv} rows, and there are {sizes.sum()}. Pass cv=None.")
 
@@ -94,6 +113,7 @@ def _treatments(
     notes = _notes(answer, measured, plan) + leak_notes(
         table, answer.leaks, plan.distinct and len(answer.rules) > 1
     )
+    notes += _outlier_notes(table.target, summary) if outcome.classes.banded else []
     rules = replace(answer.rules, notes=notes + target_notes(table, summary) + answer.notes)
     if not (cv and rules):
         return rules

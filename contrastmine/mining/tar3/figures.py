@@ -68,7 +68,7 @@ def treatment_figures(outcome: "Outcome", rules: RuleSet) -> dict[str, Any]:
     }
     return figures | shares | as_first_released(outcome, rules)
 
-# %% ../../../nbs/mining/tar3/06_figures.ipynb #8e0cd0dd
+# %% ../../../nbs/mining/tar3/06_figures.ipynb #8cdfc2a9
 def shown_figures(outcome: "Outcome", rules: RuleSet) -> list[display.Figure]:
     figures, names, banded = treatment_figures(outcome, rules), outcome.classes.names, outcome.classes.banded
     best, is_rate = int(np.argmax(outcome.worth.highest)), outcome.aim.kind == "best"
@@ -94,9 +94,11 @@ def shown_figures(outcome: "Outcome", rules: RuleSet) -> list[display.Figure]:
         shown.append(
             like_means("expected" + " score" * (not banded and not is_rate), figures["expected_mean"])
         )
-    if banded or not outcome.has_lift:
+    if "expected_mean" in figures:  # A lift over all rows would count what the adjusted columns explain.
+        shown.append(like_means("beyond that", np.nan_to_num(means - figures["expected_mean"])))
+    elif banded or not outcome.has_lift:
         shown.append(display.numbers("difference", figures["difference"]))
-    if outcome.has_lift:
+    if outcome.has_lift and "expected_mean" not in figures:
         shown.append(display.close_numbers("lift", figures["lift"]))
     shown += [display.numbers("WRAcc", figures["score"])] * (outcome.measure == "wracc")
     shown.append(display.percents("support", figures["support"]))
@@ -124,4 +126,9 @@ def what_conditions_add(outcome: "Outcome", rules: RuleSet) -> list[list[str]]:
         return ("lift gained by " if by_lift else "mean moved by ") + ", ".join(parts)
 
     listed = zip(rules, treatment_figures(outcome, rules)["gains"], strict=True)
-    return [[text(rule, gains)] if len(gains) > 1 else [] for rule, gains in listed]
+    return [
+        [text(rule, gains)]
+        if len(gains) > 1 and not outcome.design.adjust and not np.isnan(gains).any()
+        else []
+        for rule, gains in listed
+    ]

@@ -172,7 +172,7 @@ class Outcome(Question):
     def recount(self, rules: RuleSet, data: Any) -> RuleSet:
         return _recount(self, rules.pruned(), data)
 
-# %% ../../../nbs/mining/tar3/02_question.ipynb #0076e162
+# %% ../../../nbs/mining/tar3/02_question.ipynb #a3f7945c
 def with_tallies(outcome: Outcome, rules: RuleSet, tally: Callable[[Ints], Floats]) -> RuleSet:
     """The `rules` with their tallies, which `tally` gives for any members."""
     members, slots = rules.members, rules.members.shape[1]
@@ -203,7 +203,11 @@ def _recount(outcome: Outcome, rules: RuleSet, data: Any) -> RuleSet:
     study = Study.again(data, rules.conditions, outcome.classes, selector(outcome.given), outcome.design)
     classes, worth = outcome.aim.again(outcome.classes, outcome.worth, study.table.sheets)
     outcome = replace(outcome, classes=classes, worth=worth, design=study.design)
-    return counted(outcome, rules, study.with_sheets(study.table.sheets.map(labelled, classes)).stratified())
+    return counted(
+        outcome,
+        rules,
+        study.with_sheets(study.table.sheets.map(labelled, classes)).stratified(len(classes.levels)),
+    )
 
 
 def counted(outcome: Outcome, rules: RuleSet, study: Study) -> RuleSet:

@@ -181,7 +181,7 @@ def check_rows(column: Column, values: int) -> None:
             f"No row that is in play has a value for {column.name!r}. Check the table, and given."
         )
 
-# %% ../../../nbs/mining/tar3/03_targets.ipynb #9001f4a6
+# %% ../../../nbs/mining/tar3/03_targets.ipynb #9feeedc7
 def choose_aim(
     column: Column, summary: Summary, best: Any, order: Any, scores: Any
 ) -> tuple[Aim, Classes, Worth]:
@@ -198,7 +198,7 @@ def choose_aim(
     if summary.distinct > MOST_CLASSES or (direction and not column.reading.has_levels):
         raise ValueError(
             f"Column {name!r} has {summary.distinct:,} distinct {column.reading.kind} values, which are not classes. "
-            'A column of numbers takes best="high" or best="low".'
+            'Only numbers take best="high" or best="low", so convert dates and durations first.'
         )
     present = [column.value_of(value) for value in summary.values]
     levels = list(column.levels) or present

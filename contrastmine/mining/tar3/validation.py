@@ -45,7 +45,7 @@ def stability(rows: Rows, rules: RuleSet, by_fold: Sequence[RuleSet]) -> Floats:
     folds = np.split(alike, np.cumsum([len(each) for each in (rules, *by_fold[:-1])]))[1:]
     return np.asarray(np.mean([fold.any(axis=0) for fold in folds], axis=0))
 
-# %% ../../../nbs/mining/tar3/05_validation.ipynb #f0f81d1f
+# %% ../../../nbs/mining/tar3/05_validation.ipynb #2b808513
 MOST_VALIDATED = 200
 
 
@@ -81,7 +81,7 @@ def cross_validated(
         return rules
     by_fold, means = zip(*results, strict=True)
     figures = {
-        "cv_mean": np.ma.masked_invalid(means).mean(axis=0).filled(outcome.mean),
+        "cv_mean": np.ma.masked_invalid(means).mean(axis=0).filled(np.nan),
         "stability": stability(Rows(sheets), rules[:ranks], by_fold),
     }
     extras = {
