@@ -18,8 +18,8 @@ TABLES = ["adult", "flights", "spambase", "ames_housing"]
 
 
 def check_against_pyfim(rules: cm.RuleSet, names: list[str], by_group: list[Any], sizes: list[int]) -> None:
-    """Both ways. A rule with over 1% support in a group is an itemset there, with the same count; and each itemset whose
-    supports differ by over 1% is a rule, unless its test fails.
+    """Both ways. A rule with over 1% support in a group is an itemset there, with the same count; and each
+    itemset whose supports differ by over 1% is a rule, unless its test fails.
     """
     items = np.array([128 * names.index(each.column) + each.levels[0] for each in rules.conditions])
     ours = {

@@ -20,7 +20,7 @@ from ...core.survey.sheets import Sheet, Table
 from ...core.survey.summaries import Summary, summarise
 from .divisions import bin_numbers
 
-# %% ../../../nbs/mining/table/08_strata.ipynb #936ca422
+# %% ../../../nbs/mining/table/08_strata.ipynb #b5f7c1cb
 MOST_STRATA, STRATUM_ROWS, FEWEST_BINS, MOST_BINS, SCORE_STEPS = 100_000, 10, 25, 200, 4096
 
 
@@ -47,7 +47,7 @@ class Score(NamedTuple):
 
 
 def _times(sheet: Sheet) -> Floats:
-    return (sheet.labels >= 0) * (1.0 if sheet.counts is None else sheet.counts.astype(np.float64))
+    return np.asarray((sheet.labels >= 0) * (1 if sheet.counts is None else sheet.counts), np.float64)
 
 
 def _products(sheet: Sheet, score: Score, classes: int) -> Floats:

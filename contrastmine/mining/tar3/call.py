@@ -32,7 +32,7 @@ from .question import Outcome
 from .targets import choose_aim
 from .validation import cross_validated
 
-# %% ../../../nbs/mining/tar3/08_call.ipynb #1294d24a
+# %% ../../../nbs/mining/tar3/08_call.ipynb #a071c948
 def _in_words(rules: RuleSet, outcome: Outcome) -> str:
     """One treatment, for a note."""
     (figures,), (mean,) = rules.to_frame().to_dict("records"), outcome.means(rules.tallies)
@@ -81,8 +81,8 @@ def _outlier_notes(target: Column, summary: Summary) -> list[str]:
     if summary.counts.sum() < 30 or summary.counts[far] > 3 or squares[far] < squares.sum() / 2:
         return []
     return [
-        f"The value {number(float(summary.values[far]))} makes up most of the variance of {target.name!r}, so it sways the means "
-        "and hides differences. If it is an error or a code, make it missing."
+        f"The value {number(float(summary.values[far]))} makes up most of the variance of {target.name!r}, so it "
+        "sways the means and hides differences. If it is an error or a code, make it missing."
     ]
 
 
