@@ -6,18 +6,17 @@
 __all__ = ['Function', 'IS_COMPILING', 'STEPS_PER_CALL', 'STEPS_PER_PROCESS', 'head_start', 'kernel', 'locked', 'inlined', 'bare',
            'bare_inlined', 'pasted']
 
-# %% ../../../nbs/core/runtime/00_jit.ipynb #de77fe14
+# %% ../../../nbs/core/runtime/00_jit.ipynb #85b27b3e
 import contextlib
 import gc
 import hashlib
-import importlib.util
 import pickle
-import re
 import sys
 import threading
 from collections.abc import Callable
 from contextvars import ContextVar
 from functools import cache, cached_property, partial, wraps
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -27,18 +26,16 @@ from numba.core.registry import CPUDispatcher
 from .threads import in_notebook
 from .uncompiled import run_uncompiled
 
-# %% ../../../nbs/core/runtime/00_jit.ipynb #bf31d86e
+# %% ../../../nbs/core/runtime/00_jit.ipynb #b7ad8572
 @cache
-def _stamp(module: str) -> str:
-    """A hash of a module's source, and of all that it imports from its own package."""
-    spec: Any = importlib.util.find_spec(module)
-    source = spec.loader.get_source(module) or ""
-    # nbdev makes an import relative only if it fits on one line.
-    imported = re.findall(rf"^from ((?:{module.partition('.')[0]})?\.[\w.]*\w) import", source, re.MULTILINE)
-    stamps = [_stamp(importlib.util.resolve_name(name, spec.parent)) for name in imported]
-    return hashlib.sha256("".join([source, *stamps]).encode()).hexdigest()
+def _stamp(package: str) -> str:
+    """A hash of all of a package's source."""
+    folder = Path(sys.modules[package].__path__[0])
+    if not (files := sorted(folder.rglob("*.py"))):
+        raise RuntimeError("The source is not in a folder, so nothing could tell a stale cache.")
+    return hashlib.sha256(b"\0".join(map(Path.read_bytes, files))).hexdigest()
 
-# %% ../../../nbs/core/runtime/00_jit.ipynb #02b68990
+# %% ../../../nbs/core/runtime/00_jit.ipynb #f18aa4e7
 Function = TypeVar("Function", bound=Callable[..., Any])
 _CONFIG: Any = numba.config
 IS_COMPILING = not _CONFIG.DISABLE_JIT
@@ -62,12 +59,17 @@ def _cached_on_disk(make: Callable[[], Any]) -> Any:
     dispatcher = make()
     try:
         dispatcher.enable_caching()
-        disk, stamp = dispatcher._cache, _stamp(dispatcher.py_func.__module__)
+        disk, stamp = dispatcher._cache, _stamp(dispatcher.py_func.__module__.partition(".")[0])
         # Numba checks this field before it unpickles the rest, which may name classes that have since moved.
         disk._cache_file._version += f"{stamp} checked={bool(_CONFIG.BOUNDSCHECK)}"
         disk.load_overload = partial(_load_or_forget, disk.load_overload, disk.flush)
         disk.save_overload = partial(_save_if_possible, disk.save_overload)
-    except (AttributeError, TypeError, RuntimeError):  # The last says that no folder is writable.
+    except (
+        AttributeError,
+        TypeError,
+        OSError,
+        RuntimeError,
+    ):  # Numba raises the last if it can write nowhere.
         return make()  # A cache without the stamp could be stale.
     return dispatcher
 
