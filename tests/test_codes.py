@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from contrastmine.core.reading.columns import code_type, recoded
+from contrastmine.core.reading.coded import code_type, recoded
 from contrastmine.core.survey.level_counts import count_codes, mark_codes
 
 CASES = [(rows, levels) for rows in (0, 1, 63, 64, 65, 9000) for levels in (1, 5, 126, 127, 128, 300)]

@@ -11,7 +11,8 @@ import polars as pl
 import pytest
 
 import contrastmine as cm
-from contrastmine.core.reading.columns import Reading, read_column
+from contrastmine.core.reading.coded import Reading
+from contrastmine.core.reading.columns import read_column
 from contrastmine.core.rules.calendar import PART_SIZES, Calendar, part_codes
 from contrastmine.core.rules.contains import Contains, split_of
 from contrastmine.core.runtime.partitions import Parts

@@ -20,7 +20,7 @@ import sqlalchemy
 from column_kinds import KINDS, PANDAS_3, conditions_on
 
 import contrastmine as cm
-from contrastmine.core.reading.columns import as_frame
+from contrastmine.core.reading.tables import as_frame
 from contrastmine.core.rules.dialects import Refusal
 from contrastmine.core.survey.table import read_table
 

@@ -15,7 +15,7 @@ import pytest
 
 import contrastmine as cm
 from contrastmine.core.reading.bins import round_cut
-from contrastmine.core.reading.columns import Reading
+from contrastmine.core.reading.coded import Reading
 from contrastmine.core.rules.conditions import Levels, Missing, Range
 
 pytestmark = pytest.mark.filterwarnings("error::contrastmine.DataWarning", "error::RuntimeWarning")

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Baskets', 'as_table_or_baskets', 'read_baskets', 'read_items']
 
-# %% ../../../nbs/core/reading/03_baskets.ipynb #7b7e0b2d
+# %% ../../../nbs/core/reading/03_baskets.ipynb #18656fe0
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -17,7 +17,6 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from .columns import as_frame, check_column
 from .frames import check_pyarrow
 from .items import identity, tidied
 from .one_hot import holds_baskets, matrix_holders, table_holders
@@ -30,6 +29,7 @@ from contrastmine.core.reading.order_lines import (
     read_orders,
 )
 from .other_layouts import advice_for_texts, doubts_of_lists
+from .tables import as_frame, check_column
 from ..runtime.arrays import Ints, Longs, Mask
 from ..runtime.item_codes import number_objects, number_quickly
 from ..runtime.partitions import is_partitioned

@@ -6,7 +6,7 @@
 __all__ = ['FEW_VALUES', 'MOST_STEPS', 'FEWEST_STEPS', 'STEP_ROWS', 'round_cut', 'auto_cuts', 'equal_frequency_places',
            'given_cuts']
 
-# %% ../../../nbs/core/reading/02_bins.ipynb #d63045eb
+# %% ../../../nbs/core/reading/02_bins.ipynb #2a856528
 import math
 import sys
 from collections.abc import Iterable, Iterator
@@ -19,7 +19,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from .columns import Column
+from .coded import Column
 from ..runtime.checks import listing, plain
 
 # %% ../../../nbs/core/reading/02_bins.ipynb #5f2db5c7

@@ -6,14 +6,13 @@
 __all__ = ['MOST_SPELLINGS', 'level_column', 'list_column', 'plain_levels', 'tidied', 'labels_of', 'filled_texts', 'values_in',
            'parsed_column', 'from_text']
 
-# %% ../../../nbs/core/reading/11_levels.ipynb #f7325f16
+# %% ../../../nbs/core/reading/11_levels.ipynb #9735acc7
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from typing import Any
 from unicodedata import normalize
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from contrastmine.core.reading.cells import (

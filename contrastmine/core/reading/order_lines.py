@@ -6,7 +6,7 @@
 __all__ = ['MOST_BASKETS', 'BLANK_ITEMS', 'names_in', 'BasketColumns', 'narrowed', 'read_counts', 'Orders', 'read_orders',
            'whole_orders']
 
-# %% ../../../nbs/core/reading/21_order_lines.ipynb #533d3e6b
+# %% ../../../nbs/core/reading/21_order_lines.ipynb #3e1ed7ad
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -14,8 +14,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .columns import as_frame, check_column, check_names
 from .items import identity, tidied
+from .tables import as_frame, check_column, check_names
 from ..runtime.arrays import Ints, Longs
 from ..runtime.checks import plain
 from ..runtime.partitions import is_partitioned

@@ -5,13 +5,13 @@
 # %% auto #0
 __all__ = ['PART_NAMES', 'PART_SIZES', 'part_codes', 'Calendar']
 
-# %% ../../../nbs/core/rules/07_calendar.ipynb #76f46704
+# %% ../../../nbs/core/rules/07_calendar.ipynb #265c063f
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from ..reading.columns import Column, row_pieces
+from ..reading.coded import Column, row_pieces
 from .conditions import ValueTest
 from .dialects import Dialect
 from ..runtime.arrays import Longs, Mask, SignedBytes

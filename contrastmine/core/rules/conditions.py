@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Cells', 'Condition', 'ValueTest', 'value_text', 'level_text', 'Levels', 'Range', 'reaches', 'Missing', 'Has']
 
-# %% ../../../nbs/core/rules/01_conditions.ipynb #5e79178a
+# %% ../../../nbs/core/rules/01_conditions.ipynb #5ac93ed9
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable
@@ -19,17 +19,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ..reading.baskets import Baskets, as_table_or_baskets, read_baskets, read_items
-from contrastmine.core.reading.columns import (
-    Column,
-    Reading,
-    as_frame,
-    check_column,
-    column_names,
-    microseconds,
-    reread_column,
-)
+from ..reading.coded import Column, Reading, microseconds
+from ..reading.columns import reread_column
 from ..reading.frames import foreign_table
 from ..reading.order_lines import BasketColumns
+from ..reading.tables import as_frame, check_column, column_names
 from .dialects import Dialect, Refusal
 from ..runtime.arrays import Mask
 from ..runtime.checks import plain

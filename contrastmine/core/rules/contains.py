@@ -6,7 +6,7 @@
 __all__ = ['LIST', 'WORDS', 'SPACES', 'LETTERS', 'lower_cases', 'folded', 'squeezed', 'Phrase', 'Tag', 'Contains', 'tags_of',
            'split_of']
 
-# %% ../../../nbs/core/rules/08_contains.ipynb #8f0580b5
+# %% ../../../nbs/core/rules/08_contains.ipynb #9cbfcecf
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
@@ -16,7 +16,7 @@ from typing import Any
 
 import numpy as np
 
-from ..reading.columns import Column
+from ..reading.coded import Column
 from .conditions import Cells, Condition, value_text
 from .dialects import Dialect, Refusal, escaped
 from ..runtime.arrays import Mask

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['SQL', 'TypedSQL', 'DuckDB', 'PostgreSQL', 'SQLite', 'sql_dialect']
 
-# %% ../../../nbs/core/rules/11_databases.ipynb #3b0f3590
+# %% ../../../nbs/core/rules/11_databases.ipynb #f27c81ac
 import math
 import re
 from abc import abstractmethod
@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..reading.columns import Reading, microseconds
+from ..reading.coded import Reading, microseconds
 from .dialects import Dialect, Refusal, portable, year_first
 from ..runtime.checks import check_choice
 

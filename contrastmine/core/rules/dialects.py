@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Refusal', 'Dialect', 'portable', 'escaped', 'year_first']
 
-# %% ../../../nbs/core/rules/03_dialects.ipynb #f32aa229
+# %% ../../../nbs/core/rules/03_dialects.ipynb #013f13f8
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable, Sequence
@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..reading.columns import Reading
+from ..reading.coded import Reading
 
 # %% ../../../nbs/core/rules/03_dialects.ipynb #5d4ec055
 class Refusal(ValueError):

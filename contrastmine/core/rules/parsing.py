@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['typed', 'parse_rule']
 
-# %% ../../../nbs/core/rules/09_parsing.ipynb #8e3996ed
+# %% ../../../nbs/core/rules/09_parsing.ipynb #d1ca633f
 import ast
 import math
 import re
@@ -18,16 +18,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from contrastmine.core.reading.columns import (
-    Column,
-    Reading,
-    as_frame,
-    check_column,
-    column_names,
-    read_quietly,
-    with_namesakes,
-)
+from ..reading.coded import Column, Reading
+from ..reading.columns import read_quietly, with_namesakes
 from ..reading.order_lines import BasketColumns
+from ..reading.tables import as_frame, check_column, column_names
 from .calendar import PART_NAMES, Calendar
 from .conditions import Condition, Has, Levels, Missing, Range, ValueTest
 from .contains import LIST, WORDS, Contains, split_of

@@ -5,14 +5,14 @@
 # %% auto #0
 __all__ = ['Query']
 
-# %% ../../../nbs/core/rules/10_queries.ipynb #529355a9
+# %% ../../../nbs/core/rules/10_queries.ipynb #76383e7e
 from collections.abc import Hashable, Sequence
 from typing import Any
 
 import pandas as pd
 
 from ..reading.cells import as_texts
-from ..reading.columns import Reading
+from ..reading.coded import Reading
 from ..reading.text import is_number, number_of
 from .dialects import Dialect, Refusal, portable, year_first
 

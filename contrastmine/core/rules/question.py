@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['QUESTIONS', 'Subject', 'Headline', 'Question']
 
-# %% ../../../nbs/core/rules/06_question.ipynb #1b6246b0
+# %% ../../../nbs/core/rules/06_question.ipynb #915c8a5f
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from numpy.typing import NDArray
 
-from ..reading.columns import Reading
+from ..reading.coded import Reading
 from ..reading.order_lines import BasketColumns
 from .rules import Rule
 from ..runtime.arrays import Floats

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Saved', 'saved_as', 'RuleSet']
 
-# %% ../../../nbs/core/rules/02_ruleset.ipynb #95f818e4
+# %% ../../../nbs/core/rules/02_ruleset.ipynb #f2c56918
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ..reading.columns import Reading
+from ..reading.coded import Reading
 from ..reading.order_lines import BasketColumns
 from .calendar import Calendar
 from .conditions import Condition, Has, Levels, Missing, Range

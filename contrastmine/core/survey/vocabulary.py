@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['LONGEST_PHRASE', 'Spellings', 'MOST_CONDITIONS', 'Vocabulary', 'vocabularies']
 
-# %% ../../../nbs/core/survey/04_vocabulary.ipynb #a23e5129
+# %% ../../../nbs/core/survey/04_vocabulary.ipynb #9c0e04c7
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -17,12 +17,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ..reading.columns import Column
+from ..reading.coded import Column
 from ..rules.contains import LIST, WORDS, Contains, folded, split_of, squeezed
 from ..runtime.arrays import Longs, Words
 from ..runtime.partitions import Parts
 from .phrases import Prose
-from .table import Sheet, Table
+from .sheets import Sheet, Table
 
 # %% ../../../nbs/core/survey/04_vocabulary.ipynb #bdc8556a
 @dataclass(frozen=True)

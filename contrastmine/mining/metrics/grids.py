@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_PROFILES', 'MOST_REPEATS', 'is_grid', 'ledger_of']
 
-# %% ../../../nbs/mining/metrics/09_grids.ipynb #2109580a
+# %% ../../../nbs/mining/metrics/09_grids.ipynb #f175c63d
 from collections.abc import Collection, Hashable
 from dataclasses import replace
 from typing import Any
@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...core.reading.columns import Column
+from ...core.reading.coded import Column
 from ...core.runtime.arrays import Floats, Words
-from ...core.survey.table import Sheet
+from ...core.survey.sheets import Sheet
 from .ledger import Ledger
 from ..summary.rows import Packed, Rows
 

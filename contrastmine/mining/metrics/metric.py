@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['LARGEST', 'numbers_of', 'choose_periods', 'with_metric']
 
-# %% ../../../nbs/mining/metrics/01_metric.ipynb #95d1dc19
+# %% ../../../nbs/mining/metrics/01_metric.ipynb #ceecd90d
 from calendar import month_name
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
@@ -14,12 +14,13 @@ from typing import Any
 
 import numpy as np
 
-from ...core.reading.columns import Column, Reading
+from ...core.reading.coded import Column, Reading
 from ...core.runtime.arrays import Floats, Longs
 from ...core.runtime.checks import listing
 from ...core.runtime.display import some
+from ...core.survey.sheets import Sheet
 from ...core.survey.summaries import Summary
-from ...core.survey.table import Sheet, as_list
+from ...core.survey.table import as_list
 from ..table.classes import Classes, class_sizes, find_levels, labelled
 from ..table.design import Study
 

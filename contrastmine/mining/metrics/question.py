@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['writers', 'Change', 'measuring']
 
-# %% ../../../nbs/mining/metrics/07_question.ipynb #52e5d013
+# %% ../../../nbs/mining/metrics/07_question.ipynb #70c561f5
 import math
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
@@ -13,7 +13,8 @@ from typing import Any
 
 import numpy as np
 
-from ...core.reading.columns import Reading, column_names
+from ...core.reading.coded import Reading
+from ...core.reading.tables import column_names
 from ...core.rules.conditions import Missing
 from ...core.rules.question import Headline, Question, Subject
 from ...core.rules.rules import Rule

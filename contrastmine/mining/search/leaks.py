@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['LEAK_SHARE', 'explained_shares', 'leaking_columns', 'leak_notes']
 
-# %% ../../../nbs/mining/search/09_leaks.ipynb #2c7b946b
+# %% ../../../nbs/mining/search/09_leaks.ipynb #20c228b2
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ import numpy as np
 from ...core.runtime.arrays import Floats, Longs
 from ...core.runtime.checks import listing
 from ...core.runtime.jit import bare, bare_inlined
-from ...core.survey.table import Table
+from ...core.survey.sheets import Table
 from ..table.candidates import Coding
 from ..table.counting import Counter
 

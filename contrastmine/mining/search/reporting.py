@@ -5,12 +5,12 @@
 # %% auto #0
 __all__ = ['NO_CONDITIONS', 'OUT_OF_BUDGET', 'UNTESTED', 'rule_set', 'target_notes']
 
-# %% ../../../nbs/mining/search/08_reporting.ipynb #1c11b75a
+# %% ../../../nbs/mining/search/08_reporting.ipynb #0fb00f99
 from ...core.rules.question import Question
 from ...core.rules.ruleset import RuleSet
 from ...core.runtime.display import some
+from ...core.survey.sheets import Table
 from ...core.survey.summaries import Summary
-from ...core.survey.table import Table
 from .ranking import Found
 from ..table.candidates import Coding
 

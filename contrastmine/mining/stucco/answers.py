@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['SMALLEST_SEGMENT', 'BUDGET', 'USUAL_LINES', 'MOST_LINES', 'SEEDS', 'Settings', 'Answer', 'listed', 'summarised']
 
-# %% ../../../nbs/mining/stucco/05_answers.ipynb #e7c957a6
+# %% ../../../nbs/mining/stucco/05_answers.ipynb #139c2b73
 import math
 from dataclasses import dataclass, replace
 from functools import partial
@@ -17,7 +17,7 @@ from ...core.rules.ruleset import RuleSet
 from ...core.runtime.arrays import Floats
 from ...core.runtime.partitions import Parts
 from ...core.runtime.threads import progress, stage
-from ...core.survey.table import Sheet
+from ...core.survey.sheets import Sheet
 from ..search.goal import Goal
 from ..search.leaks import leaking_columns
 from ..search.ranking import Found, Hits

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['stucco_factors', 'shuffle_count', 'shuffled_minima', 'least_listed_p']
 
-# %% ../../../nbs/mining/stucco/02_corrections.ipynb #28042c89
+# %% ../../../nbs/mining/stucco/02_corrections.ipynb #9699d03c
 import math
 from collections.abc import Callable
 from dataclasses import replace
@@ -15,7 +15,7 @@ import numpy as np
 from ...core.runtime.arrays import Floats, Ints, Longs
 from ...core.runtime.partitions import Parts
 from ...core.runtime.threads import progress, stage
-from ...core.survey.table import Sheet
+from ...core.survey.sheets import Sheet
 from ..search.goal import Goal
 from ..search.search import Search, run
 from ..search.sieve import Nodes

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_NUMBERED_GROUPS', 'is_continuous', 'choose_groups', 'choose_focus', 'Contrast']
 
-# %% ../../../nbs/mining/stucco/01_question.ipynb #9b25d334
+# %% ../../../nbs/mining/stucco/01_question.ipynb #18f34151
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from scipy import special
 
 from ...core.reading.bins import FEW_VALUES
-from ...core.reading.columns import Column
+from ...core.reading.coded import Column
 from ...core.rules.question import Headline, Question, Subject
 from ...core.rules.rules import Rule
 from ...core.rules.ruleset import RuleSet

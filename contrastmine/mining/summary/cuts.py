@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MARGIN', 'NEGLIGIBLE', 'likely_gaps', 'with_moved_cuts']
 
-# %% ../../../nbs/mining/summary/07_cuts.ipynb #4ffdd437
+# %% ../../../nbs/mining/summary/07_cuts.ipynb #34146987
 from functools import partial
 from typing import Any
 
@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from ...core.reading.bins import round_cut
 from ...core.runtime.arrays import Floats
-from ...core.survey.table import Sheet
+from ...core.survey.sheets import Sheet
 from .beam import Space, Terms
 from .features import Ordered, Term
 from .rows import Conjunction, Figures, Packed, Rows, in_play

@@ -6,7 +6,7 @@
 __all__ = ['MISSING_SHARE', 'MISSING_SIZE', 'EXTRA_SIZE', 'MOST_LISTED', 'MOST_POINTS', 'LEAST_PHRASE_ROWS', 'Span', 'Spans',
            'Term', 'Feature', 'Nominal', 'Disjoint', 'Ordered', 'Cyclic', 'Items', 'features_of']
 
-# %% ../../../nbs/mining/summary/01_features.ipynb #334e6121
+# %% ../../../nbs/mining/summary/01_features.ipynb #8ec5c60f
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -19,13 +19,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core.reading.bins import round_cut
-from ...core.reading.columns import Column, recoded
+from ...core.reading.coded import Column, recoded
 from ...core.rules.calendar import PART_SIZES, Calendar, part_codes
 from ...core.rules.conditions import Condition, Levels, Missing, Range
 from ...core.runtime.arrays import Floats, Ints, Mask
 from ...core.runtime.checks import listing
+from ...core.survey.sheets import Table
 from ...core.survey.summaries import Summary
-from ...core.survey.table import Table
 from ...core.survey.vocabulary import Vocabulary, vocabularies
 from ..table.divisions import Division, as_values, bin_numbers
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['conjunctions', 'per_weight', 'class_counts', 'repeated_by_weight', 'design_veto']
 
-# %% ../../../nbs/mining/summary/11_figures.ipynb #40bc0937
+# %% ../../../nbs/mining/summary/11_figures.ipynb #a8e1acd0
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -16,7 +16,7 @@ import numpy as np
 from ...core.runtime.arrays import Floats, Ints, Mask
 from ...core.runtime.partitions import Parts
 from ...core.runtime.statistics import share
-from ...core.survey.table import Sheet
+from ...core.survey.sheets import Sheet
 from ..search.ranking import Hits
 from ..search.significance import Test
 from .evidence import ROWS, WEIGHT, Evidence

@@ -6,7 +6,7 @@
 __all__ = ['FRESH', 'Conjunction', 'MOST_KEPT_BYTES', 'Figures', 'Keys', 'in_steps', 'Binned', 'Packed', 'in_play', 'Rows',
            'ones']
 
-# %% ../../../nbs/mining/summary/02_rows.ipynb #cbaaf55e
+# %% ../../../nbs/mining/summary/02_rows.ipynb #e95837d9
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -21,7 +21,7 @@ from ...core.runtime.intrinsics import add_four, lowest_bit
 from ...core.runtime.jit import bare
 from ...core.runtime.partitions import Parts
 from ...core.runtime.threads import in_threads
-from ...core.survey.table import Sheet
+from ...core.survey.sheets import Sheet
 from .features import Feature, Term
 
 # %% ../../../nbs/mining/summary/02_rows.ipynb #382fc498

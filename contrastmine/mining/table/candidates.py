@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Pairs', 'Packing', 'pack', 'Conditions', 'pair_array', 'Coding', 'code_table']
 
-# %% ../../../nbs/mining/table/00_candidates.ipynb #f76a3661
+# %% ../../../nbs/mining/table/00_candidates.ipynb #e0a36d79
 import math
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
@@ -15,13 +15,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...core.reading.columns import Column, Reading
+from ...core.reading.coded import Column, Reading
 from ...core.rules.conditions import Condition, Levels, Missing, Range
 from ...core.runtime.arrays import Ints
 from ...core.runtime.pickling import pickled_by_name
 from ...core.runtime.threads import in_threads
+from ...core.survey.sheets import Sheet, Table
 from ...core.survey.summaries import Summary
-from ...core.survey.table import Sheet, Table
 from .bitsets import ALL, NONE, Block, Layout
 from .divisions import as_values, bin_numbers, divide_columns
 

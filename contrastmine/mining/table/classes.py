@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_CLASSES', 'Classes', 'labelled', 'relabelled', 'class_sizes', 'find_level', 'find_levels', 'deal', 'dealt']
 
-# %% ../../../nbs/mining/table/03_classes.ipynb #dcd3bb09
+# %% ../../../nbs/mining/table/03_classes.ipynb #7ebdd15b
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -14,14 +14,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ...core.reading.columns import Column, Reading, microseconds, recoded
+from ...core.reading.coded import Column, Reading, microseconds, recoded
 from ...core.rules.conditions import level_text, value_text
 from ...core.rules.ruleset import saved_as
 from ...core.runtime.arrays import Ints, Longs
 from ...core.runtime.checks import plain, suggestion
 from ...core.runtime.partitions import Parts
 from ...core.survey.level_counts import count_codes
-from ...core.survey.table import Sheet
+from ...core.survey.sheets import Sheet
 
 # %% ../../../nbs/mining/table/03_classes.ipynb #a3beb126
 MOST_CLASSES = 1000

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_ROWS', 'LONG_TABLE', 'check_size', 'Counter']
 
-# %% ../../../nbs/mining/table/02_counting.ipynb #30d90279
+# %% ../../../nbs/mining/table/02_counting.ipynb #178ae5ed
 from collections.abc import Sequence
 
 import numpy as np
@@ -13,7 +13,7 @@ import numpy as np
 from ...core.rules.conditions import Condition
 from ...core.runtime.arrays import Ints, Longs
 from ...core.runtime.partitions import Parts
-from ...core.survey.table import Sheet
+from ...core.survey.sheets import Sheet
 from .bitsets import ALL, NONE, Block, Layout
 from .candidates import Coding, Pairs, pack, pair_array
 from .corners import ATOM_BITS, Corners

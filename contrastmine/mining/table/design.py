@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['PLAIN', 'Design', 'Study']
 
-# %% ../../../nbs/mining/table/06_design.ipynb #24f94215
+# %% ../../../nbs/mining/table/06_design.ipynb #cfc635d0
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
@@ -13,14 +13,15 @@ from typing import Any
 
 import numpy as np
 
-from ...core.reading.columns import Column, Reading, check_column, column_names
+from ...core.reading.coded import Column, Reading
+from ...core.reading.tables import check_column, column_names
 from ...core.rules.conditions import Cells, Condition
 from ...core.rules.ruleset import saved_as
 from ...core.runtime.checks import listing
 from ...core.runtime.partitions import Parts, is_partitioned
 from ...core.survey.rows import Rows, sheets_with
-from ...core.survey.sheets import sheet_of
-from ...core.survey.table import Selector, Sheet, Table, as_list, read_table
+from ...core.survey.sheets import Selector, Sheet, Table, sheet_of
+from ...core.survey.table import as_list, read_table
 from .classes import Classes
 from .strata import in_strata
 

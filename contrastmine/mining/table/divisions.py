@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_CUTS', 'Division', 'divide_columns', 'as_values', 'bin_numbers']
 
-# %% ../../../nbs/mining/table/05_divisions.ipynb #5549591b
+# %% ../../../nbs/mining/table/05_divisions.ipynb #3bb37637
 import math
 from collections.abc import Hashable, Iterator, Mapping
 from numbers import Integral
@@ -16,12 +16,13 @@ from numpy.typing import NDArray
 from pandas.api import types
 
 from ...core.reading.bins import auto_cuts, equal_frequency_places, given_cuts
-from ...core.reading.columns import Column, check_column, code_type, row_pieces
+from ...core.reading.coded import Column, code_type, row_pieces
+from ...core.reading.tables import check_column
 from ...core.rules.conditions import reaches
 from ...core.runtime.checks import check_whole, listing
 from ...core.survey.screening import Role, role_of
+from ...core.survey.sheets import Table
 from ...core.survey.summaries import Summary, sharpened, summarise
-from ...core.survey.table import Table
 
 # %% ../../../nbs/mining/table/05_divisions.ipynb #d0471386
 MOST_CUTS = 1000

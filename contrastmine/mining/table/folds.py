@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_LISTED', 'CLASS_BITS', 'Folds']
 
-# %% ../../../nbs/mining/table/07_folds.ipynb #90a35467
+# %% ../../../nbs/mining/table/07_folds.ipynb #6793f31e
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,7 +14,7 @@ import pandas as pd
 
 from ...core.runtime.arrays import Longs, Words
 from ...core.runtime.partitions import Parts
-from ...core.survey.table import Sheet
+from ...core.survey.sheets import Sheet
 
 # %% ../../../nbs/mining/table/07_folds.ipynb #cbbd4c34
 MOST_LISTED, CLASS_BITS = 2**14, 11

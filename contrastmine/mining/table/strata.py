@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_STRATA', 'STRATUM_ROWS', 'FEWEST_BINS', 'MOST_BINS', 'SCORE_STEPS', 'Score', 'Cuts', 'in_strata']
 
-# %% ../../../nbs/mining/table/08_strata.ipynb #2dc18499
+# %% ../../../nbs/mining/table/08_strata.ipynb #e570f502
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from ...core.reading.bins import FEW_VALUES, equal_frequency_places
-from ...core.reading.columns import Column
+from ...core.reading.coded import Column
 from ...core.runtime.arrays import Floats, Longs
 from ...core.runtime.partitions import Parts
 from ...core.survey.sheets import Sheet, Table

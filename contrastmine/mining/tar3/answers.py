@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['BUDGET', 'SEEDS', 'MOST_LINES', 'FOLDED_PHI', 'Plan', 'Answer', 'listed', 'summarised']
 
-# %% ../../../nbs/mining/tar3/07_answers.ipynb #61759922
+# %% ../../../nbs/mining/tar3/07_answers.ipynb #cdc360fd
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -14,7 +14,7 @@ import numpy as np
 from ...core.rules.ruleset import RuleSet
 from ...core.runtime.arrays import Floats, Ints
 from ...core.runtime.checks import least_count
-from ...core.survey.table import Sheet
+from ...core.survey.sheets import Sheet
 from ..search.goal import Goal
 from ..search.leaks import leaking_columns
 from ..search.mean_test import MeanTest

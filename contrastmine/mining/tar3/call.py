@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['treatments']
 
-# %% ../../../nbs/mining/tar3/08_call.ipynb #58cc30e3
+# %% ../../../nbs/mining/tar3/08_call.ipynb #bec730e0
 import sys
 from collections import ChainMap
 from collections.abc import Hashable
@@ -15,7 +15,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from ...core.reading.columns import Column
+from ...core.reading.coded import Column
 from ...core.rules.calls import recorded
 from ...core.rules.ruleset import RuleSet
 from ...core.runtime.checks import check_alpha, check_choice, check_seed, check_whole, least_count

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Outcome', 'with_tallies', 'counted']
 
-# %% ../../../nbs/mining/tar3/02_question.ipynb #1c6862e8
+# %% ../../../nbs/mining/tar3/02_question.ipynb #79a97d8c
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -23,7 +23,7 @@ from ...core.runtime.arrays import Floats, Ints
 from ...core.runtime.partitions import Parts
 from ...core.runtime.sorting import distinct_rows
 from ...core.runtime.statistics import share
-from ...core.survey.table import Sheet
+from ...core.survey.sheets import Sheet
 from ..search.significance import row_sums
 from ..summary.evidence import Evidence, Worths
 from ..summary.figures import class_counts, conjunctions, per_weight

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['FARTHEST', 'Worth', 'Aim', 'check_rows', 'choose_aim']
 
-# %% ../../../nbs/mining/tar3/03_targets.ipynb #f7359c60
+# %% ../../../nbs/mining/tar3/03_targets.ipynb #61089a54
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -15,14 +15,15 @@ from typing import Any
 
 import numpy as np
 
-from ...core.reading.columns import Column
+from ...core.reading.coded import Column
 from ...core.rules.conditions import value_text
 from ...core.rules.ruleset import saved_as
 from ...core.runtime.arrays import Floats, Indices, Longs
 from ...core.runtime.checks import listing
 from ...core.runtime.partitions import Parts
+from ...core.survey.sheets import Sheet
 from ...core.survey.summaries import Summary, summarise, summary_of
-from ...core.survey.table import Sheet, as_list
+from ...core.survey.table import as_list
 from ..search.mean_test import MeanTest
 from ..table.classes import MOST_CLASSES, Classes, find_level, find_levels
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Grown', 'AnyGrower', 'grow_voter', 'GroveBuilder', 'grow_each']
 
-# %% ../../../nbs/trees/ensembles/02_bagging.ipynb #c63371fc
+# %% ../../../nbs/trees/ensembles/02_bagging.ipynb #118774a5
 import math
 import threading
 from collections.abc import Callable, Sequence
@@ -21,7 +21,7 @@ from ...core.runtime.jit import bare, bare_inlined
 from ...core.runtime.threads import in_threads, progress
 from ..grower.figures import write_entries
 from ..grower.growing import Grower, Report
-from ..grower.nodes import ENTRY, LEAF, NODE, ROUTE, Grove, Splits, copied, votes_of
+from ..grower.nodes import ENTRY, LEAF, NODE, ROUTE, Grove, Splits, copied
 from ..grower.workspace import as_int
 
 # %% ../../../nbs/trees/ensembles/02_bagging.ipynb #b7e97cb5

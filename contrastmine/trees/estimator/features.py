@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['EXACT', 'FLAG', 'NUMBER', 'SINGLE', 'Feature', 'as_table', 'is_of_kind', 'numbers_of', 'stacked', 'Features']
 
-# %% ../../../nbs/trees/estimator/01_features.ipynb #a13b33dd
+# %% ../../../nbs/trees/estimator/01_features.ipynb #520a93c6
 import math
 from collections.abc import Hashable
 from dataclasses import dataclass
@@ -19,14 +19,9 @@ from numpy.typing import NDArray
 from sklearn.utils import check_array
 
 from ...core.reading.bins import FEW_VALUES
-from contrastmine.core.reading.columns import (
-    Column,
-    Reading,
-    as_frame,
-    check_column,
-    read_column,
-    reread_column,
-)
+from ...core.reading.coded import Column, Reading
+from ...core.reading.columns import reread_column
+from ...core.reading.tables import as_frame, check_column
 from ...core.runtime.arrays import Floats, Indices
 from ...core.runtime.checks import listing, warn
 from ...core.runtime.display import percent, some

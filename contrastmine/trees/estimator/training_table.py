@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Read', 'read_features']
 
-# %% ../../../nbs/trees/estimator/03_training_table.ipynb #0aee4084
+# %% ../../../nbs/trees/estimator/03_training_table.ipynb #408a9dbf
 from collections import defaultdict
 from collections.abc import Hashable
 from dataclasses import replace
@@ -15,7 +15,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ...core.reading.columns import Column, check_column, read_column, with_namesakes
+from ...core.reading.coded import Column
+from ...core.reading.columns import read_column, with_namesakes
+from ...core.reading.tables import check_column
 from ...core.runtime.checks import listing
 from ...core.survey.screening import Role, role_of, roles_in_array
 from ...core.survey.table import as_list

@@ -5,11 +5,8 @@
 # %% auto #0
 __all__ = ['evaluate']
 
-# %% ../../../nbs/trees/evaluation/00_evaluation.ipynb #0c8889e4
+# %% ../../../nbs/trees/evaluation/00_evaluation.ipynb #be7b9240
 from typing import Any
-
-import numpy as np
-import pandas as pd
 
 from ...core.runtime.checks import check_seed
 from ..estimator.base import kind_of

@@ -6,15 +6,14 @@
 __all__ = ['Figures', 'BASELINES', 'counted', 'count_outcomes', 'class_figures', 'overall_figures', 'auc', 'log_loss',
            'number_figures', 'spread_of', 'over_folds', 'mean_over_folds']
 
-# %% ../../../nbs/trees/evaluation/01_metrics.ipynb #a8e6f0d0
+# %% ../../../nbs/trees/evaluation/01_metrics.ipynb #f428342e
 import warnings
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
-from sklearn.metrics import confusion_matrix, multilabel_confusion_matrix
+from sklearn.metrics import multilabel_confusion_matrix
 
 from ...core.runtime.arrays import Floats, Indices, Longs
 from ...core.runtime.statistics import share

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Scorers', 'named_models', 'seeded', 'read_task', 'Task', 'task_of', 'with_units', 'remarks_on', 'scorers_of']
 
-# %% ../../../nbs/trees/evaluation/04_task.ipynb #cf6ec991
+# %% ../../../nbs/trees/evaluation/04_task.ipynb #32f4f407
 from collections import Counter
 from collections.abc import Callable, Hashable, Mapping
 from typing import Any, NamedTuple
@@ -19,7 +19,8 @@ from sklearn.base import clone
 from sklearn.metrics import check_scoring, get_scorer_names
 from sklearn.utils import indexable
 
-from ...core.reading.columns import as_frame, check_column, read_column
+from ...core.reading.columns import read_column
+from ...core.reading.tables import as_frame, check_column
 from ...core.runtime.arrays import Indices
 from ...core.runtime.checks import listing, quietly, suggestion
 from ...core.runtime.display import some

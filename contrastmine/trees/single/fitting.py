@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['held_out', 'ClassTree', 'NumberTree']
 
-# %% ../../../nbs/trees/single/05_fitting.ipynb #01de8552
+# %% ../../../nbs/trees/single/05_fitting.ipynb #299433f3
 import copy
 from collections.abc import Hashable
 from typing import Any, ClassVar, Self
@@ -16,7 +16,7 @@ from sklearn.base import RegressorMixin, clone
 from sklearn.utils import Bunch, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from ...core.reading.columns import Reading
+from ...core.reading.coded import Reading
 from ...core.rules.conditions import Condition, value_text
 from ...core.rules.ruleset import RuleSet
 from ...core.runtime.arrays import Floats

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Impurity', 'gini', 'entropy', 'squared_error', 'impurity_after', 'gain', 'scan', 'split_information', 'gain_ratio']
 
-# %% ../../../nbs/trees/single/00_impurity.ipynb #24567b03
+# %% ../../../nbs/trees/single/00_impurity.ipynb #72d29208
 from collections.abc import Callable
 from typing import Any
 
@@ -13,7 +13,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ...core.reading.columns import Column, read_column
+from ...core.reading.coded import Column
+from ...core.reading.columns import read_column
 
 # %% ../../../nbs/trees/single/00_impurity.ipynb #74eb6194
 def _read(cells: Any) -> Column:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Seen', 'LeafQuestion']
 
-# %% ../../../nbs/trees/single/04_question.ipynb #7e9b81d6
+# %% ../../../nbs/trees/single/04_question.ipynb #bc734085
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
@@ -13,7 +13,7 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from ...core.reading.columns import Reading
+from ...core.reading.coded import Reading
 from ...core.rules.conditions import Cells, Condition, Levels, ValueTest
 from ...core.rules.question import Headline, Question, Subject
 from ...core.rules.ruleset import RuleSet, saved_as

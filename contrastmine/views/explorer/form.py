@@ -5,14 +5,14 @@
 # %% auto #0
 __all__ = ['Aim', 'Form', 'lacking']
 
-# %% ../../../nbs/views/explorer/01_form.ipynb #1e126844
+# %% ../../../nbs/views/explorer/01_form.ipynb #17ea86ec
 from typing import Any
 
 import ipywidgets as widgets
 import pandas as pd
 
 from ...core.reading.baskets import Baskets
-from ...core.reading.columns import check_column
+from ...core.reading.tables import check_column
 from ...core.runtime.checks import check_choice
 from ...core.runtime.display import escape
 from .form_controls import Controls, sliders_for

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_BARS', 'Spread', 'part_column', 'common_items', 'level_start', 'range_start', 'part_start', 'typical']
 
-# %% ../../../nbs/views/explorer/07_histograms.ipynb #5f4e4c4a
+# %% ../../../nbs/views/explorer/07_histograms.ipynb #de00c01d
 import math
 import re
 from collections import Counter
@@ -20,7 +20,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ...core.reading.bins import FEW_VALUES, given_cuts, round_cut
-from ...core.reading.columns import Column, Reading, recoded
+from ...core.reading.coded import Column, Reading, recoded
 from ...core.rules.calendar import PART_NAMES, Calendar, part_codes
 from ...core.rules.conditions import Condition, Levels, Missing, Range, level_text, reaches
 from ...core.rules.contains import LETTERS, LIST, WORDS, Contains, folded, split_of, tags_of

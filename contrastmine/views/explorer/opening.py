@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['OVERVIEW_COLUMNS', 'read_data', 'check_rules', 'counted_on', 'Overview']
 
-# %% ../../../nbs/views/explorer/19_opening.ipynb #e3c1fcbe
+# %% ../../../nbs/views/explorer/19_opening.ipynb #5455445f
 from dataclasses import replace
 from typing import Any
 
@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from ...core.reading.baskets import as_table_or_baskets, read_baskets
-from ...core.reading.columns import as_frame
+from ...core.reading.tables import as_frame
 from ...core.rules.ruleset import RuleSet
 from ...core.runtime.checks import quietly
 from ...core.runtime.display import some

@@ -6,7 +6,7 @@
 __all__ = ['MOST_DRAWN_CLASSES', 'BANDS', 'UNTESTED', 'Split', 'target_of', 'column_of', 'numbers_in', 'Lens', 'BasketLens',
            'lens_for', 'without']
 
-# %% ../../../nbs/views/explorer/05_rule_data.ipynb #9b37a46d
+# %% ../../../nbs/views/explorer/05_rule_data.ipynb #3a94e92c
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -18,7 +18,9 @@ from numpy.typing import NDArray
 
 from ...core.reading.baskets import read_baskets
 from ...core.reading.bins import auto_cuts
-from ...core.reading.columns import Column, check_column, read_column, with_namesakes
+from ...core.reading.coded import Column
+from ...core.reading.columns import read_column, with_namesakes
+from ...core.reading.tables import check_column
 from ...core.rules.conditions import Cells, Condition, Levels, Missing, reaches
 from ...core.rules.question import Question
 from ...core.rules.rules import Rule

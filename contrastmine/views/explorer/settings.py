@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['SLIDERS', 'Setting', 'Slider', 'OneOf', 'SomeOf', 'Columns', 'Given', 'Consequent']
 
-# %% ../../../nbs/views/explorer/09_settings.ipynb #71fee28f
+# %% ../../../nbs/views/explorer/09_settings.ipynb #61d10531
 from collections.abc import Hashable, Mapping, Sequence
 from numbers import Real
 from typing import Any, Protocol
@@ -13,7 +13,7 @@ from typing import Any, Protocol
 import ipywidgets as widgets
 import pandas as pd
 
-from ...core.reading.columns import check_column
+from ...core.reading.tables import check_column
 from ...core.rules.rules import Rule
 from ...core.runtime.checks import check_choice, plain, quietly
 from ...core.survey.table import as_list
