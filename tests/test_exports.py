@@ -254,7 +254,6 @@ def test_postgresql_may_keep_a_column_in_its_natural_type(kind, type):
         (["age", "Age"], {"sqlite", "duckdb"}),
         (["a b c", "a_b c"], {"query"}),
     ],
-    ids=str,
 )
 def test_no_export_names_the_wrong_one_of_two_columns(names, refusing):
     table = pd.DataFrame(dict(zip(names, ([0, 0, 1, 1], [1, 1, 0, 0]), strict=True)) | {"y": [0, 0, 1, 1]})

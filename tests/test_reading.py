@@ -72,7 +72,11 @@ def test_different_texts_stay_different(cells):
         (["a", "#N/A", "N/A"], ["a", None, "N/A"]),
         ([2**70, 2**70 + 1], [str(2**70), str(2**70 + 1)]),
         ([Decimal(2**53), Decimal(2**53 + 1)], [2**53, 2**53 + 1]),
-        ([["b", "a "], {"a", "b"}, np.array(["a"]), [], None], [("a", "b"), ("a", "b"), ("a",), (), None]),
+        pytest.param(
+            [["b", "a "], {"a", "b"}, np.array(["a"]), [], None],
+            [("a", "b"), ("a", "b"), ("a",), (), None],
+            id="collections",
+        ),
         ([(1, 2), (2, 1)], ["(1, 2)", "(2, 1)"]),
     ],
     ids=ascii,
