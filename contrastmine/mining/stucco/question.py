@@ -85,7 +85,7 @@ def choose_focus(classes: Classes, focus: Any) -> int | None:
 def _listed(groups: Any) -> list[Any]:
     return sorted(groups, key=str) if isinstance(groups, set | frozenset) else as_list(groups)
 
-# %% ../../../nbs/mining/stucco/01_question.ipynb #e9fdcf72
+# %% ../../../nbs/mining/stucco/01_question.ipynb #ccf54739
 def _figures(question: "Contrast", rules: RuleSet) -> dict[str, Any]:
     counts, sizes, extras = rules.tallies, question.sizes, rules.extras
     rows, supports = row_sums(counts), share(np.ascontiguousarray(counts.T), sizes[:, None])
@@ -156,7 +156,7 @@ def _shown(question: "Contrast", rules: RuleSet) -> list[display.Figure]:
     return [
         *shown,
         display.percents(ranking, figures[ranking]),
-        display.chances("adjusted p", figures["adjusted_p"]),
+        display.chances("adjusted p", np.where(rules.lengths > 0, figures["adjusted_p"], np.nan)),
     ]
 
 # %% ../../../nbs/mining/stucco/01_question.ipynb #343f97a7

@@ -119,7 +119,7 @@ def _passing(
             is_toward = is_smaller if asked.focus is None else excess[own, asked.focus] > 0
             yield Passed(line, excess[own], float(compared.inflation[own]), bool(is_toward))
 
-# %% ../../../nbs/mining/summary/09_groups.ipynb #c3944fbf
+# %% ../../../nbs/mining/summary/09_groups.ipynb #50ecb1f7
 WORTHWHILE, MILDER = 0.015, 0.6
 
 
@@ -146,10 +146,13 @@ class Draft:
         """Whether the line's effect in the model has the direction of its own contrast."""
         return bool(self.model.effects[line] @ self.passed[line].excess[list(self.model.modelled)] > 0)
 
+    def by_chance(self, level: float | None) -> float:
+        """The gain in deviance that a line of pure noise passes with a chance of `level`."""
+        return 0.0 if level is None else float(special.chdtri(self.model.counts.shape[1] - 1, min(level, 1)))
+
     def needs(self, passed: Passed, alpha: float | None, size: float) -> float:
         """The gain in deviance that a line of this `size` must bring."""
-        freedom = self.model.counts.shape[1] - 1
-        chance = 0.0 if alpha is None else special.chdtri(freedom, min(alpha / passed.line.tries**MILDER, 1))
+        chance = self.by_chance(alpha and alpha / passed.line.tries**MILDER)
         return float(max(WORTHWHILE * self.explained * size, chance * passed.inflation, 1e-3))
 
     def without_idle(self, alpha: float | None) -> "Draft":
@@ -177,7 +180,7 @@ class Trial(NamedTuple):
 
 BATCH, MOST_BATCHES, MOST_TRIALS, BACKWARD = 8, 5, 4, 5
 
-# %% ../../../nbs/mining/summary/09_groups.ipynb #636e5718
+# %% ../../../nbs/mining/summary/09_groups.ipynb #0760f4c3
 @dataclass
 class Writer:
     """Adds lines to a draft."""
@@ -222,7 +225,7 @@ class Writer:
             is_backward = len(terms) > 1 and not passed.is_toward and self.asked.focus is not None
             needed = before.needs(passed, alpha, BACKWARD if is_backward else size)
             merges = len(draft.passed) < len(before.passed) and draft.size <= before.size and not is_backward
-            if before.passed and gain < (0 if merges else needed):
+            if before.passed and gain < (-before.by_chance(alpha) if merges else needed):
                 continue
             if (
                 not before.passed
