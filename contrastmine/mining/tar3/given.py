@@ -52,7 +52,7 @@ def self_contained(given: Any, variables: Mapping[str, Any]) -> Rule | str | Non
 
     return _TOKENS.sub(written_in, given)
 
-# %% ../../../nbs/mining/tar3/04_given.ipynb #61823c49
+# %% ../../../nbs/mining/tar3/04_given.ipynb #7f991f3b
 _SYNTAX = (
     *(ast.Expression, ast.BoolOp, ast.BinOp, ast.UnaryOp, ast.Compare, ast.Call, ast.keyword, ast.Attribute),
     *(ast.Name, ast.Constant, ast.List, ast.Tuple, ast.Load),
@@ -61,7 +61,19 @@ _SYNTAX = (
 _METHODS = {
     *("isna", "notna", "isnull", "notnull", "isin", "between", "abs", "round", "fillna", "astype", "replace"),
     *("str", "strip", "lower", "upper", "len", "contains", "startswith", "endswith", "match"),
-    *("dt", "year", "quarter", "month", "day", "dayofweek", "weekday", "hour", "minute", "days"),
+    *(
+        "dt",
+        "year",
+        "quarter",
+        "month",
+        "day",
+        "dayofweek",
+        "day_of_week",
+        "weekday",
+        "hour",
+        "minute",
+        "days",
+    ),
 }
 
 
