@@ -13,6 +13,7 @@ from graphlib import TopologicalSorter
 from importlib.util import resolve_name
 from pathlib import Path
 
+import notebooks
 import pytest
 
 import contrastmine as cm
@@ -37,9 +38,8 @@ def modules(package):
 
 @pytest.mark.parametrize("notebook", NOTEBOOKS, ids=lambda path: str(path.relative_to(ROOT / "nbs")))
 def test_the_notebook_runs(notebook):
-    """In a process of its own, since a notebook defines its classes afresh."""
-    run = f"import nbdev.test, pathlib; exit(not nbdev.test.test_nb(pathlib.Path({str(notebook)!r}), ['notest'])[0])"
-    python(run, cwd=notebook.parent)
+    passed, printed = notebooks.run(notebook, ROOT)
+    assert passed, printed[-6000:]
 
 
 def test_the_package_is_the_export_of_the_notebooks(tmp_path):
