@@ -105,6 +105,13 @@ def test_rules_saved_in_every_format_still_open(path):
         assert np.allclose(frame[name].astype(float), expected[name], rtol=1e-6, atol=0, equal_nan=True), name
 
 
+def parsed(text):
+    try:
+        return json.loads(text)
+    except ValueError:
+        return None
+
+
 def test_a_damaged_file_is_a_clear_error(rules):
     text, rng = rules[:2].to_json(), random.Random(0)
     for _ in range(400):
@@ -116,7 +123,7 @@ def test_a_damaged_file_is_a_clear_error(rules):
                 text[:place] + text[place + 9 :],
             ]
         )
-        if damaged != text:
+        if parsed(damaged) != parsed(text):  # A float's seventeenth digit may not matter.
             with pytest.raises(ValueError, match=r"damaged|format"):
                 cm.RuleSet.from_json(damaged)
     for other in ["", "[]", "null", "{}", "[" * 100_000, b"\xff\xfe\x00"]:

@@ -94,7 +94,7 @@ def _shown(question: "Change", rules: RuleSet) -> list[display.Figure]:
 def _rough_percent(share: float) -> str:
     return display.percent(share, 0 if share in (0, 1) or 0.095 <= share <= 0.99 else 1)
 
-# %% ../../../nbs/mining/metrics/07_question.ipynb #3e076c6c
+# %% ../../../nbs/mining/metrics/07_question.ipynb #410f1340
 @dataclass(frozen=True)
 class Change(Question):
     """Where did this metric move?"""
@@ -148,16 +148,7 @@ class Change(Question):
         return writers(levels, changes, self.is_share)
 
     def title(self) -> str:
-        overall, (plain, signed) = self.overall(), self.writers()
-        (before, after), (base, other) = (overall["before"], overall["after"]), self.periods.headings
-        in_proportion = f" ({after / before - 1:+.1%})" if self.has_ratio else ""
-        change = f"{signed(overall['change'])}{' points' * self.is_share}{in_proportion}"
-        given = "" if self.given is None else f", given {self.given}"
-        by = f" by {self.periods.column}" * (self.periods.headings == self.periods.names)
-        return (
-            f"Changes in {self.name}{by}{given}{self.design.text()}: "
-            f"from {plain(before)} ({base}) to {plain(after)} ({other}), a change of {change}"
-        )
+        return _title(self)
 
     def figures(self, rules: RuleSet) -> dict[str, Any]:
         extras, chosen = rules.extras, "tries" in rules.extras
@@ -182,17 +173,8 @@ class Change(Question):
 
     def subject(self) -> Subject:
         periods, reserved = self.periods, (*self.columns, *self.design.reserved)
-        return Subject(
-            periods.column,
-            periods.reading,
-            periods.levels,
-            1,
-            False,
-            self.given,
-            self.design.amounts,
-            reserved,
-            self.columns,
-        )
+        target = periods.column, periods.reading, periods.levels
+        return Subject(*target, 1, False, self.given, self.design.amounts, reserved, self.columns)
 
     def headline(self) -> Headline:
         return Headline("change")
@@ -201,18 +183,35 @@ class Change(Question):
         return replace(self, factor=math.nan)
 
     def with_figures(self, rules: RuleSet, evidence: Evidence, terms: Sequence[Any]) -> RuleSet:
-        """The `rules` that a search found, whose conditions are these `terms`, with their tallies."""
-        units, extras = (0, evidence.units) if self.profile else (evidence.units, 0), rules.extras
-        ledger = Ledger(evidence.rows, *units)
-        tallies = tallies_of(
-            ledger, conjunctions(rules.members, terms), self.agg, in_turn="under" not in extras
-        )
-        # The p-value and its correction each allow for the two ways to pass.
-        p_values = np.minimum(2 * extras["corrected_p"] / extras["tries"], 1)
-        return replace(rules, tallies=tallies, extras=extras | {"p_value": p_values})
+        return _with_tallies(self, rules, evidence, terms)
 
     def recount(self, rules: RuleSet, data: Any) -> RuleSet:
         return _recount(self, rules.pruned(), data)
+
+# %% ../../../nbs/mining/metrics/07_question.ipynb #3957a8b4
+def _title(question: Change) -> str:
+    overall, (plain, signed) = question.overall(), question.writers()
+    (before, after), (base, other) = (overall["before"], overall["after"]), question.periods.headings
+    in_proportion = f" ({after / before - 1:+.1%})" if question.has_ratio else ""
+    change = f"{signed(overall['change'])}{' points' * question.is_share}{in_proportion}"
+    given = "" if question.given is None else f", given {question.given}"
+    by = f" by {question.periods.column}" * (question.periods.headings == question.periods.names)
+    return (
+        f"Changes in {question.name}{by}{given}{question.design.text()}: "
+        f"from {plain(before)} ({base}) to {plain(after)} ({other}), a change of {change}"
+    )
+
+
+def _with_tallies(question: Change, rules: RuleSet, evidence: Evidence, terms: Sequence[Any]) -> RuleSet:
+    """The `rules` that a search found, whose conditions are these `terms`, with their tallies."""
+    units, extras = (0, evidence.units) if question.profile else (evidence.units, 0), rules.extras
+    ledger = Ledger(evidence.rows, *units)
+    tallies = tallies_of(
+        ledger, conjunctions(rules.members, terms), question.agg, in_turn="under" not in extras
+    )
+    # The p-value and its correction each allow for the two ways to pass.
+    p_values = np.minimum(2 * extras["corrected_p"] / extras["tries"], 1)
+    return replace(rules, tallies=tallies, extras=extras | {"p_value": p_values})
 
 # %% ../../../nbs/mining/metrics/07_question.ipynb #3fc4c833
 def _asides(question: Change, tallies: Floats) -> list[str]:

@@ -167,7 +167,7 @@ def passing(
             line = Line(terms, float(found.finding_p[kind, own]), tries)
             yield Passed(line, kind, gains[kind], found.excess[kind, own], in_both)
 
-# %% ../../../nbs/mining/metrics/05_segments.ipynb #7798104a
+# %% ../../../nbs/mining/metrics/05_segments.ipynb #84d2f6d8
 WORTHWHILE, BATCH, MOST_BATCHES = 0.05, 8, 4
 
 
@@ -183,43 +183,6 @@ class Writer:
     found: Findings = field(default_factory=Findings)
     passed: list[Passed] = field(default_factory=list)
     told: float = 0.0  # the squared change that the lines account for
-
-    def _moved(self, scan: Scan, chosen: Passed) -> Passed:
-        """The line with its cuts where the change steps, if that is better."""
-        line, lean = chosen.line, scan.standard.trend.lean
-        if not any(isinstance(self.space.features[term.feature], Ordered) for term in line.terms):
-            return chosen
-        steps = step_figures(
-            self.ledger.rows,
-            self.ledger.residuals,
-            np.sign(chosen.excess) * np.array([lean - 1, lean]),
-            chosen.kind == RATE,
-        )
-        size, size2 = self.ledger.moments([()])[0].sum(axis=0)[[SIZE, SIZE2]]
-        terms = with_moved_cuts(self.space, line.terms, scan.rows, steps, size / size2)
-        moved = [] if terms == line.terms else passing(scan, self.ledger, self.scales, self.alpha, [terms])
-        others = [
-            each._replace(line=line._replace(terms=terms)) for each in moved if each.kind == chosen.kind
-        ]
-        return max([chosen, *others], key=lambda each: each.gain)
-
-    def _trimmed(self, term: Term) -> Term:
-        """A threshold, without the part of its range that a line above has closed."""
-        feature = self.space.features[term.feature]
-        for above, is_open in zip(self.passed, self.ledger.is_open[1:], strict=True):
-            if (
-                isinstance(feature, Ordered)
-                and not is_open
-                and [each.feature for each in above.line.terms] == [term.feature]
-            ):
-                own, other = feature.condition(term), feature.condition(above.line.terms[0])
-                if not (isinstance(own, Range) and isinstance(other, Range)):
-                    continue
-                if own.high == other.high and other.low is not None:
-                    term = term._replace(exact=feature.between(own.low, other.low))
-                elif own.low == other.low and other.high is not None:
-                    term = term._replace(exact=feature.between(other.high, own.high))
-        return term
 
     def _weight(self, scan: Scan) -> float:
         """What makes the gains of one scan comparable with those of the next."""
@@ -274,15 +237,52 @@ class Writer:
                     chosen = matched
         if chosen is None:
             return False
-        chosen = chosen if self.ledger.profiles else self._moved(scan, chosen)
+        chosen = chosen if self.ledger.profiles else _moved(self, scan, chosen)
         chosen = chosen._replace(
-            line=chosen.line._replace(terms=tuple(map(self._trimmed, chosen.line.terms)))
+            line=chosen.line._replace(terms=tuple(_trimmed(self, term) for term in chosen.line.terms))
         )
         closes = chosen.kind == RATE or self.scales.of_sum or not chosen.in_both
         self.ledger = self.ledger.with_line(chosen.line.terms, closes)
         self.told += chosen.gain * self._weight(scan)
         self.passed.append(chosen)
         return True
+
+# %% ../../../nbs/mining/metrics/05_segments.ipynb #5c1b4577
+def _moved(writer: Writer, scan: Scan, chosen: Passed) -> Passed:
+    """The line with its cuts where the change steps, if that is better."""
+    line, lean = chosen.line, scan.standard.trend.lean
+    if not any(isinstance(writer.space.features[term.feature], Ordered) for term in line.terms):
+        return chosen
+    steps = step_figures(
+        writer.ledger.rows,
+        writer.ledger.residuals,
+        np.sign(chosen.excess) * np.array([lean - 1, lean]),
+        chosen.kind == RATE,
+    )
+    size, size2 = writer.ledger.moments([()])[0].sum(axis=0)[[SIZE, SIZE2]]
+    terms = with_moved_cuts(writer.space, line.terms, scan.rows, steps, size / size2)
+    moved = [] if terms == line.terms else passing(scan, writer.ledger, writer.scales, writer.alpha, [terms])
+    others = [each._replace(line=line._replace(terms=terms)) for each in moved if each.kind == chosen.kind]
+    return max([chosen, *others], key=lambda each: each.gain)
+
+
+def _trimmed(writer: Writer, term: Term) -> Term:
+    """A threshold, without the part of its range that a line above has closed."""
+    feature = writer.space.features[term.feature]
+    for above, is_open in zip(writer.passed, writer.ledger.is_open[1:], strict=True):
+        if (
+            isinstance(feature, Ordered)
+            and not is_open
+            and [each.feature for each in above.line.terms] == [term.feature]
+        ):
+            own, other = feature.condition(term), feature.condition(above.line.terms[0])
+            if not (isinstance(own, Range) and isinstance(other, Range)):
+                continue
+            if own.high == other.high and other.low is not None:
+                term = term._replace(exact=feature.between(own.low, other.low))
+            elif own.low == other.low and other.high is not None:
+                term = term._replace(exact=feature.between(other.high, own.high))
+    return term
 
 # %% ../../../nbs/mining/metrics/05_segments.ipynb #27374198
 def _in_order(rows: Rows, lines: list[Passed]) -> list[Passed]:
