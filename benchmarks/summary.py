@@ -156,7 +156,7 @@ def crash_log(rng: np.random.Generator, rows: int) -> tuple[pd.DataFrame, dict[s
     )
     causes = {
         "a set of levels": np.isin(version, bad_versions),
-        "weekend nights": (at.weekday >= 5) & ((at.hour >= 22) | (at.hour < 6)),
+        "weekend nights": (at.day_of_week >= 5) & ((at.hour >= 22) | (at.hour < 6)),
         "a tag, and not one system": tags[:, 3] & (system != spared),
         "a phrase": log["message"].str.contains("socket reset").to_numpy(),
         "a numeric range": (memory >= low) & (memory < high),

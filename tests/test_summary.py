@@ -105,7 +105,7 @@ def test_the_shares_of_alpha_add_up_to_no_more_than_it():
 def causes_of(data):
     return {
         "levels": data["version"].isin(["vb", "vf", "vh"]),
-        "weekend nights": (data["at"].dt.weekday >= 5) & ~data["at"].dt.hour.between(6, 21),
+        "weekend nights": (data["at"].dt.day_of_week >= 5) & ~data["at"].dt.hour.between(6, 21),
         "a tag": data["tags"].map(lambda tags: "t2" in tags) & (data["system"] != "mac"),
         "a phrase": data["message"].str.contains("disk full"),
         "a range": data["memory"].between(430, 519),
