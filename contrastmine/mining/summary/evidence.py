@@ -78,7 +78,7 @@ class Compared(NamedTuple):
 # %% ../../../nbs/mining/summary/06_evidence.ipynb #350b92d5
 MOST_TALLIES = 2**21
 
-# %% ../../../nbs/mining/summary/06_evidence.ipynb #eb84a9dc
+# %% ../../../nbs/mining/summary/06_evidence.ipynb #0db11338
 @dataclass
 class Evidence:
     """Compares rules on some `rows`, which fall in so many `classes`, `strata` and `units` (0 for none)."""
@@ -156,7 +156,7 @@ class Evidence:
             else np.ones(len(pairs))
         )
         inflation = _class_inflation(whole.sum(axis=1)) * by_units
-        counts = np.rint(
+        counts = _rounded(
             totals[..., WEIGHT]
             * (np.minimum(sizes / inflation, max(self.rows.count, 2**29)) / common)[..., None]
         )
@@ -180,7 +180,7 @@ class Evidence:
             total += spreads[-1] / max(rows[-1] - 1, 1)
         return float(np.clip(1 - within / max(total, 1e-300), 0, 1))
 
-# %% ../../../nbs/mining/summary/06_evidence.ipynb #9d883301
+# %% ../../../nbs/mining/summary/06_evidence.ipynb #c00b034a
 def _moments(worths: Worths, count: int, packed: Packed, rows: slice) -> Floats:
     values = worths.of(packed, rows)
     return in_steps(values[:, None] ** np.arange(4), count)
@@ -194,6 +194,14 @@ def _unit_inflation(sums: Floats, likeness: float) -> Floats:
     # Sorted, so that the sum does not depend on how the units are numbered.
     ratio = np.sort(by_unit**2, axis=1).sum(axis=1) / np.maximum(by_row, 1e-300)
     return np.asarray(np.maximum(1 - likeness + likeness * ratio, 1))
+
+
+def _rounded(counts: Floats) -> Floats:
+    """Whole counts, by side, rule and class. Each is rounded toward what chance expects, so rounding adds no evidence."""
+    counts = counts.round(4)
+    by_class = counts.sum(axis=0)
+    expected = counts.sum(axis=2, keepdims=True) * by_class / by_class.sum(axis=1, keepdims=True).clip(1e-300)
+    return np.asarray(np.rint(expected).clip(np.floor(counts), np.ceil(counts)))
 
 
 def _class_inflation(tallies: Floats) -> Floats:

@@ -194,7 +194,7 @@ def _pack(sheet: Sheet, features: Sequence[Feature], numeric: bool, heaviest: fl
         denominators=None if sheet.denominators is None else sheet.denominators[used],
     )
 
-# %% ../../../nbs/mining/summary/02_rows.ipynb #93db6b3d
+# %% ../../../nbs/mining/summary/02_rows.ipynb #8b79c7af
 Figures = Callable[[Packed, slice], Floats]
 Keys = Callable[..., NDArray[Any]]
 
@@ -210,8 +210,24 @@ class _Job(NamedTuple):
 
 
 def _sums(packed: Packed, job: _Job, *sheet: Sheet) -> Floats:
-    binned = packed.binned if job.keys is None else Binned.by_key(job.keys(packed, *sheet))
-    covers, rows = packed.covers(job.rules), len(packed.labels)
+    covers, rows, everyone = packed.covers(job.rules), len(packed.labels), packed.given[None]
+    if job.keys is not None:
+        return _added(packed, job, Binned.by_key(job.keys(packed, *sheet)), covers)
+    # Sums are exact, so a rule with most of the rows can be had from those that it leaves out.
+    spared = 2 * np.bitwise_count(covers).sum(axis=1, dtype=np.int64) - rows
+    turned = (spared > 0) & (spared.clip(0).sum() > rows)
+    wanted = [cover ^ everyone if turn else cover for cover, turn in zip(covers, turned, strict=True)]
+    places: dict[bytes, int] = {everyone.tobytes(): 0} if turned.any() else {}
+    order = [places.setdefault(cover.tobytes(), len(places)) for cover in wanted]
+    distinct = np.array([np.frombuffer(cover, np.uint64) for cover in places])
+    added = _added(packed, job, packed.binned, distinct)
+    sums = added.take(order, axis=1)
+    sums[:, turned] = added[:, :1] - sums[:, turned]
+    return sums
+
+
+def _added(packed: Packed, job: _Job, binned: Binned, covers: Words) -> Floats:
+    rows = len(packed.labels)
     # A thread is worth its start, and its own histograms, only with much to add to them.
     enough = rows * len(covers) * (len(binned.starts) + 4) > 2**20 and rows > 2 * job.bins
     threads = job.n_jobs if enough else 1
