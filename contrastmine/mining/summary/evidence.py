@@ -180,7 +180,7 @@ class Evidence:
             total += spreads[-1] / max(rows[-1] - 1, 1)
         return float(np.clip(1 - within / max(total, 1e-300), 0, 1))
 
-# %% ../../../nbs/mining/summary/06_evidence.ipynb #c00b034a
+# %% ../../../nbs/mining/summary/06_evidence.ipynb #060623e5
 def _moments(worths: Worths, count: int, packed: Packed, rows: slice) -> Floats:
     values = worths.of(packed, rows)
     return in_steps(values[:, None] ** np.arange(4), count)
@@ -197,7 +197,7 @@ def _unit_inflation(sums: Floats, likeness: float) -> Floats:
 
 
 def _rounded(counts: Floats) -> Floats:
-    """Whole counts, by side, rule and class. Each is rounded toward what chance expects, so rounding adds no evidence."""
+    """By side, rule and class: each count rounded toward what chance expects, which adds no evidence."""
     counts = counts.round(4)
     by_class = counts.sum(axis=0)
     expected = counts.sum(axis=2, keepdims=True) * by_class / by_class.sum(axis=1, keepdims=True).clip(1e-300)
