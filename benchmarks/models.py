@@ -24,7 +24,8 @@ from sklearn.model_selection import train_test_split
 
 import contrastmine as cm
 from contrastmine.core.runtime.threads import watching
-from contrastmine.trees.grower.nodes import LEAF, Grove
+from contrastmine.trees.grower.grove import Grove
+from contrastmine.trees.grower.nodes import LEAF
 
 THREADS = 2
 CLASSES = ["segment", "spambase", "waveform", "satimage", "letter", "adult"]

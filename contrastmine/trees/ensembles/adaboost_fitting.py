@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Learn', 'MOST_KEPT_WEIGHTS', 'describe', 'BoostedVote']
 
-# %% ../../../nbs/trees/ensembles/10_adaboost_fitting.ipynb #38085333
+# %% ../../../nbs/trees/ensembles/10_adaboost_fitting.ipynb #cbfac3e7
 from collections.abc import Callable, Iterator
 from typing import Any, Self
 
@@ -38,8 +38,9 @@ from contrastmine.trees.estimator.targets import (
 )
 from ..grower.binning import code_table
 from ..grower.bins import binning_of
+from ..grower.grove import Grove, votes_of
 from ..grower.growing import Grower, Report
-from ..grower.nodes import ENTRY, Grove, Tree, has_only_thresholds, votes_of
+from ..grower.nodes import ENTRY, Tree, has_only_thresholds
 from ..single.tree import DecisionTreeClassifier
 
 # %% ../../../nbs/trees/ensembles/10_adaboost_fitting.ipynb #28220faf

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Grown', 'AnyGrower', 'grow_voter', 'GroveBuilder', 'grow_each']
 
-# %% ../../../nbs/trees/ensembles/02_bagging.ipynb #118774a5
+# %% ../../../nbs/trees/ensembles/02_bagging.ipynb #5c2e8000
 import math
 import threading
 from collections.abc import Callable, Sequence
@@ -20,9 +20,9 @@ from ...core.runtime.cluster import cluster_threads, spread
 from ...core.runtime.jit import bare, bare_inlined
 from ...core.runtime.threads import in_threads, progress
 from ..grower.figures import write_entries
+from ..grower.grove import Grove
 from ..grower.growing import Grower, Report
-from ..grower.nodes import ENTRY, LEAF, NODE, ROUTE, Grove, Splits, copied
-from ..grower.workspace import as_int
+from ..grower.nodes import ENTRY, LEAF, NODE, ROUTE, Splits, as_int, copied
 
 # %% ../../../nbs/trees/ensembles/02_bagging.ipynb #b7e97cb5
 @bare_inlined

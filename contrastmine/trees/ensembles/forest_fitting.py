@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Sampler', 'RandomForest']
 
-# %% ../../../nbs/trees/ensembles/08_forest_fitting.ipynb #16bc0d6d
+# %% ../../../nbs/trees/ensembles/08_forest_fitting.ipynb #b3a0491d
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, Self
@@ -31,8 +31,9 @@ from contrastmine.trees.estimator.targets import (
 )
 from ..grower.binning import code_table
 from ..grower.bins import binning_of
+from ..grower.grove import Grove, votes_of
 from ..grower.growing import Grower, Report
-from ..grower.nodes import Grove, has_only_thresholds, votes_of
+from ..grower.nodes import has_only_thresholds
 
 # %% ../../../nbs/trees/ensembles/08_forest_fitting.ipynb #cfb7dbab
 Sampler = Callable[
@@ -65,7 +66,7 @@ class _ForestSettings(TableEstimator):
         rebalance = isinstance(class_weight, str) and class_weight == "balanced_subsample"
         return balanced_sample if rebalance else bootstrap.sample
 
-# %% ../../../nbs/trees/ensembles/08_forest_fitting.ipynb #cec03931
+# %% ../../../nbs/trees/ensembles/08_forest_fitting.ipynb #fcd01fcb
 class RandomForest(_ForestSettings):
     _learnt = "grove_"
     grove_: Grove
@@ -134,6 +135,4 @@ class RandomForest(_ForestSettings):
             self.oob_importances_std_ = self.features_.by_column(rises.std(axis=0))
 
     def _average(self, matrix: NDArray[Any]) -> Floats:
-        votes = votes_of(self.grove_, matrix, self._thresholds_only, self.n_jobs)
-        votes /= len(self.grove_.starts) - 1
-        return votes
+        return votes_of(self.grove_, matrix, self._thresholds_only, self.n_jobs, len(self.grove_.starts) - 1)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['losses', 'permutation_losses', 'Tested', 'OutOfBag']
 
-# %% ../../../nbs/trees/ensembles/07_out_of_bag.ipynb #cac64695
+# %% ../../../nbs/trees/ensembles/07_out_of_bag.ipynb #1140f837
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -16,8 +16,9 @@ from ...core.runtime.arrays import Floats, Indices
 from ...core.runtime.checks import warn
 from ...core.runtime.display import some
 from ...core.runtime.threads import watching
+from ..grower.grove import Grove, votes_of
 from ..grower.growing import Report
-from ..grower.nodes import LEAF, Grove, votes_of
+from ..grower.nodes import LEAF
 
 # %% ../../../nbs/trees/ensembles/07_out_of_bag.ipynb #f60f044e
 def losses(votes: Floats, targets: NDArray[Any], classify: bool) -> Floats:

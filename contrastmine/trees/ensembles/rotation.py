@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['draw_groups', 'draw_rows', 'Rotation', 'principal_axes', 'rotate', 'code_rotated', 'Member', 'Plan']
 
-# %% ../../../nbs/trees/ensembles/04_rotation.ipynb #5d972fc3
+# %% ../../../nbs/trees/ensembles/04_rotation.ipynb #d923e492
 import math
 from collections.abc import Callable
 from typing import NamedTuple
@@ -20,8 +20,8 @@ from .bagging import grow_voter
 from .bootstrap import thinned
 from ..grower.binning import CodedTable, code_columns
 from ..grower.bins import Binning
+from ..grower.grove import Grove
 from ..grower.growing import Grower, Report
-from ..grower.nodes import Grove
 from ..grower.workspace import Growth
 
 # %% ../../../nbs/trees/ensembles/04_rotation.ipynb #cadd018a

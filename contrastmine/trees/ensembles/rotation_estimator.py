@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_CELLS', 'RotationForestClassifier']
 
-# %% ../../../nbs/trees/ensembles/09_rotation_estimator.ipynb #652ced8d
+# %% ../../../nbs/trees/ensembles/09_rotation_estimator.ipynb #f984c187
 from dataclasses import replace
 from typing import Any, Self
 
@@ -21,7 +21,8 @@ from .scaling import Scaling
 from ..estimator.base import Classifying, TableEstimator, as_shares, store
 from ..estimator.targets import check_bins, check_positive, draw_seeds, read_weights
 from ..grower.bins import binning_of
-from ..grower.nodes import in_blocks, votes_of
+from ..grower.grove import votes_of
+from ..grower.nodes import in_blocks
 
 # %% ../../../nbs/trees/ensembles/09_rotation_estimator.ipynb #96030cd2
 MOST_CELLS = 500_000_000

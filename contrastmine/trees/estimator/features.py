@@ -5,9 +5,9 @@
 # %% auto #0
 __all__ = ['EXACT', 'FLAG', 'NUMBER', 'SINGLE', 'Feature', 'as_table', 'is_of_kind', 'numbers_of', 'stacked', 'Features']
 
-# %% ../../../nbs/trees/estimator/01_features.ipynb #520a93c6
+# %% ../../../nbs/trees/estimator/01_features.ipynb #8615689f
 import math
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -27,7 +27,7 @@ from ...core.runtime.checks import listing, warn
 from ...core.runtime.display import percent, some
 from ...core.runtime.pickling import pickled_by_name
 
-# %% ../../../nbs/trees/estimator/01_features.ipynb #ecce2bd9
+# %% ../../../nbs/trees/estimator/01_features.ipynb #77bae2a9
 EXACT = 2**53
 FLAG, NUMBER, SINGLE = Reading("category"), Reading("number"), Reading("number", "float32")
 
@@ -76,6 +76,16 @@ class Feature:
     @cached_property
     def codes(self) -> dict[Any, int]:
         return {level: code for code, level in enumerate(self.levels)}
+
+    @cached_property
+    def arrow_levels(self) -> tuple[Any, Floats]:
+        """For Arrow's `index_in`: the printable levels, and a missing cell. And the float of each."""
+        import pyarrow as pa
+        import pyarrow.compute as pc
+
+        texts = [level for level in self.levels if isinstance(level, str) and level.isprintable()]
+        floats = np.array([*map(self.codes.get, texts), np.nan])
+        return pc.SetLookupOptions(pa.array([*texts, None], pa.large_string())), floats
 
     @cached_property
     def folded_levels(self) -> frozenset[str]:
@@ -140,7 +150,7 @@ def _warn_of_new_levels(feature: Feature, column: Column) -> None:
             f"{listing(feature.levels, 3)}. Check their spelling, or fit again."
         )
 
-# %% ../../../nbs/trees/estimator/01_features.ipynb #6ba59b5b
+# %% ../../../nbs/trees/estimator/01_features.ipynb #816d5a65
 def as_table(X: Any) -> Any:
     """`X` as a pandas DataFrame if it has column names, and otherwise as an array with two axes."""
     if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "biuf":
@@ -167,10 +177,14 @@ def numbers_of(frame: pd.DataFrame) -> NDArray[Any]:
     return np.asarray(frame.to_numpy(np.result_type(*set(frame.dtypes.tolist()))))
 
 
-def stacked(columns: list[NDArray[Any]]) -> Floats:
-    return np.array(columns, np.float64).T
+def stacked(columns: Iterable[NDArray[Any]], n_rows: int, n_columns: int) -> Floats:
+    """A matrix of the `columns`. Each is let go before the next is made, so that its memory is used again."""
+    lines = np.empty((n_columns, n_rows))
+    for place, column in enumerate(columns):
+        lines[place] = column
+    return lines.T
 
-# %% ../../../nbs/trees/estimator/01_features.ipynb #6c53617e
+# %% ../../../nbs/trees/estimator/01_features.ipynb #a836c2ff
 @pickled_by_name
 @dataclass(frozen=True)
 class Features:
@@ -221,8 +235,20 @@ class Features:
     def common_kinds(self) -> set[str]:
         return {kind for kind in "biuf" if all(kind in kinds for kinds in self.plain_kinds)}
 
+    @cached_property
+    def row_shape(self) -> tuple[int] | None:
+        """That of an array's rows, if all its columns are used."""
+        return None if self.among else (len(self),)
+
     def matrix(self, X: Any, owner: str = "the model") -> NDArray[Any]:
         """Another table with these columns, as numbers. Named columns may come in any order, and among others."""
+        if (
+            type(X) is np.ndarray
+            and X.shape[1:] == self.row_shape
+            and X.dtype.kind in self.common_kinds
+            and len(X)
+        ):
+            return X
         if _is_plain_polars(self, X):  # Going by way of pandas would take longer.
             X = X.to_numpy()
         table = _aligned(self, as_table(X), owner)
@@ -230,23 +256,20 @@ class Features:
             return array
         frame = table if isinstance(table, pd.DataFrame) else pd.DataFrame(table, columns=self.names)
         pairs = zip(self.each, frame.items(), strict=True)
-        return stacked([_floats_of(feature, series) for feature, (_, series) in pairs])
+        return stacked((_floats_of(feature, series) for feature, (_, series) in pairs), len(frame), len(self))
 
-# %% ../../../nbs/trees/estimator/01_features.ipynb #78fc396e
+# %% ../../../nbs/trees/estimator/01_features.ipynb #ea95e3c0
 def _aligned(features: Features, table: Any, owner: str) -> Any:
     """The table with just the columns of `features`, in their order."""
     if isinstance(table, pd.DataFrame) and features.named:
         if (names := table.columns.tolist()) == features.names:
             return table
-        if not (
-            features.all_plain
-            and names == features.all_names
-            and (array := table.to_numpy()).dtype.kind in "if"
-        ):
+        if names != features.all_names:
             for name in features.names:
                 check_column(table.columns, name)
             return table[features.names]
-        table = array  # NumPy picks columns much faster than pandas.
+        if features.all_plain and (array := table.to_numpy()).dtype.kind in "if":
+            table = array  # NumPy picks columns much faster than pandas.
     if table.shape[1] != (width := len(features.all_names)):  # scikit-learn's checks expect these very words.
         raise ValueError(
             f"X has {table.shape[1]} features, but {owner} is expecting {width} features as input."
@@ -270,16 +293,26 @@ def _is_plain_polars(features: Features, X: Any) -> bool:
         return False
     return "f" in features.common_kinds and all(dtype.is_numeric() for dtype in X.dtypes)
 
-# %% ../../../nbs/trees/estimator/01_features.ipynb #83e89bf0
+# %% ../../../nbs/trees/estimator/01_features.ipynb #d666930c
+def _looked_up(feature: Feature, texts: Any) -> Floats | None:
+    """The floats of a pandas string array, unless it holds anything new."""
+    if texts.dtype.storage == "pyarrow" and len(feature.levels) <= len(texts):
+        import pyarrow.compute as pc
+
+        levels, floats = feature.arrow_levels
+        places = pc.call_function("index_in", [texts.__arrow_array__()], levels)
+        return None if places.null_count else floats.take(places.to_numpy())
+    codes, distinct = texts.factorize()
+    known = [feature.codes.get(level) for level in distinct.to_numpy(object).tolist()]
+    return None if None in known else np.array([*known, np.nan]).take(codes)
+
+# %% ../../../nbs/trees/estimator/01_features.ipynb #e7dbc6ac
 def _floats_of(feature: Feature, series: Any) -> NDArray[Any]:
-    if is_of_kind(series.dtype, feature.plain_kinds):
+    if is_of_kind(dtype := series.dtype, feature.plain_kinds):
         return np.asarray(series.values)
-    if feature.reading.stored == "text" and feature.is_nominal and isinstance(series.dtype, pd.StringDtype):
-        codes, distinct = series.array.factorize()
-        known = [feature.codes.get(level) for level in distinct.to_numpy(object).tolist()]
-        if None not in known:
-            return np.asarray(np.array([*known, np.nan]).take(codes))
-    return feature.floats(_reread(feature, series))
+    is_text = feature.reading.stored == "text" and feature.is_nominal and isinstance(dtype, pd.StringDtype)
+    floats = _looked_up(feature, series.array) if is_text else None
+    return feature.floats(_reread(feature, series)) if floats is None else floats
 
 
 def _reread(feature: Feature, series: Any) -> Column:

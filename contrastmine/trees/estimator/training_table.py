@@ -95,7 +95,7 @@ def _read_columns(table: Any, names: list[Hashable]) -> list[Column]:
     except TypeError as error:
         raise TypeError(f"{error} Each cell of this argument must be a string, a number or a date.") from None
 
-# %% ../../../nbs/trees/estimator/03_training_table.ipynb #ddfe5918
+# %% ../../../nbs/trees/estimator/03_training_table.ipynb #4ba9596e
 Read = tuple[list[Feature], NDArray[Any], list[str]]
 
 
@@ -130,7 +130,7 @@ def _read_any(table: Any, names: list[Hashable], screen: bool, screen_numbers: b
         if column.name not in aside
     ]
     features = list(map(Feature.of, kept))
-    matrix = stacked([feature.floats(column) for feature, column in zip(features, kept, strict=True)])
+    matrix = stacked(map(Feature.floats, features, kept), len(table), len(kept))
     return features, matrix, [note for column in kept for note in column.notes] + _aside_notes(aside)
 
 # %% ../../../nbs/trees/estimator/03_training_table.ipynb #b6a28428

@@ -5,14 +5,15 @@
 # %% auto #0
 __all__ = ['upgraded']
 
-# %% ../../../nbs/trees/estimator/04_upgrades.ipynb #27c3bf50
+# %% ../../../nbs/trees/estimator/04_upgrades.ipynb #238f9fc5
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...core.runtime.arrays import Floats, Longs
-from ..grower.nodes import ENTRY, Contents, Grove, Tree
+from ..grower.grove import Grove
+from ..grower.nodes import ENTRY, Contents, Tree
 
 # %% ../../../nbs/trees/estimator/04_upgrades.ipynb #1e851824
 def _as_entries(values: Floats) -> tuple[NDArray[Any], Longs]:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_BATCHED', 'begin_search', 'is_searching', 'search']
 
-# %% ../../../nbs/trees/grower/08_best_split.ipynb #50bae339
+# %% ../../../nbs/trees/grower/08_best_split.ipynb #c4a254ca
 from typing import Any
 
 import numpy as np
@@ -27,7 +27,8 @@ from contrastmine.trees.grower.fast_splits import (
 from .general_splits import Grouped, count_rows, group_listed, group_tallied
 from .level_splits import MOST_TRUSTED, beyond_chance, split_groups
 from .node_sums import purity_of
-from .workspace import BATCH, ENTROPY, LANE, Space, as_int, clear, random_below
+from .nodes import as_int
+from .workspace import BATCH, ENTROPY, LANE, Space, clear, random_below
 
 # %% ../../../nbs/trees/grower/08_best_split.ipynb #2a24494b
 @bare_inlined

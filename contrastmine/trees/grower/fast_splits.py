@@ -6,7 +6,7 @@
 __all__ = ['AHEAD', 'CACHED_ROWS', 'Cut', 'tally', 'codes_seen', 'scan_tallied_pair', 'scan_tallied', 'code_of',
            'scan_listed_pair', 'scan_listed']
 
-# %% ../../../nbs/trees/grower/05_fast_splits.ipynb #4b555d14
+# %% ../../../nbs/trees/grower/05_fast_splits.ipynb #b4b06fd5
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from ...core.runtime.arrays import Bytes, Floats, Places, Words
 from ...core.runtime.intrinsics import lowest_bit, prefetch, take_marks
 from ...core.runtime.jit import bare_inlined, pasted
 from .node_sums import cut_purity, pair_bits, pair_gain, x_log_x
+from .nodes import as_int
 from contrastmine.trees.grower.workspace import (
     BATCH,
     ENTROPY,
@@ -24,7 +25,6 @@ from contrastmine.trees.grower.workspace import (
     SQUARES,
     Records,
     Space,
-    as_int,
     clear,
 )
 

@@ -5,14 +5,14 @@
 # %% auto #0
 __all__ = ['write_entries', 'tree_of']
 
-# %% ../../../nbs/trees/grower/10_figures.ipynb #77bf90ad
+# %% ../../../nbs/trees/grower/10_figures.ipynb #e68eeaaf
 import numpy as np
 
 from ...core.runtime.arrays import Bytes, Floats, Indices, Ints, Places
 from ...core.runtime.jit import bare, bare_inlined, pasted
 from .node_sums import purity_of, sum_targets
-from .nodes import ENTRY, LEAF, Contents, Splits, Tree, copied
-from .workspace import ENTROPY, Records, Space, as_int, clear
+from .nodes import ENTRY, LEAF, Contents, Splits, Tree, as_int, copied
+from .workspace import ENTROPY, Records, Space, clear
 
 # %% ../../../nbs/trees/grower/10_figures.ipynb #2bf28d8b
 @bare_inlined

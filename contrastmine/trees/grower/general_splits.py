@@ -6,7 +6,7 @@
 __all__ = ['group_tallied', 'count_rows', 'group_listed', 'Grouped', 'grouped_of', 'add_sums', 'big_enough', 'best_prefix',
            'try_order', 'split_ordered', 'allow_cuts']
 
-# %% ../../../nbs/trees/grower/06_general_splits.ipynb #91eb55ca
+# %% ../../../nbs/trees/grower/06_general_splits.ipynb #0a364552
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,7 +17,8 @@ from ...core.runtime.jit import bare, bare_inlined, pasted
 from .binning import code_table
 from .fast_splits import code_of
 from .node_sums import cut_purity, purity_of, root_of
-from .workspace import BOUNDARIES, GROUP, MEAN, PLANE, Growth, Records, as_int, clear
+from .nodes import as_int
+from .workspace import BOUNDARIES, GROUP, MEAN, PLANE, Growth, Records, clear
 
 # %% ../../../nbs/trees/grower/06_general_splits.ipynb #94df67e1
 @bare_inlined

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_BRANCHES', 'CELLS_AT_A_TIME', 'Report', 'Grower']
 
-# %% ../../../nbs/trees/grower/00_growing.ipynb #6aff2443
+# %% ../../../nbs/trees/grower/00_growing.ipynb #08e3e3c0
 from collections.abc import Callable
 from typing import Any
 
@@ -18,13 +18,12 @@ from .best_split import begin_search, is_searching, search
 from .binning import CodedTable
 from .figures import tree_of
 from .node_sums import sum_up
-from .nodes import LEAF, NODE, ROUTE, Splits, Tree
+from .nodes import LEAF, NODE, ROUTE, Splits, Tree, as_int
 from .partition import add_leaf, divide_lists, split_node
 from contrastmine.trees.grower.workspace import (
     Growth,
     Records,
     Space,
-    as_int,
     new_space,
     plant,
     rows_by_class,

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_ENUMERATED', 'MOST_ORDERS', 'MOST_TRUSTED', 'split_groups', 'beyond_chance']
 
-# %% ../../../nbs/trees/grower/07_level_splits.ipynb #2ed37f74
+# %% ../../../nbs/trees/grower/07_level_splits.ipynb #66766451
 from typing import Any
 
 import numpy as np
@@ -23,7 +23,8 @@ from contrastmine.trees.grower.general_splits import (
     try_order,
 )
 from .node_sums import cut_purity, purity_of
-from .workspace import ALL, SQUARES, Records, as_int, clear
+from .nodes import as_int
+from .workspace import ALL, SQUARES, Records, clear
 
 # %% ../../../nbs/trees/grower/07_level_splits.ipynb #eea93322
 MOST_ENUMERATED = 10  # levels whose subsets are all tried

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['add_leaf', 'split_node', 'divide_lists']
 
-# %% ../../../nbs/trees/grower/09_partition.ipynb #e694acba
+# %% ../../../nbs/trees/grower/09_partition.ipynb #a32b6611
 from typing import Any
 
 import numpy as np
@@ -24,8 +24,9 @@ from contrastmine.trees.grower.nodes import (
     MISSING_BIT,
     SUBSET,
     Splits,
+    as_int,
 )
-from .workspace import Records, Space, as_int
+from .workspace import Records, Space
 
 # %% ../../../nbs/trees/grower/09_partition.ipynb #4dad5610
 @bare

@@ -4,13 +4,12 @@
 
 # %% auto #0
 __all__ = ['SQUARES', 'ENTROPY', 'ERROR', 'CRITERIA', 'ALL', 'BOUNDARIES', 'MEAN', 'THRESHOLDS', 'Records', 'STATE', 'SAMPLE',
-           'SPAN', 'GROUP', 'BATCH', 'LANE', 'PLANE', 'as_int', 'Growth', 'Space', 'new_space', 'with_wide_sums',
-           'clear', 'random_below', 'rows_by_class', 'plant']
+           'SPAN', 'GROUP', 'BATCH', 'LANE', 'PLANE', 'Growth', 'Space', 'new_space', 'with_wide_sums', 'clear',
+           'random_below', 'rows_by_class', 'plant']
 
-# %% ../../../nbs/trees/grower/03_workspace.ipynb #c58dd752
-from collections.abc import Callable
+# %% ../../../nbs/trees/grower/03_workspace.ipynb #786d6c6b
 from dataclasses import dataclass
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +17,7 @@ from numpy.typing import NDArray
 from ...core.runtime.arrays import Floats, Places, Words
 from ...core.runtime.jit import bare, bare_inlined
 from .binning import CodedTable
+from .nodes import as_int
 
 # %% ../../../nbs/trees/grower/03_workspace.ipynb #c17c926f
 @dataclass(frozen=True)
@@ -162,10 +162,7 @@ def with_wide_sums(space: Space) -> Space:
     size = len(space.groups) * len(space.totals)
     return space if len(space.sums) == size else space._replace(sums=np.empty(size))
 
-# %% ../../../nbs/trees/grower/03_workspace.ipynb #fcdf66d2
-as_int = cast(Callable[[Any], int], np.int64)
-
-
+# %% ../../../nbs/trees/grower/03_workspace.ipynb #3019a87f
 @bare_inlined
 def clear(sums: Floats) -> None:
     for slot in range(len(sums)):
