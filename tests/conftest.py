@@ -4,9 +4,12 @@ import numpy as np
 import pytest
 
 import contrastmine as cm
+from contrastmine.core.runtime import cpython
 from contrastmine.core.runtime.jit import head_start
 
-head_start.end()  # The oracles check the machine code, however small their tables.
+# The oracles check the machine code, however small their tables.
+head_start.end()
+cpython.FEW_OBJECTS = 0
 
 
 @pytest.fixture(autouse=True)

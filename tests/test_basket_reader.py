@@ -4,6 +4,7 @@ import sys
 import weakref
 from itertools import groupby
 
+import numba
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -140,13 +141,28 @@ def test_a_table_of_several_slabs(by_row):
 @pytest.mark.parametrize("seed", range(6))
 def test_the_fast_numbering_of_text_agrees_with_a_dictionary(seed):
     rng = np.random.default_rng(seed)
-    letters = ["a", "b", "\x01", "é", "우", "\x7f"][: 2 + seed]
-    vocabulary = ["".join(rng.choice(letters, rng.integers(0, 26))) for _ in range(300)]
+    letters = ["a", "b", "\x01", "é", "우", "\x7f", "\0"][: 2 + seed]
+    vocabulary = [
+        "".join(letters[at] for at in rng.integers(len(letters), size=rng.integers(26))) for _ in range(300)
+    ]
     vocabulary += [word[:length] for word in vocabulary[:30] for length in range(len(word))]
-    baskets = [rng.choice(vocabulary, rng.integers(0, 9)).tolist() for _ in range(600)]
+    baskets = [
+        [vocabulary[at] for at in rng.integers(len(vocabulary), size=rng.integers(9))] for _ in range(600)
+    ]
+    baskets += baskets[:50] + [
+        ["".join(list(word)) for word in basket] for basket in baskets
+    ]  # Equal copies.
     items, codes, _ = words.number_quickly(baskets)
     expected_items, expected_codes, _ = words.number_objects(baskets)
     assert items == expected_items and (codes == expected_codes).all()
+
+
+def test_long_texts_that_share_a_key_are_kept_apart(monkeypatch):
+    monkeypatch.setattr(words, "_SCRAMBLE", np.uint64(0))  # Then a key is only the last whole word.
+    monkeypatch.setattr(words, "_number_items", numba.njit(words._number_items.py_func))
+    texts = ["one word the same", "two word the same", "two word the samE", "two word the sam", " the sam"]
+    items, codes, _ = words.number_quickly([texts, [each[:3] + each[3:] for each in texts]])
+    assert items == texts and codes.tolist() == [0, 1, 2, 3, 4] * 2
 
 
 def test_the_table_of_words_grows():

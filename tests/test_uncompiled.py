@@ -12,7 +12,7 @@ import saved_things
 from test_pickles import assert_same_answers
 
 import contrastmine as cm
-from contrastmine.core.runtime import cpython, intrinsics
+from contrastmine.core.runtime import cpython, intrinsics, item_codes
 from contrastmine.core.runtime.jit import kernel
 from contrastmine.core.runtime.uncompiled import run_uncompiled
 
@@ -159,6 +159,7 @@ def test_without_the_interpreter_lock_objects_are_made_in_plain_python(monkeypat
 
     expected = results()
     monkeypatch.setattr(cpython, "HAS_KERNELS", False)
-    for name in ("_copy_items", "_add_items", "_make_tuples", "_decode"):
+    monkeypatch.delattr(item_codes, "_number_items")
+    for name in ("_make_tuples", "_decode"):
         monkeypatch.delattr(cpython, name)
     assert results() == expected

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['phrases', 'phrase_column']
 
-# %% ../../../nbs/core/rules/05_rule_text.ipynb #76fa0569
+# %% ../../../nbs/core/rules/05_rule_text.ipynb #ba39fb3f
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,7 +14,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ..runtime.arrays import Bytes, Ints, Longs, Objects
-from ..runtime.cpython import decoded
+from ..runtime.cpython import decoded, is_plain
 from ..runtime.jit import bare
 from ..runtime.ragged import running_total
 
@@ -53,9 +53,12 @@ def _spelled(words: list[bytes], picks: NDArray[Any]) -> tuple[Longs, Bytes]:
     _copy_words(letters, starts, picks.ravel(), out)
     return ends, out[: ends[-1]]
 
-# %% ../../../nbs/core/rules/05_rule_text.ipynb #eeaa09ee
+# %% ../../../nbs/core/rules/05_rule_text.ipynb #94298490
 def phrases(words: Sequence[str], picks: NDArray[Any]) -> Objects:
     """For each row of `picks`, those `words` end to end."""
+    if is_plain(len(picks)):
+        rows = ("".join([words[pick] for pick in row if pick >= 0]) for row in picks.tolist())
+        return np.fromiter(rows, object, len(picks))
     return decoded(*_spelled([word.encode(errors="surrogatepass") for word in words], picks))
 
 # %% ../../../nbs/core/rules/05_rule_text.ipynb #440ff6e8

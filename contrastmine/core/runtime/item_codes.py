@@ -5,18 +5,18 @@
 # %% auto #0
 __all__ = ['Numbered', 'number_objects', 'number_quickly']
 
-# %% ../../../nbs/core/runtime/10_item_codes.ipynb #31629ad8
+# %% ../../../nbs/core/runtime/10_item_codes.ipynb #58eedfa9
 from collections import defaultdict
+from functools import partial
 from itertools import chain, count
 from typing import Any
 
+import numba
 import numpy as np
-import pandas as pd
 
-from .arrays import Bytes, Ints, Longs, Words
-from .cpython import item_bytes
-from .intrinsics import lowest_bit
-from .jit import bare, bare_inlined
+from .arrays import Indices, Ints, Longs, Words
+from .cpython import ADDRESS, NUMBER, c_function, clear_error, is_plain, release
+from .jit import locked
 
 # %% ../../../nbs/core/runtime/10_item_codes.ipynb #35a07b86
 # The distinct items, a code for each occurrence, and each basket's length.
@@ -38,100 +38,148 @@ def number_objects(baskets: list[Any]) -> Numbered:
             ) from None
     return list(code_of), np.concatenate(codes), np.fromiter(map(len, baskets), np.int64, len(baskets))
 
-# %% ../../../nbs/core/runtime/10_item_codes.ipynb #6be18ebe
-def _number_integers(baskets: list[Any]) -> Numbered | None:
-    if (copied := item_bytes(baskets, texts=False)) is None:
-        return None
-    codes, items = pd.factorize(copied[1].view("<i8"), size_hint=1024)
-    return items.tolist(), codes.astype(np.int32), copied[0]
+# %% ../../../nbs/core/runtime/10_item_codes.ipynb #05c89472
+_type_of = c_function("PyObject_Type", ADDRESS, ADDRESS)
+_error = c_function("PyErr_Occurred", ADDRESS)
+_list_size = c_function("PyList_Size", NUMBER, ADDRESS)
+_list_item = c_function("PyList_GetItem", ADDRESS, ADDRESS, NUMBER)
+_append = c_function("PyList_Append", numba.intc, ADDRESS, ADDRESS)
+_tuple_size = c_function("PyTuple_Size", NUMBER, ADDRESS)
+_tuple_item = c_function("PyTuple_GetItem", ADDRESS, ADDRESS, NUMBER)
+_as_utf8 = c_function("PyUnicode_AsUTF8AndSize", numba.types.CPointer(numba.uint64), ADDRESS, ADDRESS)
+_as_integer = c_function("PyLong_AsSsize_t", NUMBER, ADDRESS)
 
-# %% ../../../nbs/core/runtime/10_item_codes.ipynb #2c87a4fb
+# %% ../../../nbs/core/runtime/10_item_codes.ipynb #cf98600d
 _SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
-_LONG = np.uint64(1 << 63)  # No short key has this bit.
-_LOW_BITS, _HIGH_BITS = np.uint64(0x0101010101010101), np.uint64(0x8080808080808080)
+_LONG = np.uint64(1 << 63)  # No short text's key has this bit.
+_ADDRESS_BITS = 14
+_DONE, _CODES_FULL, _TABLE_FULL, _OTHER = range(4)
 
 
-@bare_inlined
-def _chunk(text: Bytes, start: int) -> tuple[np.uint64, int]:
-    """Up to eight bytes of a word as one number, and how many they are."""
-    value = np.uint64(0)
-    for byte in range(8):
-        value |= np.uint64(text[np.uint64(start) + np.uint64(byte)]) << np.uint64(8 * byte)
-    zeros = (value - _LOW_BITS) & ~value & _HIGH_BITS  # Its lowest bit lies in the first byte that is zero.
-    return value & (zeros ^ (zeros - np.uint64(1))), lowest_bit(zeros) >> 3
+@locked
+def _number_items(
+    baskets: int,
+    kinds: tuple[int, int],
+    texts: bool,
+    at: int,
+    used: int,
+    lengths: Longs,
+    codes: Ints,
+    items: int,
+    shift: int,
+    slots: Ints,
+    by_address: Ints,
+    keys: Words,
+    firsts: Indices,
+    starts: Longs,
+    spelled: Words,
+) -> tuple[int, int, int]:
+    """Number some baskets from `at` on in `codes[used:]`. Returns how that ended, the next basket and the codes used.
 
+    New items are added to the list `items`. The tables count them from 1, and `keys[0]` is room for a text's size.
+    A long text's last bytes and then its whole words are in `spelled[starts[code] : starts[code + 1]]`.
+    """
+    work, patience = 0, texts << _ADDRESS_BITS
+    if _list_size(baskets) != len(lengths):
+        return _OTHER, at, used
+    while at < len(lengths) and work < 2**22:
+        basket = _list_item(baskets, at)
+        kind = _type_of(basket)
+        release(kind)
+        if kind != kinds[0] and kind != kinds[1]:
+            return _OTHER, at, used
+        length = _list_size(basket) if kind == kinds[0] else _tuple_size(basket)
+        if used + length > len(codes):
+            return _CODES_FULL, at, used
+        for position in range(length):
+            item = _list_item(basket, position) if kind == kinds[0] else _tuple_item(basket, position)
+            home = np.uint64(item) * _SCRAMBLE >> 64 - _ADDRESS_BITS
+            code, words, known = 0, 0, False
+            if patience:
+                code = by_address[home]
+                known = firsts[np.uint32(code)] == item
+                patience += 2 * known - 1
+            if not known:
+                if texts:
+                    keys[0] = _LONG
+                    letters, size = _as_utf8(item, keys.ctypes.data), keys[0]
+                    if size >= _LONG:
+                        clear_error()
+                        return _OTHER, at, used
+                    words = np.int64(size) >> 3  # type: ignore[assignment]
+                    key = tail = letters[words] & np.uint64((1 << 8 * (np.int64(size) & 7)) - 1) | size << 56
+                    for word in range(words):
+                        key = (key ^ key >> 29) * _SCRAMBLE + letters[word] | _LONG
+                else:
+                    number = _as_integer(item)
+                    if number == -1 and _error():
+                        clear_error()
+                        return _OTHER, at, used
+                    key = tail = np.uint64(number)
+                slot = (key ^ key >> 32) * _SCRAMBLE >> shift
+                while True:
+                    code = slots[slot]
+                    same = code == 0 or keys[np.uint32(code)] == key
+                    if same and code and words:
+                        start = starts[np.uint32(code)]
+                        same = start + words + 1 == starts[np.uint32(code + 1)] and spelled[start] == tail
+                        for word in range(words * same):
+                            if spelled[np.uint64(start + 1 + word)] != letters[word]:
+                                same = False
+                                break
+                    if same:
+                        break
+                    slot = np.uint64(slot + 1 & len(slots) - 1)
+                if not code:
+                    code = _list_size(items) + 1
+                    start = starts[code]
+                    if code == len(keys) or start + words >= len(spelled):
+                        return _TABLE_FULL, at, used
+                    if _append(items, item):
+                        clear_error()
+                        return _OTHER, at, used
+                    slots[slot], keys[code], firsts[code] = code, key, item
+                    spelled[start], starts[code + 1] = tail, start + words + 1
+                    for word in range(words):
+                        spelled[start + 1 + word] = letters[word]
+                    # Where two addresses collide, the earlier item is likely to be the commoner.
+                    by_address[home] += code * (by_address[home] == 0)
+            codes[np.uint64(used + position)], work = code - 1, work + words + 1
+        lengths[at], at, used = length, at + 1, used + length
+    return _DONE, at, used
 
-@bare_inlined
-def _key(text: Bytes, start: int) -> tuple[np.uint64, int]:
-    """The key and the length of the word at `start`."""
-    key, length = _chunk(text, start)
-    taken = length
-    while taken == 8:
-        value, taken = _chunk(text, start + length)
-        key = ((key ^ key >> np.uint64(29)) * _SCRAMBLE + value) | _LONG
-        length += taken
-    return key, length
-
-# %% ../../../nbs/core/runtime/10_item_codes.ipynb #396441c6
-def _empty_table(bits: int) -> tuple[Ints, Words, Longs]:
-    """The slots, each with a code plus one, and for each code its key and where it is spelled."""
-    return (
-        np.zeros(1 << bits, np.int32),
-        np.empty(1 << bits - 2, np.uint64),
-        np.empty(1 << bits - 2, np.int64),
+# %% ../../../nbs/core/runtime/10_item_codes.ipynb #1d3c7fcb
+def _numbered(baskets: list[Any], kind: type, bits: int) -> Numbered | None:
+    """Number items of this `kind`, with a table of `2**bits` slots or more."""
+    lengths, codes, items = (
+        np.empty(len(baskets), np.int64),
+        np.empty(16 * len(baskets), np.int32),
+        list[Any](),
     )
-
-
-@bare
-def _number_words(
-    text: Bytes, bits: int, table: tuple[Ints, Words, Longs], codes: Ints, spelled: Bytes
-) -> tuple[int, int]:
-    """Fill `codes`, and copy each new word to `spelled`. Returns the bytes read and written; -1 if the table fills."""
-    slots, keys, places = table
-    distinct = read = written = 0
-    for word in range(len(codes)):
-        key, length = _key(text, read)
-        slot = (key ^ key >> np.uint64(32)) * _SCRAMBLE >> np.uint64(64 - bits)
-        while True:
-            code = slots[slot] - 1
-            if code < 0:
-                break
-            same, offset = keys[np.uint64(code)] == key, 0
-            while same and length >= 8 and offset <= length:
-                same = _chunk(text, read + offset)[0] == _chunk(spelled, places[code] + offset)[0]
-                offset += 8
-            if same:
-                break
-            slot = (slot + np.uint64(1)) & np.uint64(len(slots) - 1)
-        if code < 0:
-            if distinct == len(keys):
-                return -1, -1
-            code, distinct = distinct, distinct + 1
-            slots[slot], keys[code], places[code] = distinct, key, written
-            for byte in range(length + 1):
-                spelled[written + byte] = text[read + byte]
-            written += length + 1
-        codes[word] = code
-        read += length + 1
-    return read, written
-
-# %% ../../../nbs/core/runtime/10_item_codes.ipynb #0e13ebe7
-def _number_texts(baskets: list[Any]) -> Numbered | None:
-    if (copied := item_bytes(baskets, texts=True, spare=8)) is None:
-        return None
-    lengths, text = copied
-    codes, spelled = np.empty(lengths.sum(), np.int32), np.empty(len(text), np.uint8)
-    bits, read = min(17, len(codes).bit_length() + 2), -1
-    while read < 0:
-        read, written = _number_words(text, bits, _empty_table(bits), codes, spelled)
-        bits += 3
-    if read + 8 != len(text):  # An item holds a zero byte.
-        return None
-    return spelled[:written].tobytes().decode().split("\0")[:-1], codes, lengths
+    number, most = partial(_number_items, id(baskets), (id(list), id(tuple)), kind is str), 1 << bits - 2
+    slots, by_address = np.zeros(1 << bits, np.int32), np.zeros(1 << _ADDRESS_BITS, np.int32)
+    keys, firsts, starts = np.empty(most, np.uint64), np.zeros(most, np.intp), np.zeros(most + 1, np.int64)
+    table = id(items), 64 - bits, slots, by_address, keys, firsts, starts, np.empty(8 * most, np.uint64)
+    at = used = 0
+    while at < len(lengths):
+        ending, at, used = number(at, used, lengths, codes, *table)
+        if ending == _OTHER:
+            return None
+        if ending == _TABLE_FULL:
+            return _numbered(baskets, kind, bits + 3)
+        if ending == _CODES_FULL:
+            larger = np.empty(4 * len(codes), np.int32)  # Memory that is not written to is not taken.
+            larger[:used] = codes[:used]
+            codes = larger
+    # Copies are of the plain type, and lie together in memory, which speeds up every later pass over them.
+    copies = "\0".join(items).split("\0") if kind is str else keys[1 : len(items) + 1].view(np.int64).tolist()
+    return (copies if len(copies) == len(items) else list(map(str.__str__, items))), codes[:used], lengths
 
 
 def number_quickly(baskets: list[Any]) -> Numbered | None:
-    """What `number_objects` gives, for lists or tuples of text or of whole numbers. None for anything else."""
+    """What `number_objects` gives, for many lists or tuples of text or of whole numbers. None for anything else."""
+    if type(baskets) is not list or is_plain(len(baskets)):
+        return None
     first: Any = next((basket for basket in baskets if type(basket) not in (list, tuple) or basket), None)
     whole = type(first) in (list, tuple) and type(first[0]) is int
-    return _number_integers(baskets) if whole else _number_texts(baskets)
+    return _numbered(baskets, int if whole else str, min(17, len(baskets).bit_length() + 4))

@@ -155,7 +155,7 @@ class _Dispatcher(CPUDispatcher):
         """What other kernels call: a copy without the code that unpacks Python's objects, which is often the longer."""
         return numba.typeof(self._callee)
 
-# %% ../../../nbs/core/runtime/00_jit.ipynb #b77f8166
+# %% ../../../nbs/core/runtime/00_jit.ipynb #1b51ecca
 def _never_compiled(function: Any) -> Any:
     @wraps(function)
     def run(*arguments: Any) -> Any:
@@ -183,8 +183,8 @@ def kernel(function: Function) -> Function:
 
 
 def locked(function: Function) -> Function:
-    """A kernel that keeps the interpreter lock, because it handles Python objects."""
-    return _compiled(function, nogil=False)
+    """A bare kernel that keeps the interpreter lock, because it handles Python objects."""
+    return _compiled(function, nogil=False, _nrt=False)
 
 
 def inlined(function: Function) -> Function:

@@ -36,7 +36,7 @@ def _turn(starts: Longs, values: Ints, new_starts: Longs, new_values: Ints, seen
                 new_starts[value] -= 1
                 new_values[np.uint64(new_starts[value])] = row
 
-# %% ../../../nbs/core/runtime/06_ragged.ipynb #5ae3ac48
+# %% ../../../nbs/core/runtime/06_ragged.ipynb #316828d0
 def running_total(lengths: Any) -> Longs:
     """Where lists of these `lengths` start when laid end to end, and where the last one ends."""
     starts = np.zeros(len(lengths) + 1, np.int64)
@@ -47,11 +47,11 @@ def running_total(lengths: Any) -> Longs:
 @bare
 def _take(starts: Longs, values: Ints, rows: Longs, taken: Ints) -> None:
     filled = 0
-    for row in rows:
-        source, target = values[starts[row] : starts[row + 1]], taken[filled:]
-        for at in range(len(source)):
-            target[at] = source[at]
-        filled += len(source)
+    for place in range(len(rows)):
+        start, stop = starts[rows[place]], starts[rows[place] + 1]
+        for at in range(stop - start):
+            taken[np.uint64(filled + at)] = values[np.uint64(start + at)]
+        filled += stop - start
 
 # %% ../../../nbs/core/runtime/06_ragged.ipynb #13a1c2af
 @dataclass(frozen=True, eq=False)

@@ -5,9 +5,11 @@
 # %% auto #0
 __all__ = ['count_sets']
 
-# %% ../../../nbs/mining/baskets/08_bit_counts.ipynb #2a1861d3
+# %% ../../../nbs/mining/baskets/08_bit_counts.ipynb #e359af1a
 from itertools import product
 from threading import Lock
+from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,21 +38,24 @@ def _fill_tile(holders: Ints, ranges: Longs, first: int, stop: int, table: Words
             at += 1
         ranges[slot, 0], filled[slot] = at, at - start
 
-# %% ../../../nbs/mining/baskets/08_bit_counts.ipynb #5c000c8f
+# %% ../../../nbs/mining/baskets/08_bit_counts.ipynb #0e14e374
 @bare_inlined
-def _drop_zeros(source: Words, places: Places, size: int, target: Words, live: Places) -> int:
-    """Copy the words of `source[:size]` that are not zero to `target`, and their `places` to `live`."""
+def _drop_zeros(covers: Words, live: Places, source: int, places: int, size: int, target: int) -> int:
+    """Copy the words of `covers[source, :size]` that are not zero to row `target`, and their `live[places]` too."""
     lives = 0
     for word in range(size):
-        target[np.uint64(lives)], live[np.uint64(lives)] = source[word], places[word]
-        lives += source[word] != 0
+        bits = covers[np.uint64(source), word]
+        covers[np.uint64(target), np.uint64(lives)] = bits
+        live[np.uint64(target), np.uint64(lives)] = live[np.uint64(places), word]
+        lives += bits != 0
     return lives
 
 
-def _stack(depth: int, words: int) -> tuple[Words, Places, Places, Ints]:
-    """Room for covers (one for each start of a prefix, and a spare), their live words, all words, and the prefix."""
-    covers, live = aligned_words(depth + 1, words), np.empty((depth + 1, words), np.uint32)
-    return covers, live, np.arange(words, dtype=np.uint32), np.empty(depth, np.int32)
+def _stack(depth: int, words: int) -> tuple[Words, Places, Ints]:
+    """Room for covers, their live words, and the prefix. Row 0 is the empty set's cover, and the last is a spare."""
+    covers, live = aligned_words(depth + 2, words), np.empty((depth + 2, words), np.uint32)
+    covers[0], live[0] = 2**64 - 1, np.arange(words)
+    return covers, live, np.empty(depth, np.int32)
 
 
 @bare
@@ -59,41 +64,45 @@ def _count_tile(
     filled: Longs,
     slots: Ints,
     sets: tuple[Ints, Ints, Ints],
-    stack: tuple[Words, Places, Places, Ints],
+    stack: tuple[Words, Places, Ints],
     counts: Longs,
 ) -> None:
-    (prefixes, rows, items), (covers, live, every, path) = sets, stack
+    (prefixes, rows, items), (covers, live, path) = sets, stack
     depth, words = len(prefixes), table.shape[1]
-    cover_address, table_address = np.int64(covers[depth - 1].ctypes.data), np.int64(table.ctypes.data)
-    row, rare, lives, top, places, left = -1, False, 0, 0, 0, 0
+    cover_address, table_address = (
+        np.int64(covers.ctypes.data) + 8 * words * depth,
+        np.int64(table.ctypes.data),
+    )
+    row = -1
+    zero: Any = np.int64(0)  # For a literal, `_drop_zeros` would be compiled again.
+    rare = lives = top = places = left = zero
     for candidate in range(len(items)):
         if rows[candidate] != row:
             shared, row = row >= 0, rows[candidate]
             for level in range(depth):
-                shared = shared and path[level] == prefixes[level, np.uint32(row)]
+                item = prefixes[level, np.uint32(row)]
+                shared &= path[level] == item
                 if shared:
                     continue
-                path[level] = prefixes[level, np.uint32(row)]
-                slot, above = np.uint32(slots[path[level]]), np.uint64(level - 1)
-                if level == 0:
-                    rare, lives = 8 * filled[slot] < words, words
-                    if rare:
-                        lives = _drop_zeros(table[slot], every, words, covers[0], live[0])
-                    for word in range(0 if rare else words):
-                        covers[0, word] = table[slot, word]
-                elif rare:
+                path[level], slot = item, np.uint32(slots[np.uint32(item)])
+                if level and rare:
                     for word in range(lives):
-                        covers[level, word] = covers[above, word] & table[slot, live[0, word]]
-                else:
-                    for word in range(words):
-                        covers[level, word] = covers[above, word] & table[slot, word]
-            top, places, left = depth - 1, 0, lives
+                        covers[level + 1, word] = covers[level, word] & table[slot, live[1, word]]
+                    continue
+                for word in range(words):
+                    covers[level + 1, word] = covers[level, word] & table[slot, word]
+                if level == 0:
+                    rare = np.int64(8 * filled[slot] < words)
+                    lives = _drop_zeros(covers, live, level + 1, level, words, level + 1) if rare else words
+            top, places, left = (
+                depth,
+                rare,
+                lives,
+            )  # `live[0]` lists all words, and `live[1]` the rare item's.
             if depth > 1 and candidate + 32 < len(rows) and rows[candidate + 32] == row:
-                fewer = _drop_zeros(
-                    covers[top], live[0] if rare else every, lives, covers[depth], live[depth]
-                )
+                fewer = _drop_zeros(covers, live, depth, rare, lives, depth + 1)
                 if 8 * fewer < words:
-                    top, places, left = depth, depth, fewer
+                    top, places, left = depth + 1, depth + 1, fewer
         slot, count = np.uint32(slots[np.uint32(items[candidate])]), 0
         if left < words:
             for word in range(left):
@@ -102,11 +111,22 @@ def _count_tile(
             count = shared_bits(cover_address, table_address + 8 * words * slot, words // VECTOR_WORDS)
         counts[candidate] += count
 
-# %% ../../../nbs/mining/baskets/08_bit_counts.ipynb #660a14e7
+# %% ../../../nbs/mining/baskets/08_bit_counts.ipynb #3c12d9f9
 @bare
 def _mark(items: Ints, used: NDArray[np.bool_]) -> None:
     for item in items:
         used[np.uint32(item)] = True
+
+
+def _empty_tile(items: int, baskets: int) -> tuple[Words, Longs]:
+    """Room for each item's row, as long as the `baskets` need or the cache allows, and for its number of bits."""
+    vectors = (baskets - 1) // (64 * VECTOR_WORDS) + 1
+    words = min(256 if items < 8192 else 64, vectors * VECTOR_WORDS)
+    return aligned_words(items, words), np.empty(items, np.int64)
+
+
+def _ranges(holders: Lists, items: NDArray[np.intp]) -> Longs:
+    return holders.starts.take(items[:, None] + (0, 1))
 
 
 def _count_span(holders: Lists, first: int, stop: int, sets: tuple[Ints, Ints, Ints], counts: Longs) -> None:
@@ -114,24 +134,50 @@ def _count_span(holders: Lists, first: int, stop: int, sets: tuple[Ints, Ints, I
     (prefixes, rows, items), used = sets, np.zeros(len(holders), bool)
     for some in (items, *prefixes[:, rows[0] : rows[-1] + 1]):
         _mark(some, used)
-    slots, ranges = used.cumsum(dtype=np.int32) - 1, holders.starts.take(used.nonzero()[0][:, None] + (0, 1))
-    vectors = (stop - first - 1) // (64 * VECTOR_WORDS) + 1
-    words = min(256 if len(ranges) < 8192 else 64, vectors * VECTOR_WORDS)
-    table, filled, stack = (
-        aligned_words(len(ranges), words),
-        np.empty(len(ranges), np.int64),
-        _stack(len(prefixes), words),
-    )
-    for tile in range(first, stop, 64 * words):
-        _fill_tile(holders.values, ranges, tile, min(tile + 64 * words, stop), table, filled)
+    slots, ranges = used.cumsum(dtype=np.int32) - 1, _ranges(holders, used.nonzero()[0])
+    table, filled = _empty_tile(len(ranges), stop - first)
+    stack, length = _stack(len(prefixes), table.shape[1]), 64 * table.shape[1]
+    for tile in range(first, stop, length):
+        _fill_tile(holders.values, ranges, tile, min(tile + length, stop), table, filled)
         _count_tile(table, filled, slots, sets, stack, counts)
 
-# %% ../../../nbs/mining/baskets/08_bit_counts.ipynb #385743a4
+# %% ../../../nbs/mining/baskets/08_bit_counts.ipynb #2ae64cc2
+_KEPT_BITS, _WORDS_PER_PIECE = 2**25, 2**20
+_kept: WeakKeyDictionary[Baskets, list[tuple[Words, Longs]]] = WeakKeyDictionary()
+
+
+def _all_tiles(baskets: Baskets) -> list[tuple[Words, Longs]]:
+    holders, tiles, first = baskets.holders, [], 0
+    ranges = _ranges(holders, np.arange(len(holders)))
+    while first < baskets.size:
+        tiles.append(tile := _empty_tile(len(holders), baskets.size - first))
+        _fill_tile(holders.values, ranges, first, first := first + 64 * tile[0].shape[1], *tile)
+    return tiles
+
+
+def _count_kept(baskets: Baskets, prefixes: Ints, rows: Ints, items: Ints, n_jobs: int | None) -> Longs:
+    if (tiles := _kept.get(baskets)) is None:
+        tiles = _kept[baskets] = _all_tiles(baskets)
+    counts, slots = np.zeros(len(items), np.int64), np.arange(len(baskets.holders), dtype=np.int32)
+    step = max(_WORDS_PER_PIECE // (baskets.size // 64 + 64), len(items) // (4 * thread_count(n_jobs))) + 1
+
+    def count(start: int) -> None:
+        some = slice(start, start + step)
+        sets = prefixes, rows[some], items[some]
+        for table, filled in tiles:
+            _count_tile(table, filled, slots, sets, _stack(len(prefixes), table.shape[1]), counts[some])
+
+    in_threads(count, range(0, len(items), step), n_jobs)
+    return counts
+
+# %% ../../../nbs/mining/baskets/08_bit_counts.ipynb #559e1c5d
 _WORDS_PER_THREAD, _WORDS_PER_CALL, _SETS_PER_THREAD = 2**21, 2**29, 2**13
 
 
 def count_sets(baskets: Baskets, prefixes: Ints, rows: Ints, items: Ints, n_jobs: int | None) -> Longs:
     """The count of each set made of the column `prefixes[:, rows[i]]` and `items[i]`. `rows` must not fall."""
+    if len(baskets.holders) * (baskets.size + 64 * VECTOR_WORDS) <= _KEPT_BITS:
+        return _count_kept(baskets, prefixes, rows, items, n_jobs)
     threads = thread_count(n_jobs)
     pieces = min(threads, max(1, len(items) // max(_SETS_PER_THREAD, len(baskets.holders.values) // 16)))
     step = -(-len(items) // pieces)

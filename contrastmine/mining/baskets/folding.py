@@ -40,7 +40,7 @@ def _first_after(keys: Longs, filed: Ints, key: int, rule: int) -> int:
         low, high = (middle + 1, high) if early else (low, middle)
     return low
 
-# %% ../../../nbs/mining/baskets/14_folding.ipynb #c798d3e9
+# %% ../../../nbs/mining/baskets/14_folding.ipynb #8385053a
 @bare
 def _suspects(
     sets: Ints,
@@ -59,11 +59,11 @@ def _suspects(
     written = work = 0
     while rule < len(under) and written + len(under) <= len(pairs) and work < 50_000_000:
         own = antecedents[rule]
-        near = companions[starts[own] : starts[own + 1] if under[rule] < 0 else 0]
-        for item in near:
-            marks[item] = rule
-        for item in near:
-            key = drawers[rule] + item
+        near = range(starts[own], starts[own + 1] if under[rule] < 0 else 0)
+        for place in near:
+            marks[companions[place]] = rule
+        for place in near:
+            key = drawers[rule] + companions[place]
             at = _first_after(keys, filed, key, rule)
             while at < len(keys) and keys[at] == key:
                 other, at, work = filed[at], at + 1, work + 1
@@ -72,8 +72,10 @@ def _suspects(
                     suspect = suspect and marks[sets[level, theirs]] == rule
                 for level in range(len(sets) * suspect):
                     among = False
-                    for place in range(starts[theirs], starts[theirs + 1]):
-                        among |= companions[place] == sets[level, own]
+                    for spot in range(starts[theirs], starts[theirs + 1]):
+                        if companions[np.uint64(spot)] == sets[level, own]:
+                            among = True
+                            break
                     suspect, work = suspect and among, work + 8
                 if suspect:
                     pairs[written, 0], pairs[written, 1] = rule, other

@@ -5,63 +5,85 @@
 # %% auto #0
 __all__ = ['itemset_table', 'closed_table']
 
-# %% ../../../nbs/mining/baskets/11_itemset_table.ipynb #987d8d7c
-from collections.abc import Iterator
-from itertools import pairwise
+# %% ../../../nbs/mining/baskets/11_itemset_table.ipynb #a5e8f701
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from ...core.runtime.arrays import Ints, Longs, Objects
-from ...core.runtime.cpython import TupleMaker, tuples_of
+from ...core.runtime.arrays import Indices, Ints, Longs, Objects
+from ...core.runtime.cpython import tuples_of
+from ...core.runtime.jit import bare
+from ...core.runtime.threads import in_threads
 from .closed import from_generators, listed_sets
 from .counting import BasketCounter
-from .levels import Itemsets, children
+from .levels import Itemsets, Level
 
-# %% ../../../nbs/mining/baskets/11_itemset_table.ipynb #a59b1ee7
-def _heads(found: Itemsets) -> Iterator[tuple[Ints, Ints]]:
-    """For each level, where each set lies without its alphabetically last item, and that item's place."""
-    heads, tops = np.zeros(1, np.int32), np.full(1, -1, np.int32)
-    for below, level in pairwise(found.levels):
-        places, earlier = found.places.take(level.sets[-1]), tops.take(level.parents)
-        inner = np.flatnonzero(earlier > places)
-        inherited, heads, tops = heads, level.parents.copy(), np.maximum(places, earlier)
-        if len(inner):
-            heads[inner] = children(
-                below, inherited.take(level.parents.take(inner)), level.sets[-1].take(inner)
-            )
-        yield heads, tops
+# %% ../../../nbs/mining/baskets/11_itemset_table.ipynb #62877e26
+@bare
+def _sort_sets(
+    shorter: Ints, rows: Ints, parents: Ints, last: Ints, places: Ints, order: Indices, out: Ints, moved: Ints
+) -> None:
+    """Write the sorted `places` of the sets at `order` to `out`, and each set's row there to `moved`.
+
+    `shorter` and `rows` are the same of the level below.
+    """
+    for row in range(len(order)):
+        at = np.uint64(order[row])
+        source, place = np.uint32(rows[np.uint32(parents[at])]), places[np.uint32(last[at])]
+        for column in range(shorter.shape[1]):
+            other = shorter[source, column]
+            out[row, column], place = (other, place) if other < place else (place, other)
+        out[row, shorter.shape[1]], moved[at] = place, row
+
+
+def _sorted_level(
+    found: Itemsets, level: Level, order: Indices, below: tuple[Ints, Ints]
+) -> tuple[Ints, Ints]:
+    """A row of sorted places for each set at `order`, and each set's row."""
+    picks, rows = np.empty(level.sets.shape[::-1], np.int32), np.empty(len(level), np.int32)
+    _sort_sets(*below, level.parents, level.sets[-1], found.places, order, picks, rows)
+    return picks, rows
+
+# %% ../../../nbs/mining/baskets/11_itemset_table.ipynb #d990aeba
+_SETS_PER_THREAD = 2**12
 
 
 def _spelled(found: Itemsets, matrices: list[Ints]) -> Objects:
     """Any sets, which are the columns of `matrices`, as sorted tuples."""
-    labels = np.fromiter(found.labels, object, len(found.labels))
-    tuples = [tuples_of(labels, np.sort(found.places.take(sets.T), axis=1)) for sets in matrices]
+    tuples = [tuples_of(found.labels, np.sort(found.places.take(sets.T), axis=1)) for sets in matrices]
     return np.concatenate([np.empty(0, object), *tuples])
 
 
-def _tuples(found: Itemsets, orders: list[NDArray[np.intp]]) -> Objects:
+def _tuples(found: Itemsets, orders: list[Indices]) -> Objects:
     """The sets at `orders[0]` of the single items, at `orders[1]` of the pairs and so on, as sorted tuples."""
     size, levels = sum(map(len, orders)), found.levels[1:]
-    if size < sum(map(len, levels)):  # Not all shorter tuples will exist.
+    if size < sum(map(len, levels)):  # Not all parents are listed.
         return _spelled(found, [level.sets[:, order] for level, order in zip(levels, orders, strict=True)])
-    maker, moved = TupleMaker(found.labels, size), np.zeros(1, np.intp)
-    for (heads, tops), order in zip(_heads(found), orders, strict=True):
-        maker.add(moved.take(heads.take(order)), tops.take(order))
-        moved = np.empty_like(order)
-        moved[order] = np.arange(len(order))
-    return maker.tuples
+    tuples, start = np.empty(size, object), 0
+    below = _sorted_level(found, levels[0], orders[0], (np.empty((1, 0), np.int32), np.zeros(1, np.int32)))
+    for level, order in zip(levels[1:], orders[1:], strict=True):
+        # The sorting starts first, since it gives up the interpreter lock.
+        jobs: list[Callable[[], Any]] = [
+            partial(_sorted_level, found, level, order, below),
+            partial(tuples_of, found.labels, below[0], tuples[start : (start := start + len(below[0]))]),
+        ]
+        below, _ = in_threads(
+            lambda job: job(), jobs, found.counter.n_jobs if len(level) > _SETS_PER_THREAD else 1
+        )
+    tuples_of(found.labels, below[0], tuples[start:])
+    return tuples
 
-# %% ../../../nbs/mining/baskets/11_itemset_table.ipynb #5080c9cb
+# %% ../../../nbs/mining/baskets/11_itemset_table.ipynb #b072e0aa
 def _frame(support: Any, itemsets: Objects, **more: Any) -> pd.DataFrame:
     return pd.DataFrame(
         {"support": support, "itemsets": pd.Series(itemsets, dtype=object, copy=False), **more}, copy=False
     )
 
 
-def _falling(counts: Longs) -> NDArray[np.intp]:
+def _falling(counts: Longs) -> Indices:
     """The order of `counts` from the highest down. NumPy sorts 16-bit numbers in linear time."""
     highest = counts.max(initial=0)
     return np.argsort((highest - counts).astype(np.min_scalar_type(highest)), kind="stable")
@@ -70,7 +92,8 @@ def _falling(counts: Longs) -> NDArray[np.intp]:
 def itemset_table(found: Itemsets, keep: str) -> pd.DataFrame:
     """The sets of a search that `keep` asks for."""
     levels = found.levels[1:]
-    orders = [_falling(level.counts) for level in levels]
+    n_jobs = found.counter.n_jobs if sum(map(len, levels)) > 16 * _SETS_PER_THREAD else 1
+    orders = in_threads(_falling, [level.counts for level in levels], n_jobs)
     if keep != "all" or found.weighing is not None:
         orders = [
             order[listed[order]] for order, listed in zip(orders, listed_sets(found, keep), strict=True)

@@ -5,18 +5,17 @@
 # %% auto #0
 __all__ = ['Batch', 'Sieve', 'Level', 'grow_levels', 'Itemsets', 'eligible_counter', 'search', 'children', 'subsets', 'locate']
 
-# %% ../../../nbs/mining/baskets/06_levels.ipynb #79a8e290
+# %% ../../../nbs/mining/baskets/06_levels.ipynb #46d1ffcf
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...core.reading.baskets import Baskets
-from ...core.runtime.arrays import Ints, Longs
+from ...core.runtime.arrays import Ints, Longs, Objects
 from ...core.runtime.jit import bare
 from ...core.runtime.partitions import Parts
 from ...core.runtime.ragged import running_total
@@ -129,7 +128,7 @@ def grow_levels(
             levels.append(level.grown(*whole))
     return levels
 
-# %% ../../../nbs/mining/baskets/06_levels.ipynb #aaf7a232
+# %% ../../../nbs/mining/baskets/06_levels.ipynb #d2e520ea
 @dataclass(frozen=True, eq=False)
 class Itemsets:
     """The levels that a search kept, from the empty set up."""
@@ -144,9 +143,9 @@ class Itemsets:
         return np.argsort(alphabetical(self.counter.items)).astype(np.int32)
 
     @cached_property
-    def labels(self) -> list[Any]:
+    def labels(self) -> Objects:
         """The items in alphabetical order."""
-        return [self.counter.items[item] for item in self.places.argsort().tolist()]
+        return np.fromiter(self.counter.items, object, len(self.places))[self.places.argsort()]
 
     def is_large(self, level: Level) -> NDArray[np.bool_]:
         """Which sets of a level reach the threshold. Without weights, all do."""
@@ -201,7 +200,7 @@ def search(
     levels = grow_levels(counter, least, lambda new: weighing.may_grow(new.sets, new.counts), longest, most)
     return Itemsets(counter, levels, weighing)
 
-# %% ../../../nbs/mining/baskets/06_levels.ipynb #e3663482
+# %% ../../../nbs/mining/baskets/06_levels.ipynb #aa8cf3e8
 @bare
 def _find_children(families: Longs, last: Ints, parents: Ints, items: Ints, out: Ints) -> None:
     for query in range(len(out)):
@@ -210,7 +209,7 @@ def _find_children(families: Longs, last: Ints, parents: Ints, items: Ints, out:
             half = span >> 1
             low += half * (last[np.uint64(low + half)] <= items[query])
             span -= half
-        out[query] = min(low, len(last) - 1)
+        out[query] = low - (low == len(last))
 
 
 def children(level: Level, parents: Ints, items: Ints) -> Ints:

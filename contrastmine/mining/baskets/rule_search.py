@@ -33,7 +33,15 @@ from .minwal import read_weights
 from .pairs import MOST_ITEMSETS
 from .question import Association
 
-# %% ../../../nbs/mining/baskets/16_rule_search.ipynb #ea728ba4
+# %% ../../../nbs/mining/baskets/16_rule_search.ipynb #69642ed3
+def _sorted_columns(columns: Ints) -> Ints:
+    """Sort each column in place, by swapping neighbours in all at once. `np.sort` is slow on very short runs."""
+    for turn in range(len(columns)):
+        upper, lower = columns[turn % 2 : -1 : 2], columns[turn % 2 + 1 :: 2]
+        upper[:], lower[:] = np.minimum(upper, lower), np.maximum(upper, lower)
+    return columns
+
+# %% ../../../nbs/mining/baskets/16_rule_search.ipynb #fb5a6c8a
 def _ranked(drafts: list[Draft], counter: BasketCounter, question: Association) -> tuple[RuleSet, Ints]:
     """The rules in order, and the counter's index of each of their conditions."""
     used = np.zeros(len(counter.items), bool)
@@ -44,19 +52,27 @@ def _ranked(drafts: list[Draft], counter: BasketCounter, question: Association) 
     places = np.zeros(len(used), np.int32)
     places[codes] = np.arange(len(codes))
     size, width = sum(map(len, drafts)), max((len(draft.antecedents) for draft in drafts), default=1)
-    members, consequents = np.full((size, width), -1, np.int32), np.empty(size, np.int32)
+    members, consequents = np.full((width, size), -1, np.int32), np.empty(size, np.int32)
     tallies, lengths, stop = np.empty((3, size), np.int64), np.empty(size, np.int64), 0
     for draft in drafts:
         some = slice(stop, stop := stop + len(draft))
-        members[some, : len(draft.antecedents)] = np.sort(places.take(draft.antecedents.T), axis=1)
+        members[: len(draft.antecedents), some] = _sorted_columns(places.take(draft.antecedents))
         consequents[some], lengths[some] = places.take(draft.consequents), len(draft.antecedents)
         tallies[:, some] = draft.hits, draft.rows, counter.singles.take(draft.consequents)
     hits, rows, buyers = tallies
-    _, rank = np.unique(-share(hits * counter.size, rows * buyers), return_inverse=True)
-    order = order_by([rank, lengths, counter.size - hits, *(members.T + 1), consequents])
+    lifts = share(hits * counter.size, rows * buyers).view(np.int64)  # Positive floats sort as their bits do.
+    rank = lifts.max(initial=0) - lifts
+    digits = [rank >> 48, rank >> 24 & 2**24 - 1, rank & 2**24 - 1]
+    order = order_by([*digits, lengths, counter.size - hits, *(members + 1), consequents])
     conditions = tuple(Has(counter.items[code], named=question.named) for code in codes.tolist())
     tallies = tallies.take(order, axis=1).T
-    return RuleSet(question, conditions, members.take(order, axis=0), tallies, consequents.take(order)), codes
+    return RuleSet(
+        question,
+        conditions,
+        np.column_stack([*members.take(order, axis=1)]),
+        tallies,
+        consequents.take(order),
+    ), codes
 
 # %% ../../../nbs/mining/baskets/16_rule_search.ipynb #686b21fe
 @dataclass(frozen=True, eq=False)
