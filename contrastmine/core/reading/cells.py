@@ -5,11 +5,12 @@
 # %% auto #0
 __all__ = ['declared_levels', 'distinct_cells', 'holds', 'spellings_by_number', 'own_spellings', 'as_texts', 'item_lists']
 
-# %% ../../../nbs/core/reading/05_cells.ipynb #afec4a74
+# %% ../../../nbs/core/reading/05_cells.ipynb #da7d8068
 import operator
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
+from itertools import pairwise
 from typing import Any
 from unicodedata import normalize
 
@@ -21,8 +22,11 @@ from pandas.api import types
 from .frames import categorical_of
 from .text import is_number, number_of
 from ..runtime.checks import plain
+from ..runtime.cpython import uncollected
+from ..runtime.item_codes import number_objects
+from ..runtime.ragged import Lists
 
-# %% ../../../nbs/core/reading/05_cells.ipynb #37061f37
+# %% ../../../nbs/core/reading/05_cells.ipynb #8a7695db
 def declared_levels(series: Any) -> Any:
     """The cells as a pandas Categorical, if their dtype says that they are levels. Otherwise None."""
     if isinstance(dtype := series.dtype, pd.CategoricalDtype):
@@ -45,12 +49,22 @@ def _factorized(series: Any) -> tuple[NDArray[Any], Any]:
         codes, distinct = pd.factorize(series)
     except (TypeError, NotImplementedError):
         try:
-            codes, distinct = pd.factorize(pd.Series(map(_hashable, series.tolist()), dtype=object))
+            with uncollected():
+                codes, distinct = pd.factorize(pd.Series(map(_hashable, series.tolist()), dtype=object))
         except TypeError:
             raise TypeError(
                 f"Column {series.name!r} holds dictionaries or nested lists. "
                 "Expand it into columns, or leave it out."
             ) from None
+    if (
+        len(distinct) > 10_000
+        and isinstance(distinct.dtype, pd.StringDtype)
+        and distinct.dtype.storage == "pyarrow"
+    ):
+        # Strings that are made in sorted order lie so in memory, which speeds up each pass over the levels.
+        order, places = distinct.argsort(), np.full(len(distinct) + 1, -1)
+        places[order] = np.arange(len(order))
+        return places[codes], distinct[order]
     return codes, distinct
 
 
@@ -133,7 +147,7 @@ def as_texts(cells: Iterable[Any], spellings: Sequence[str] = ()) -> list[str]:
 
     return [cell if type(cell) is str else text_of(cell) for cell in cells]
 
-# %% ../../../nbs/core/reading/05_cells.ipynb #d7dd5f9a
+# %% ../../../nbs/core/reading/05_cells.ipynb #fec916b6
 def _item(item: Any) -> Any:
     if item is None or item is pd.NA or item != item:
         return None
@@ -146,19 +160,35 @@ def _item_order(item: Any) -> tuple[bool, Any]:
     return isinstance(item, str), item
 
 
-def item_lists(cells: Sequence[Any]) -> tuple[list[tuple[Any, ...]], list[tuple[Any, ...]], bool]:
-    """Each cell as a sorted tuple of its items, those tuples in order, and whether any cell or item had to be changed.
+def _in_dictionary_order(lists: Lists) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """Each list's rank among the distinct ones, and a list of each rank."""
+    spelled = lists.values.astype(">u4").tobytes()  # Such bytes sort as the numbers do.
+    keys = [spelled[start:stop] for start, stop in pairwise((4 * lists.starts).tolist())]
+    order = np.array(sorted(range(len(keys)), key=keys.__getitem__), np.intp)
+    ordered, is_new, ranks = np.array(keys, object)[order], np.ones(len(keys), bool), np.empty_like(order)
+    is_new[1:] = ordered[1:] != ordered[:-1]
+    ranks[order] = is_new.cumsum() - 1
+    return ranks, order[is_new]
 
-    A cell that is no list is one item.
+
+def item_lists(cells: Sequence[Any]) -> tuple[NDArray[np.intp], list[tuple[Any, ...]], bool]:
+    """Each cell's code, the sorted tuple of items that each code stands for, and whether anything had to be changed.
+
+    The tuples are in order. A cell that is no list is one item.
     """
     lists = [cell if isinstance(cell, frozenset | tuple) else (cell,) for cell in cells]
-    tidied = {item: _item(item) for item in set().union(*lists)}
-    items = sorted(set(tidied.values()) - {None}, key=_item_order)
+    given, codes, lengths = number_objects(lists)
+    tidied = list(map(_item, given))
+    items = sorted(set(tidied) - {None}, key=_item_order)
     rank_of = {item: rank for rank, item in enumerate(items)}
-    ranks = {item: rank_of.get(tidy, -1) for item, tidy in tidied.items()}
-    ranked = [tuple(sorted({*map(ranks.__getitem__, cell)} - {-1})) for cell in lists]
-    named = {each: tuple(map(items.__getitem__, each)) for each in sorted(set(ranked))}
+    ranked = Lists.of(lengths, np.array([rank_of.get(item, -1) for item in tidied], np.int32)[codes])
+    ranked = (
+        ranked.where(ranked.values >= 0).turned(len(items)).turned(len(lists))
+    )  # Sorted, and without repeats.
+    which, firsts = _in_dictionary_order(ranked)
+    ranked = ranked.take(firsts)
+    named = tuple(np.fromiter(items, object, len(items))[ranked.values].tolist())
     changed = any(map(operator.is_not, lists, cells)) or any(
-        tidy != item for item, tidy in tidied.items() if tidy is not None
+        tidy != item for item, tidy in zip(given, tidied, strict=True) if tidy is not None
     )
-    return [named[each] for each in ranked], list(named.values()), changed
+    return which, [named[start:stop] for start, stop in pairwise(ranked.starts.tolist())], changed

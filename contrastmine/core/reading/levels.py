@@ -6,7 +6,7 @@
 __all__ = ['MOST_SPELLINGS', 'level_column', 'list_column', 'plain_levels', 'tidied', 'labels_of', 'filled_texts', 'values_in',
            'parsed_column', 'from_text']
 
-# %% ../../../nbs/core/reading/11_levels.ipynb #9735acc7
+# %% ../../../nbs/core/reading/11_levels.ipynb #4fa48656
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -21,14 +21,15 @@ from contrastmine.core.reading.cells import (
     own_spellings,
     spellings_by_number,
 )
-from .coded import Column, Kind, Reading, code_type, recoded
+from .coded import Column, Kind, Reading, code_type, if_any, recoded
 from .dates import CLOCKS, only_reading, parse_times
 from .doubts import doubt, look_alikes
 from .text import ERROR_CELLS, is_code, is_placeholder, labels_among, parse_numbers
 from .values import by_row, time_column
 from ..runtime.checks import listing, plain
+from ..runtime.cpython import uncollected
 
-# %% ../../../nbs/core/reading/11_levels.ipynb #d7d6cb46
+# %% ../../../nbs/core/reading/11_levels.ipynb #966eb308
 def level_column(
     name: Hashable, reading: Reading, codes: NDArray[Any], labels: Sequence[Any], order: Sequence[Any] = ()
 ) -> Column:
@@ -48,8 +49,12 @@ def level_column(
 
 
 def list_column(name: Hashable, codes: NDArray[Any], distinct: Any) -> Column:
-    lists, in_order, tidied = item_lists(distinct.tolist())
-    return level_column(name, Reading("category", "list", holds="mixed" * tidied), codes, lists, in_order)
+    with uncollected():
+        which, lists, tidied = item_lists(distinct.tolist())
+    values = np.append(which, -1).astype(code_type(len(lists)))[codes]
+    return Column(
+        name, Reading("category", "list", holds="mixed" * tidied), values, if_any(values < 0), tuple(lists)
+    )
 
 
 def plain_levels(distinct: Any, held: str) -> list[Any] | None:

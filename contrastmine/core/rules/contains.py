@@ -106,7 +106,7 @@ class Tag:
     def finder(self) -> re.Pattern[str]:
         return re.compile(self.pattern)
 
-# %% ../../../nbs/core/rules/08_contains.ipynb #4279910c
+# %% ../../../nbs/core/rules/08_contains.ipynb #2d0c7819
 @dataclass(frozen=True, eq=False)
 class Contains(Condition):
     """The cell holds `item` or, if `negated`, does not. `split` is "words", "list" or the separator of tags."""
@@ -145,7 +145,7 @@ class Contains(Condition):
         column = cells.column(self.column, self.reading)
         column = column.own or column
         odd = next(
-            (level for level in column.levels if isinstance(level, tuple) != (self.split == LIST)), None
+            (level for level in column.levels[:1] if isinstance(level, tuple) != (self.split == LIST)), None
         )
         if odd is not None:
             raise ValueError(

@@ -37,7 +37,7 @@ def used_indices(indices: Ints) -> Indices:
     """The distinct `indices` other than -1, in order."""
     return np.flatnonzero(np.bincount(indices + 1)[1:])
 
-# %% ../../../nbs/core/rules/12_rule_matrix.ipynb #abf3df92
+# %% ../../../nbs/core/rules/12_rule_matrix.ipynb #1c4d0d2e
 MOST_TRANSFORM_CELLS = 4_000_000_000
 
 
@@ -64,6 +64,8 @@ class RuleMatrix(Sequence[Rule]):
     def __getitem__(self, which: slice | Sequence[int] | NDArray[Any]) -> Self: ...
     def __getitem__(self, which: Any) -> Rule | Self:
         if not isinstance(which, int | np.integer):
+            if isinstance(which, np.ndarray) and which.dtype.kind == "i":
+                return self._take(which)  # A few of a million rules cost no more than a few.
             which = which if isinstance(which, slice) or len(which) else slice(0)  # [] has no integer dtype.
             return self._take(np.arange(len(self))[which])
         if not -len(self) <= which < len(self):

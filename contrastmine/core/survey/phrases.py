@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Prose']
 
-# %% ../../../nbs/core/survey/05_phrases.ipynb #8cfd637c
+# %% ../../../nbs/core/survey/05_phrases.ipynb #8291c5b8
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from functools import cache
 import numpy as np
 
 from ..rules.contains import LETTERS, SPACES, lower_cases, squeezed
-from ..runtime.arrays import Bytes, Ints, Longs, Places, Words
+from ..runtime.arrays import Bytes, Ints, Longs, Mask, Places, Words
 from ..runtime.jit import bare
 
 # %% ../../../nbs/core/survey/05_phrases.ipynb #b2b6ae21
@@ -59,7 +59,30 @@ def _scan(
         start = end
     return found
 
-# %% ../../../nbs/core/survey/05_phrases.ipynb #70ac61bd
+# %% ../../../nbs/core/survey/05_phrases.ipynb #db4ceab0
+@bare
+def _lengthen(
+    words: Words,
+    joints: Bytes,
+    starts: Longs,
+    keys: Words,
+    usable: Mask,
+    length: int,
+    new_starts: Longs,
+    new_keys: Words,
+) -> int:
+    found = 0
+    for at in range(len(starts) - 1):
+        if usable[at] and usable[at + 1] and starts[at + 1] == starts[at] + 1 and joints[starts[at] + length]:
+            key = (keys[at] + joints[starts[at] + length]) * _SCRAMBLE
+            new_starts[found], new_keys[found] = (
+                starts[at],
+                (key ^ key >> np.uint64(29)) + words[starts[at] + length],
+            )
+            found += 1
+    return found
+
+# %% ../../../nbs/core/survey/05_phrases.ipynb #8cf972bf
 _BLOCK = 2**13
 
 
@@ -91,12 +114,11 @@ class Prose:
         keys, joints, spans, counts = map(np.concatenate, zip(*blocks, strict=True))
         return cls(texts, keys, joints, spans, np.repeat(np.arange(len(texts), dtype=np.int32), counts))
 
-    def longer(self, starts: Longs, keys: Words, length: int) -> tuple[Longs, Words]:
-        """Of the phrases of `length` words at `starts`, with these `keys`, those that go on, one word longer."""
-        goes_on = np.append(self.joints, np.uint8(0))[starts + length] > 0
-        starts = starts[goes_on]
-        keys = (keys[goes_on] + self.joints[starts + length]) * _SCRAMBLE
-        return starts, (keys ^ (keys >> np.uint64(29))) + self.keys[starts + length]
+    def longer(self, starts: Longs, keys: Words, length: int, usable: Mask) -> tuple[Longs, Words]:
+        """The starts and keys of the phrases that two `usable` ones of `length` words make, a word apart."""
+        new_starts, new_keys = np.empty_like(starts), np.empty_like(keys)
+        found = _lengthen(self.keys, self.joints, starts, keys, usable, length, new_starts, new_keys)
+        return new_starts[:found], new_keys[:found]
 
     def spelled(self, start: int, length: int) -> str:
         """The phrase of `length` words at `start`, as it was written."""

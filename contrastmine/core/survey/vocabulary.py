@@ -5,12 +5,12 @@
 # %% auto #0
 __all__ = ['LONGEST_PHRASE', 'Spellings', 'MOST_CONDITIONS', 'Vocabulary', 'vocabularies']
 
-# %% ../../../nbs/core/survey/04_vocabulary.ipynb #9c0e04c7
+# %% ../../../nbs/core/survey/04_vocabulary.ipynb #13a2335a
 import re
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, compress, count
 from typing import Any
 
 import numpy as np
@@ -19,12 +19,13 @@ from numpy.typing import NDArray
 
 from ..reading.coded import Column
 from ..rules.contains import LIST, WORDS, Contains, folded, split_of, squeezed
-from ..runtime.arrays import Longs, Words
+from ..runtime.arrays import Ints, Longs, Words
+from ..runtime.jit import bare
 from ..runtime.partitions import Parts
 from .phrases import Prose
 from .sheets import Sheet, Table
 
-# %% ../../../nbs/core/survey/04_vocabulary.ipynb #bdc8556a
+# %% ../../../nbs/core/survey/04_vocabulary.ipynb #81b2d95a
 @dataclass(frozen=True)
 class _Tally:
     """The values in one partition of a column."""
@@ -39,18 +40,31 @@ class _Tally:
         used = (sheet.labels >= 0) & (column.values >= 0)
         counts = None if sheet.counts is None else sheet.counts[used]
         rows = np.bincount(column.values[used], counts, len(column.levels)).astype(np.uint64)
-        levels = [column.levels[code] for code in np.flatnonzero(rows).tolist()]
+        levels = list(compress(column.levels, (rows > 0).tolist()))
         marks = pd.util.hash_array(np.array(list(map(repr, levels)), object), categorize=False)
         rows = rows[rows > 0]
         return cls(
             levels, np.column_stack([rows, rows * marks]), Prose.of(levels) if split == WORDS else None
         )
 
-    def count(self, owners: NDArray[Any], keys: NDArray[Any]) -> pd.DataFrame:
-        """The rows and marks of each distinct key, where `keys[i]` is in level `owners[i]`."""
-        codes, distinct = pd.factorize(keys)
-        sums = _matrix(owners, codes, len(self.levels), len(distinct)).T @ self.sums
-        return pd.DataFrame(sums, pd.Index(distinct, keys.dtype, tupleize_cols=False), ["rows", "marks"])
+    def count(self, owners: NDArray[Any], codes: NDArray[Any], keys: NDArray[Any]) -> pd.DataFrame:
+        """The rows and marks of each key, where `keys[codes[i]]` is in level `owners[i]`. `owners` must not fall."""
+        sums, seen_in = np.zeros((len(keys), 2), np.uint64), np.full(len(keys), -1, np.int32)
+        _add_once(owners.astype(np.int32, copy=False), codes, self.sums, sums, seen_in)
+        return pd.DataFrame(
+            sums, pd.Index(keys, keys.dtype, tupleize_cols=False), ["rows", "marks"], copy=False
+        )
+
+
+@bare
+def _add_once(owners: Ints, codes: Longs, amounts: Words, sums: Words, seen_in: Ints) -> None:
+    """Add to the `sums` of each code other than -1 the `amounts` of its owners, each of them once."""
+    for at in range(len(codes)):
+        code, owner = codes[at], owners[at]
+        if code >= 0 and seen_in[code] != owner:
+            seen_in[code] = owner
+            sums[code, 0] += amounts[owner, 0]
+            sums[code, 1] += amounts[owner, 1]
 
 
 def _matrix(owners: NDArray[Any], codes: NDArray[Any], levels: int, width: int) -> Any:
@@ -64,17 +78,23 @@ def _matrix(owners: NDArray[Any], codes: NDArray[Any], levels: int, width: int) 
 def _add(left: pd.DataFrame, right: pd.DataFrame) -> pd.DataFrame:
     return pd.concat([left, right]).groupby(level=0, sort=False).sum()
 
-# %% ../../../nbs/core/survey/04_vocabulary.ipynb #50de971a
-def _items(levels: Sequence[Any], split: str) -> tuple[Longs, NDArray[Any]]:
-    """Each item or tag, and the level that it is in. An empty tag is None."""
+# %% ../../../nbs/core/survey/04_vocabulary.ipynb #67dd64b1
+def _items(levels: Sequence[Any], split: str) -> tuple[Longs, Longs, NDArray[Any]]:
+    """Each item's or tag's level and code, and the distinct ones. An empty tag has the code -1."""
     if split == LIST:
         sizes = np.fromiter(map(len, levels), np.int64, len(levels))
-        items = np.fromiter(chain.from_iterable(levels), object, sizes.sum())
+        codes, items = pd.factorize(np.fromiter(chain.from_iterable(levels), object, sizes.sum()))
     else:
         sizes = np.array([level.count(split) + 1 for level in levels], np.int64)
-        codes, pieces = pd.factorize(np.array(split.join(levels).split(split) if levels else [], object))
-        items = np.array([squeezed(piece) or None for piece in pieces], object)[codes]
-    return np.repeat(np.arange(len(levels)), sizes), items
+        # A block at a time, as each occurrence of a tag is a string of its own until it is numbered.
+        blocks = (
+            split.join(levels[start : start + 2**12]).split(split) for start in range(0, len(levels), 2**12)
+        )
+        code_of: dict[str, int] = defaultdict(count().__next__)
+        raw = np.fromiter(map(code_of.__getitem__, chain.from_iterable(blocks)), np.int64, sizes.sum())
+        merged, items = pd.factorize(np.array([squeezed(piece) or None for piece in code_of], object))
+        codes = merged[raw]
+    return np.repeat(np.arange(len(levels)), sizes), codes, items
 
 
 def _count_items(tally: _Tally, split: str) -> pd.DataFrame:
@@ -86,38 +106,40 @@ def _common_items(tallies: Parts[_Tally], split: str, least: int) -> list[tuple[
     counted = tallies.merge(_count_items, _add, split)
     return list(counted[counted["rows"] >= least].itertuples(name=None))
 
-# %% ../../../nbs/core/survey/04_vocabulary.ipynb #c4b3d20c
+# %% ../../../nbs/core/survey/04_vocabulary.ipynb #ef93f771
 LONGEST_PHRASE, _MOST_OF_A_LENGTH = 4, 10_000
 Spellings = dict[int, list[tuple[str, str]]]  # for a key: the first and last text, each with its spelling
 
 
-def _phrases(prose: Prose, common: Sequence[Any]) -> Iterator[tuple[Longs, Words]]:
-    """The starts and keys of all words, then of the pairs made of `common[0]`, and so on."""
+def _phrases(prose: Prose, common: Sequence[Any]) -> Iterator[tuple[Longs, Words, Any]]:
+    """The starts and keys of all words, then of the pairs made of `common[0]`, and so on.
+
+    Each but the last comes with the phrases' places in `common`, or -1.
+    """
     starts, keys = np.arange(len(prose.keys)), prose.keys
-    yield starts, keys
     for length, known in enumerate(common, 1):
-        is_common = np.zeros(len(prose.keys) + 1, bool)
-        is_common[starts] = known.get_indexer(keys) >= 0
-        both = is_common[starts] & is_common[starts + 1]
-        starts, keys = prose.longer(starts[both], keys[both], length)
-        yield starts, keys
+        yield starts, keys, (places := known.get_indexer(keys))
+        starts, keys = prose.longer(starts, keys, length, places >= 0)
+    yield starts, keys, None
 
 
 def _count_phrases(tally: Any, common: Sequence[Any]) -> pd.DataFrame:
-    *_, (starts, keys) = _phrases(tally.prose, common)
-    counted: pd.DataFrame = tally.count(tally.prose.owners[starts], keys)
+    [(starts, keys, _)] = deque(_phrases(tally.prose, common), maxlen=1)
+    counted: pd.DataFrame = tally.count(tally.prose.owners[starts], *pd.factorize(keys))
     return counted
 
 
 def _spell(tally: Any, common: Sequence[Any]) -> Spellings:
-    prose, spellings = tally.prose, defaultdict(list)
-    for length, (known, (starts, keys)) in enumerate(zip(common, _phrases(prose, common), strict=False), 1):
-        found = known.get_indexer(keys) >= 0
-        starts, keys = starts[found], pd.Index(keys[found])
-        for end in ("first", "last"):
-            chosen = ~keys.duplicated(end)
-            for key, start in zip(keys[chosen].tolist(), starts[chosen].tolist(), strict=True):
-                spellings[key].append((prose.texts[prose.owners[start]], prose.spelled(start, length)))
+    prose, spellings = tally.prose, {}
+    for length, (known, (starts, _, places)) in enumerate(
+        zip(common, _phrases(prose, common), strict=False), 1
+    ):
+        firsts, lasts = np.full(len(known) + 1, len(prose.keys)), np.full(len(known) + 1, -1)
+        np.minimum.at(firsts, places, starts)
+        np.maximum.at(lasts, places, starts)
+        for key, *ends in zip(known.tolist(), firsts.tolist(), lasts.tolist(), strict=False):
+            if ends[1] >= 0:
+                spellings[key] = [(prose.texts[prose.owners[at]], prose.spelled(at, length)) for at in ends]
     return spellings
 
 
@@ -179,7 +201,7 @@ def _best_reading(phrases: Sequence[str]) -> str:
 
     return min(phrases, key=awkwardness)
 
-# %% ../../../nbs/core/survey/04_vocabulary.ipynb #3abde547
+# %% ../../../nbs/core/survey/04_vocabulary.ipynb #14f3009d
 @dataclass(frozen=True, eq=False)
 class Vocabulary:
     """What is common in one column."""
@@ -193,19 +215,21 @@ class Vocabulary:
         items = [condition.item for condition in self.conditions]
         if split == WORDS:
             prose, wanted = Prose.of(levels), self._keys(Prose.of(items))
-            found = [
-                (prose.owners[at], wanted.get_indexer(keys)) for at, keys in _phrases(prose, self.common)
-            ]
+            found = []
+            for starts, keys, _ in _phrases(prose, self.common):
+                codes = wanted.get_indexer(keys)
+                found.append((prose.owners[starts[codes >= 0]], codes[codes >= 0]))
             owners, codes = map(np.concatenate, zip(*found, strict=True))
         else:
-            owners, pieces = _items(levels, split)
-            codes = pd.Index(items, object, tupleize_cols=False).get_indexer(pd.Index(pieces, object))
+            owners, codes, pieces = _items(levels, split)
+            places = pd.Index(items, object, tupleize_cols=False).get_indexer(pd.Index(pieces, object))
+            codes = np.append(places, -1)[codes]
         return _matrix(owners, codes, len(levels), len(items))
 
     def _keys(self, items: Prose) -> Any:
         """The key of the longest phrase in each of `items`, which is all of it."""
         whole = np.zeros(len(items.texts), np.uint64)
-        for starts, keys in _phrases(items, self.common):
+        for starts, keys, _ in _phrases(items, self.common):
             whole[items.owners[starts]] = keys
         return pd.Index(whole)
 

@@ -5,9 +5,10 @@
 # %% auto #0
 __all__ = ['Recommender']
 
-# %% ../../../nbs/mining/baskets/04_recommend.ipynb #9ad287fd
+# %% ../../../nbs/mining/baskets/04_recommend.ipynb #904b53f0
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import replace
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -39,7 +40,7 @@ def _usable(rules: RuleSet) -> RuleSet:
         np.concatenate([rules.consequents, others.consequents + shift]),
     )
 
-# %% ../../../nbs/mining/baskets/04_recommend.ipynb #e7b15532
+# %% ../../../nbs/mining/baskets/04_recommend.ipynb #036fb568
 class Recommender:
     """Finds the best items for a basket."""
 
@@ -55,12 +56,13 @@ class Recommender:
             self.code_of.setdefault(identity(each.column), len(self.code_of) + 1) for each in rules.conditions
         ]
         renumbered = np.array([*codes, 0], np.int32)
-        self.antecedents, self.consequents = renumbered[rules.members], renumbered[rules.consequents]
+        self.antecedents, self.consequents = (
+            renumbered.take(rules.members.T),
+            renumbered.take(rules.consequents),
+        )
         uses = np.bincount(self.antecedents.ravel(), minlength=1)
         uses[0] = uses.max() + 1
-        rarest = np.take_along_axis(
-            self.antecedents, uses[self.antecedents].argmin(axis=1)[:, None], axis=1
-        ).ravel()
+        rarest = reduce(lambda one, other: np.where(uses[other] < uses[one], other, one), self.antecedents)
         self.filed = Lists(np.arange(len(rarest) + 1), rarest).turned(len(self.code_of) + 1)
 
     def best(self, items: Any, top: int) -> NDArray[np.intp]:
@@ -68,8 +70,10 @@ class Recommender:
         codes = [0, *{self.code_of.get(identity(item), 0) for item in _basket(items)} - {0}]
         held = np.zeros(len(self.filed), bool)
         held[codes] = True
-        near = np.sort(self.filed.take(codes).values)
-        applying = near[held[self.antecedents[near]].all(axis=1) & ~held[self.consequents[near]]]
+        applying = self.filed.take(codes).values
+        for column in self.antecedents:  # Each leaves far fewer rules for the next.
+            applying = applying[held.take(column.take(applying))]
+        applying = np.sort(applying[~held.take(self.consequents.take(applying))])
         firsts = np.unique(self.consequents[applying], return_index=True)[1]
         return np.asarray(applying[np.sort(firsts)[:top]], np.intp)
 

@@ -6,7 +6,7 @@
 __all__ = ['Amounts', 'Residuals', 'ROWS', 'SIZE', 'TOTAL', 'SIZE2', 'PRODUCT', 'TOTAL2', 'SIZE3', 'exact', 'period', 'Cells',
            'search_figures', 'step_figures', 'Signs', 'Ledger']
 
-# %% ../../../nbs/mining/metrics/02_ledger.ipynb #2cdb7193
+# %% ../../../nbs/mining/metrics/02_ledger.ipynb #a380386d
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -14,17 +14,21 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...core.reading.coded import row_pieces
 from ...core.runtime.arrays import Floats, Ints, Longs
 from ...core.runtime.statistics import share
 from ..summary.rows import Conjunction, Figures, Packed, Rows
 
-# %% ../../../nbs/mining/metrics/02_ledger.ipynb #577b1ae3
+# %% ../../../nbs/mining/metrics/02_ledger.ipynb #1be5275d
 Amounts = Callable[[Packed, slice], Sequence[Floats | float]]
 
 
 def _total_sizes(packed: Packed, amounts: Amounts) -> Floats:
-    counts = np.ones(len(packed.labels)) if packed.counts is None else packed.counts
-    return np.array([(np.abs(each) * counts).sum() for each in amounts(packed, slice(None))])
+    totals = np.zeros(4)
+    for rows in row_pieces(len(packed.labels)):
+        counts = np.ones(len(packed.labels[rows])) if packed.counts is None else packed.counts[rows]
+        totals += [(np.abs(each) * counts).sum() for each in amounts(packed, rows)]
+    return totals
 
 
 def _rounded(amounts: Amounts, shifts: Floats, packed: Packed, rows: slice) -> Floats:
