@@ -24,7 +24,7 @@ CALL = "from sample.caller import outer; print(outer(10), 'cached' * bool(outer.
 def sample(tmp_path):
     """Runs code beside a small package with its own copy of `jit`, after writing any `modules` given."""
     (package := tmp_path / "sample").mkdir()
-    for name in ("jit.py", "threads.py", "uncompiled.py"):
+    for name in ("compiler.py", "jit.py", "threads.py", "uncompiled.py"):
         shutil.copy(Path(jit.__file__).with_name(name), package)
 
     def run(code=COMPILE + CALL, checked="0", **modules):
@@ -93,3 +93,44 @@ for x, d in ((numpy.zeros(3), 4), (numpy.zeros({cells}), {divisor})):
     print(outer(x, d), x.min(), x.max(), len(outer.signatures))
 """
     assert sample(code, caller=caller).splitlines() == ["0.25 1.0 1.0 0", f"{inverse} 1.0 1.0 1"]
+
+
+SHORTENED = """
+import numpy
+from numba.core import codegen
+from sample.caller import outer
+from sample.callee import inner
+{change}
+total = outer(numpy.arange(101))
+(callee,) = inner._callee.overloads.values()
+print(total, "machine code" * bool(callee.library.get_pointer_to_function(callee.fndesc.mangled_name)))
+"""
+# The method goes on under a new name, which is the only one that Numba itself uses.
+RENAME = """
+import inspect, textwrap
+library, base = codegen.JITCodeLibrary, codegen.CPUCodeLibrary
+library._renamed = base._optimize_final_module
+del base._optimize_final_module
+exec(textwrap.dedent(inspect.getsource(base.finalize)).replace("_optimize_final_module", "_renamed"), vars(codegen))
+base.finalize = codegen.finalize
+"""
+
+
+@pytest.mark.parametrize(
+    ("change", "shown"), [("", "5151"), (RENAME, "5151 machine code")], ids=["as is", "renamed"]
+)
+def test_a_callee_gets_machine_code_only_if_numba_has_changed(sample, change, shown):
+    caller = "from .callee import inner\nfrom .jit import bare_short_loops\n@bare_short_loops\n"
+    caller += "def outer(x):\n total = 0\n for each in x: total += inner(each)\n return total"
+    assert sample(COMPILE + SHORTENED.format(change=change), caller=caller) == shown
+
+
+def test_each_family_tells_of_its_compiling_once_for_each_version(sample):
+    def is_told(family, argument, **modules):
+        code = "import sys; sys.stderr = sys.stdout\nfrom sample.callee import inner\n"
+        code += f"exec('inner({argument})', {{'__name__': 'sample.{family}.calls', 'inner': inner}})"
+        return "compiling" in sample(COMPILE + code, **modules)
+
+    # Each new type of argument is compiled anew.
+    assert [is_told("trees", "1"), is_told("trees", "1.0"), is_told("mining", "1j")] == [True, False, True]
+    assert is_told("trees", "1", constant="STEP = 2")

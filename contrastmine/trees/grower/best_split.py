@@ -5,14 +5,14 @@
 # %% auto #0
 __all__ = ['MOST_BATCHED', 'begin_search', 'is_searching', 'search']
 
-# %% ../../../nbs/trees/grower/08_best_split.ipynb #c4a254ca
+# %% ../../../nbs/trees/grower/08_best_split.ipynb #cb5a31cd
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...core.runtime.arrays import Floats, Places, Words
-from ...core.runtime.jit import bare, bare_inlined, pasted
+from ...core.runtime.jit import bare, bare_inlined
 from .binning import CodedTable
 from contrastmine.trees.grower.fast_splits import (
     Cut,
@@ -47,8 +47,8 @@ def _missing_first(entries: Words, missing: int, moved: Words) -> None:
     for index in range(len(entries)):
         moved[index] = entries[index + n_known - len(entries)]
 
-# %% ../../../nbs/trees/grower/08_best_split.ipynb #e27e4126
-@pasted
+# %% ../../../nbs/trees/grower/08_best_split.ipynb #de988e13
+@bare_inlined
 def _try_wide(state: Any, column: Any, space: Space, index: int) -> int:
     """Search a column by a shortcut and return 0, or else gather its groups and return how many."""
     entries = space.lists[column.place][state.start : state.stop]
@@ -69,8 +69,8 @@ def _try_wide(state: Any, column: Any, space: Space, index: int) -> int:
             _keep_cut(state, index, cut, 2 * has_missing - 1 - again)
     return 0
 
-# %% ../../../nbs/trees/grower/08_best_split.ipynb #9b5cc8ba
-@pasted
+# %% ../../../nbs/trees/grower/08_best_split.ipynb #f34a475e
+@bare_inlined
 def _try_narrow(
     state: Any, column: Any, narrow: NDArray[np.uint8], space: Space, index: int, lane: int
 ) -> int:
@@ -121,8 +121,8 @@ def _best_by_ratio(state: Any, columns: Places, merits: Floats) -> int:
             best, best_ratio = position, gain / information
     return best
 
-# %% ../../../nbs/trees/grower/08_best_split.ipynb #35f1714c
-@pasted
+# %% ../../../nbs/trees/grower/08_best_split.ipynb #c1182dde
+@bare_inlined
 def _try_groups(state: Any, table: CodedTable, space: Space, index: int, count: int) -> None:
     column = table.columns[index]
     grouped = Grouped(space.groups[:count], space.sums, space.order, space.left, space.logs)
@@ -139,8 +139,8 @@ def _try_groups(state: Any, table: CodedTable, space: Space, index: int, count: 
         for position in range(count):
             space.plan[position] = space.groups[position]
 
-# %% ../../../nbs/trees/grower/08_best_split.ipynb #6370046f
-@pasted
+# %% ../../../nbs/trees/grower/08_best_split.ipynb #7d905845
+@bare_inlined
 def _try_batch(state: Any, table: CodedTable, space: Space, batch: Places) -> None:
     """Search some columns, and keep a split in `state` if it is the best so far."""
     live, places, n_live, lanes = space.order[-2 * BATCH :], space.order[-BATCH:], 0, 0
@@ -192,11 +192,11 @@ def _review(state: Any, drawn: Places, merits: Floats) -> None:
     if state.drawing and state.gain == -np.inf:
         state.wanted = min(state.wanted + state.max_features, len(drawn))
 
-# %% ../../../nbs/trees/grower/08_best_split.ipynb #90a19965
+# %% ../../../nbs/trees/grower/08_best_split.ipynb #ada043db
 MOST_BATCHED = 250_000  # rows; above that, a batch of wide columns may take too long
 
 
-@pasted
+@bare_inlined
 def search(state: Any, table: CodedTable, space: Space) -> None:
     """Go on with the search. When it ends, `state` has the node's best split, or a gain of minus infinity."""
     size = 1 if len(space.lists) and state.stop - state.start > MOST_BATCHED else BATCH

@@ -6,7 +6,7 @@
 __all__ = ['AHEAD', 'CACHED_ROWS', 'Cut', 'tally', 'codes_seen', 'scan_tallied_pair', 'scan_tallied', 'code_of',
            'scan_listed_pair', 'scan_listed']
 
-# %% ../../../nbs/trees/grower/05_fast_splits.ipynb #b4b06fd5
+# %% ../../../nbs/trees/grower/05_fast_splits.ipynb #edbc40b9
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from ...core.runtime.arrays import Bytes, Floats, Places, Words
 from ...core.runtime.intrinsics import lowest_bit, prefetch, take_marks
-from ...core.runtime.jit import bare_inlined, pasted
+from ...core.runtime.jit import bare_inlined
 from .node_sums import cut_purity, pair_bits, pair_gain, x_log_x
 from .nodes import as_int
 from contrastmine.trees.grower.workspace import (
@@ -72,11 +72,11 @@ def _tally_targets(mean: float, rows: Places, narrow: Bytes, places: Places, spa
             tallies[PLANE + cell] += amount
             seen[cell] = 1
 
-# %% ../../../nbs/trees/grower/05_fast_splits.ipynb #976e56e6
+# %% ../../../nbs/trees/grower/05_fast_splits.ipynb #11b56449
 CACHED_ROWS = 150_000
 
 
-@pasted
+@bare_inlined
 def tally(state: Any, rows: Places, narrow: Bytes, places: Places, space: Space) -> None:
     """Add the `rows` to the tallies, with a lane for each of the `places` in `narrow`."""
     far = len(narrow) > CACHED_ROWS

@@ -5,11 +5,11 @@
 # %% auto #0
 __all__ = ['write_entries', 'tree_of']
 
-# %% ../../../nbs/trees/grower/10_figures.ipynb #e68eeaaf
+# %% ../../../nbs/trees/grower/10_figures.ipynb #d42b3354
 import numpy as np
 
 from ...core.runtime.arrays import Bytes, Floats, Indices, Ints, Places
-from ...core.runtime.jit import bare, bare_inlined, pasted
+from ...core.runtime.jit import bare, bare_inlined
 from .node_sums import purity_of, sum_targets
 from .nodes import ENTRY, LEAF, Contents, Splits, Tree, as_int, copied
 from .workspace import ENTROPY, Records, Space, clear
@@ -28,8 +28,8 @@ def write_entries(rows: Places, samples: Records, entries: Records, count: int) 
     entries[count].amount, entries[count].label, entries[count].last = total, label, True
     return count + 1
 
-# %% ../../../nbs/trees/grower/10_figures.ipynb #952b7985
-@pasted
+# %% ../../../nbs/trees/grower/10_figures.ipynb #cf149cdf
+@bare_inlined
 def _list_contents(space: Space, kinds: Bytes, entries: Records, stretches: Ints) -> None:
     spans, leaf_at, place, count = space.spans, space.spare, 0, 0
     for index in range(len(kinds)):
@@ -44,8 +44,8 @@ def _list_contents(space: Space, kinds: Bytes, entries: Records, stretches: Ints
         above = stretches[spans[index].parent]
         above[0], above[1] = min(above[0], stretches[index, 0]), max(above[1], stretches[index, 1])
 
-# %% ../../../nbs/trees/grower/10_figures.ipynb #fc8fa7ab
-@pasted
+# %% ../../../nbs/trees/grower/10_figures.ipynb #0fce0081
+@bare_inlined
 def _sum_entries(entries: Records, by_class: Floats, labels: Places, totals: Floats) -> tuple[int, float]:
     """Write the classes among `entries`, and their weights. Returns how many there are, and the weight of all."""
     k, weight = 0, 0.0

@@ -6,14 +6,14 @@
 __all__ = ['group_tallied', 'count_rows', 'group_listed', 'Grouped', 'grouped_of', 'add_sums', 'big_enough', 'best_prefix',
            'try_order', 'split_ordered', 'allow_cuts']
 
-# %% ../../../nbs/trees/grower/06_general_splits.ipynb #0a364552
+# %% ../../../nbs/trees/grower/06_general_splits.ipynb #d0ca67db
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...core.runtime.arrays import Floats, Places, Words
-from ...core.runtime.jit import bare, bare_inlined, pasted
+from ...core.runtime.jit import bare, bare_inlined
 from .binning import code_table
 from .fast_splits import code_of
 from .node_sums import cut_purity, purity_of, root_of
@@ -117,7 +117,7 @@ def best_prefix(state: Any, grouped: Grouped, start: int, stop: int) -> tuple[fl
                 bar, best = purity + state.tolerance, position + 1
     return bar - state.tolerance - purity_of(state.criterion, totals, w, logs), best
 
-# %% ../../../nbs/trees/grower/06_general_splits.ipynb #86b85049
+# %% ../../../nbs/trees/grower/06_general_splits.ipynb #17a51145
 @bare
 def try_order(state: Any, grouped: Grouped, to_beat: float) -> float:
     """Give the groups their branches by the best cut of their present order, if it gains more than `to_beat`."""
@@ -129,7 +129,7 @@ def try_order(state: Any, grouped: Grouped, to_beat: float) -> float:
     return gain
 
 
-@pasted
+@bare_inlined
 def split_ordered(state: Any, grouped: Grouped, has_missing: bool) -> float:
     gain, count = try_order(state, grouped, -np.inf), len(grouped.groups)
     if has_missing:
@@ -138,8 +138,8 @@ def split_ordered(state: Any, grouped: Grouped, has_missing: bool) -> float:
         gain = try_order(state, grouped, gain)
     return gain
 
-# %% ../../../nbs/trees/grower/06_general_splits.ipynb #7253471a
-@pasted
+# %% ../../../nbs/trees/grower/06_general_splits.ipynb #9c012d05
+@bare_inlined
 def _allow_at_mean(known: Records, lows: Floats, highs: Floats) -> None:
     weight = total = 0.0
     for group in known:
@@ -149,8 +149,8 @@ def _allow_at_mean(known: Records, lows: Floats, highs: Floats) -> None:
     for index in range(len(known) - 1):
         known[index].may_cut = known[index].key < total / weight <= known[index + 1].key
 
-# %% ../../../nbs/trees/grower/06_general_splits.ipynb #3625dc7b
-@pasted
+# %% ../../../nbs/trees/grower/06_general_splits.ipynb #2cd9db7a
+@bare_inlined
 def _allow_at_quantiles(known: Records, parts: int) -> None:
     weight = below = 0.0
     for group in known:
@@ -162,8 +162,8 @@ def _allow_at_quantiles(known: Records, parts: int) -> None:
         known[index].may_cut = min(reached, parts - 1) > passed
         below += known[index].weight
 
-# %% ../../../nbs/trees/grower/06_general_splits.ipynb #024971bf
-@pasted
+# %% ../../../nbs/trees/grower/06_general_splits.ipynb #e6519eed
+@bare_inlined
 def _allow_at_boundaries(known: Records, sums: Floats, k: int) -> None:
     for index in range(len(known) - 1):
         for slot in range(k):

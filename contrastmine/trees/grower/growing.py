@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_BRANCHES', 'CELLS_AT_A_TIME', 'Report', 'Grower']
 
-# %% ../../../nbs/trees/grower/00_growing.ipynb #08e3e3c0
+# %% ../../../nbs/trees/grower/00_growing.ipynb #a873df64
 from collections.abc import Callable
 from typing import Any
 
@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core.runtime.arrays import Floats, Places, Words
-from ...core.runtime.jit import bare, pasted
+from ...core.runtime.jit import bare, bare_inlined, bare_short_loops
 from .best_split import begin_search, is_searching, search
 from .binning import CodedTable
 from .figures import tree_of
@@ -30,8 +30,8 @@ from contrastmine.trees.grower.workspace import (
     with_wide_sums,
 )
 
-# %% ../../../nbs/trees/grower/00_growing.ipynb #8b290d2f
-@pasted
+# %% ../../../nbs/trees/grower/00_growing.ipynb #261c446c
+@bare_inlined
 def _take_next(state: Any, space: Space) -> None:
     state.n_waiting -= 1
     state.node = space.waiting[state.n_waiting]
@@ -41,15 +41,15 @@ def _take_next(state: Any, space: Space) -> None:
         begin_search(state, len(space.drawn))
 
 
-@pasted
+@bare_inlined
 def _rows_waiting(state: Any, space: Space) -> int:
     rows = state.stop - state.start if is_searching(state) else 0
     for node in space.waiting[: state.n_waiting]:
         rows += space.spans[node].stop - space.spans[node].start
     return rows
 
-# %% ../../../nbs/trees/grower/00_growing.ipynb #62c1699e
-@bare
+# %% ../../../nbs/trees/grower/00_growing.ipynb #97f39e7b
+@bare_short_loops
 def _grow_some(table: CodedTable, space: Space, splits: Splits, cells: int) -> int:
     """Grow until about `cells` cells are read or the routes may overflow. Returns the rows not yet in a leaf."""
     state = space.state[0]

@@ -5,14 +5,14 @@
 # %% auto #0
 __all__ = ['MOST_ENUMERATED', 'MOST_ORDERS', 'MOST_TRUSTED', 'split_groups', 'beyond_chance']
 
-# %% ../../../nbs/trees/grower/07_level_splits.ipynb #66766451
+# %% ../../../nbs/trees/grower/07_level_splits.ipynb #7ff9101b
 from typing import Any
 
 import numpy as np
 
 from ...core.runtime.arrays import Floats, Places
 from ...core.runtime.intrinsics import lowest_bit
-from ...core.runtime.jit import bare, bare_inlined, pasted
+from ...core.runtime.jit import bare, bare_inlined
 from contrastmine.trees.grower.general_splits import (
     Grouped,
     add_sums,
@@ -72,7 +72,7 @@ def _sort_by_key(groups: Records, order: Places) -> None:
             order[at] = moving
         gap //= 3
 
-# %% ../../../nbs/trees/grower/07_level_splits.ipynb #ec715f68
+# %% ../../../nbs/trees/grower/07_level_splits.ipynb #b6ae5f61
 @bare_inlined
 def _is_among_heaviest(totals: Floats, slot: int) -> bool:
     ahead = 0
@@ -83,7 +83,7 @@ def _is_among_heaviest(totals: Floats, slot: int) -> bool:
     return True
 
 
-@pasted
+@bare_inlined
 def _split_nominal(state: Any, grouped: Grouped, totals: Floats) -> float:
     groups, k, gain = grouped.groups, state.k, -np.inf
     if len(groups) <= MOST_ENUMERATED and (k > 2 or state.min_leaf > 1 or state.min_weight > 0):
@@ -160,8 +160,8 @@ def _split_many_ways(state: Any, grouped: Grouped, n_ordered: int) -> float:
         purity += purity_of(state.criterion, branch_sums, weight, logs)
     return float(purity - state.purity)
 
-# %% ../../../nbs/trees/grower/07_level_splits.ipynb #d512b4c3
-@pasted
+# %% ../../../nbs/trees/grower/07_level_splits.ipynb #c8789b05
+@bare_inlined
 def split_groups(
     state: Any, column: Any, grouped: Grouped, totals: Floats, lows: Floats, highs: Floats
 ) -> float:

@@ -5,14 +5,14 @@
 # %% auto #0
 __all__ = ['x_log_x', 'cut_purity', 'purity_of', 'pair_gain', 'pair_bits', 'sum_targets', 'sum_up', 'root_of']
 
-# %% ../../../nbs/trees/grower/04_node_sums.ipynb #2f7cfff4
+# %% ../../../nbs/trees/grower/04_node_sums.ipynb #0d94b1d0
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...core.runtime.arrays import Floats, Places
-from ...core.runtime.jit import bare, bare_inlined, pasted
+from ...core.runtime.jit import bare, bare_inlined
 from .binning import CodedTable
 from contrastmine.trees.grower.workspace import (
     ENTROPY,
@@ -111,8 +111,8 @@ def sum_targets(state: Any, rows: Places, samples: Records, totals: Floats) -> N
     state.k, state.weight, state.origin, state.scale, state.impurity = 1, weight, mean, 1.0, squares
     state.total = totals[0] = total
 
-# %% ../../../nbs/trees/grower/04_node_sums.ipynb #f9d3f305
-@pasted
+# %% ../../../nbs/trees/grower/04_node_sums.ipynb #d526acfa
+@bare_inlined
 def sum_up(state: Any, space: Space) -> None:
     """Put the weight, sums, purity and weighted impurity of the node in hand in `state` and `space.totals`."""
     rows = space.rows[state.start : state.stop]

@@ -8,7 +8,7 @@ __all__ = ['LEAF', 'CUT', 'CUT_OR_MISSING', 'SUBSET', 'LEVELS', 'INTERVALS', 'MI
            'MOST_KEPT_SHARES', 'Splits', 'copied', 'has_only_thresholds', 'step', 'find_leaves', 'in_blocks',
            'is_complete', 'leaves_of', 'Contents', 'class_weights', 'Tree']
 
-# %% ../../../nbs/trees/grower/02_nodes.ipynb #ccb9e217
+# %% ../../../nbs/trees/grower/02_nodes.ipynb #2c49c3b6
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ from numpy.typing import NDArray
 
 from ...core.runtime.arrays import Floats, Indices, Ints, Places
 from ...core.runtime.intrinsics import truncated
-from ...core.runtime.jit import bare, bare_inlined, pasted
+from ...core.runtime.jit import bare, bare_inlined
 from ...core.runtime.pickling import pickled_by_name
 from ...core.runtime.threads import in_threads, progress, thread_count
 
@@ -101,12 +101,12 @@ def _deal(kind: int, node: Any, X: Floats, rows: Places, dealt: Places) -> int:
         low, high = low + np.uint64(1) - side, high - side
     return as_int(low)
 
-# %% ../../../nbs/trees/grower/02_nodes.ipynb #b712dcc0
+# %% ../../../nbs/trees/grower/02_nodes.ipynb #46cc5d99
 CROWD, PLAIN_CROWD = 16, 48  # Plain steps cost half as much, so they take over sooner.
 AT, WALKING, LISTS, NODE_AT, STOP_AT, LIST_AT, ROOM = 0, 1, 2, 4, 5, 6, 7  # the lines of a `room`
 
 
-@pasted
+@bare_inlined
 def _deal_crowds(splits: Splits, X: Floats, crowd: int, room: Places) -> int:
     """Deal each row as far as the node `room[AT, row]`. List those not yet in a leaf, and return how many."""
     start, count = np.uint32(0), np.uint32(0)

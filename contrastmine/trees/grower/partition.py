@@ -5,14 +5,14 @@
 # %% auto #0
 __all__ = ['add_leaf', 'split_node', 'divide_lists']
 
-# %% ../../../nbs/trees/grower/09_partition.ipynb #a32b6611
+# %% ../../../nbs/trees/grower/09_partition.ipynb #c2ee5dba
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...core.runtime.arrays import Floats, Words
-from ...core.runtime.jit import bare, bare_inlined, pasted
+from ...core.runtime.jit import bare, bare_inlined
 from .binning import CodedTable
 from .fast_splits import code_of
 from contrastmine.trees.grower.nodes import (
@@ -68,8 +68,8 @@ def _route_intervals(known: Records, lows: Floats, highs: Floats, rounded: bool,
             routes[count].branch = group.branch
     return count
 
-# %% ../../../nbs/trees/grower/09_partition.ipynb #b7dda825
-@pasted
+# %% ../../../nbs/trees/grower/09_partition.ipynb #8e161585
+@bare_inlined
 def _record_plan(
     state: Any, table: CodedTable, plan: Records, n_branches: int, largest: int, node: Any, routes: Records
 ) -> int:
@@ -132,8 +132,8 @@ def _divide(entries: NDArray[Any], sides: NDArray[np.uint16], spare: Words, chil
     for index in range(len(entries)):
         entries[index] = spare[index]
 
-# %% ../../../nbs/trees/grower/09_partition.ipynb #3fccb0a9
-@pasted
+# %% ../../../nbs/trees/grower/09_partition.ipynb #4854e2dc
+@bare_inlined
 def _mark_sides(state: Any, table: CodedTable, space: Space) -> None:
     column, plan, sides = table.columns[state.column], space.plan[: state.n_planned], space.sides
     place, high = np.uint32(column.place), state.high
@@ -155,7 +155,7 @@ def _mark_sides(state: Any, table: CodedTable, space: Space) -> None:
             sides[row] = table.narrow[row, place] >= high
 
 
-@pasted
+@bare_inlined
 def _divide_rows(state: Any, table: CodedTable, space: Space, children: Records) -> None:
     children[0].start, rows = state.start, space.rows[state.start : state.stop]
     if state.n_planned or len(space.lists):
@@ -202,8 +202,8 @@ def _largest(children: Records) -> int:
         largest, most = max(largest, branch * (rows > most)), max(most, rows)
     return largest
 
-# %% ../../../nbs/trees/grower/09_partition.ipynb #66248084
-@pasted
+# %% ../../../nbs/trees/grower/09_partition.ipynb #ed3b1dda
+@bare_inlined
 def split_node(state: Any, table: CodedTable, space: Space, splits: Splits) -> None:
     """Make the best split of the node in hand. Its lists are left for `divide_lists`, if any child waits."""
     index, column, n_waiting = state.node, table.columns[state.column], state.n_waiting
@@ -225,8 +225,8 @@ def split_node(state: Any, table: CodedTable, space: Space, splits: Splits) -> N
         add_leaf(state, space, splits, index)
     state.lists_left = len(space.lists) * (state.n_waiting > n_waiting)
 
-# %% ../../../nbs/trees/grower/09_partition.ipynb #cfcac1f9
-@pasted
+# %% ../../../nbs/trees/grower/09_partition.ipynb #9ea9a870
+@bare_inlined
 def divide_lists(state: Any, space: Space, splits: Splits) -> None:
     """Go on dividing the lists of the node that was last split."""
     while state.lists_left and state.cells_left > 0:
