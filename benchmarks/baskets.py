@@ -2,6 +2,7 @@
 
 The folder may hold groceries.txt.gz (items separated by commas) and the FIMI files retail.dat.gz,
 T10I4D100K.dat.gz and chess.dat.gz. The tables "adult" and "generated" need no folder.
+For one comparison, pass such as `--parts rusket --tables chess`.
 """
 
 import argparse
@@ -11,6 +12,7 @@ import time
 import tracemalloc
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import zip_longest
 from typing import Any
 
 import fim
@@ -21,6 +23,7 @@ from scipy import sparse
 
 import contrastmine as cm
 from contrastmine.core.runtime.checks import least_count
+from contrastmine.core.runtime.cpython import tuples_of
 
 Baskets = list[list[Any]]
 SUPPORTS = {"groceries": 0.001, "retail": 0.001, "T10I4D100K": 0.001, "chess": 0.6}
@@ -204,12 +207,12 @@ def one_hot(baskets: Baskets) -> tuple[sparse.csr_array, Any]:
 
 
 def rusket(args: argparse.Namespace) -> None:
-    """From a sparse matrix, on all cores. rusket returns Arrow lists, so it is also timed with tuples made of them."""
-    from rusket import fpgrowth
+    """From a sparse matrix, on all cores.
 
-    def as_tuples(call: Callable[[], pd.DataFrame]) -> pd.DataFrame:
-        found = call()
-        return found.assign(itemsets=list(map(tuple, found["itemsets"].array.__arrow_array__().to_pylist())))
+    rusket returns Arrow lists, and we return tuples. For equal work it is also charged the least that we know those
+    tuples to cost: the time of our own kernel, on a matrix of items that is ready.
+    """
+    from rusket import fpgrowth
 
     rows = []
     for name, baskets, support in tables(args):
@@ -217,21 +220,20 @@ def rusket(args: argparse.Namespace) -> None:
         peer = partial(
             fpgrowth, matrix, min_support=(least_count(support, len(baskets)) - 0.5) / len(baskets)
         )
-        calls = {
-            "rusket, s": peer,
-            "with tuples, s": partial(as_tuples, peer),
-            "contrastmine, s": partial(cm.frequent_itemsets, matrix, min_support=support),
-        }
-        theirs = counts_of(calls["with tuples, s"](), len(baskets))
-        theirs = {frozenset(map(int, itemset)): count for itemset, count in theirs.items()}
-        assert theirs == counts_of(calls["contrastmine, s"](), len(baskets))
-        size, theirs = len(theirs), {}
-        times = side_by_side(calls, rounds=5)
+        ours, theirs = partial(cm.frequent_itemsets, matrix, min_support=support), peer()
+        lists = [list(map(int, each)) for each in theirs["itemsets"].array.__arrow_array__().to_pylist()]
+        assert counts_of(theirs.assign(itemsets=lists), len(baskets)) == counts_of(ours(), len(baskets))
+        picks, lists = np.array(list(zip_longest(*lists, fillvalue=-1)), np.int32).T.copy(), []
+        tuples = partial(tuples_of, np.arange(matrix.shape[1]).astype(object), picks)
+        times = side_by_side(
+            {"rusket, s": peer, "tuples alone, s": tuples, "contrastmine, s": ours}, rounds=9
+        )
         ratios = {
             "rusket ratio": times["rusket, s"] / times["contrastmine, s"],
-            "both as tuples ratio": times["with tuples, s"] / times["contrastmine, s"],
+            "both as tuples ratio": (times["rusket, s"] + times["tuples alone, s"])
+            / times["contrastmine, s"],
         }
-        rows.append({"table": name, "itemsets": size, **times, **ratios})
+        rows.append({"table": name, "itemsets": len(picks), **times, **ratios})
     report("Itemsets from a sparse matrix, against rusket", rows)
 
 

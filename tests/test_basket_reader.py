@@ -165,6 +165,12 @@ def test_long_texts_that_share_a_key_are_kept_apart(monkeypatch):
     assert items == texts and codes.tolist() == [0, 1, 2, 3, 4] * 2
 
 
+@pytest.mark.parametrize("usual", ["tea", 7])
+@pytest.mark.parametrize("odd", [[None], [2.5], ["\ud800", 2**70], {"jam"}])
+def test_an_odd_basket_far_down_is_left_to_the_dictionary(usual, odd):
+    assert words.number_quickly([[usual]] * 2000) and words.number_quickly([[usual]] * 2000 + [odd]) is None
+
+
 def test_the_table_of_words_grows():
     names = [f"product {number}" for number in range(70_000)]
     items, codes, _ = words.number_quickly([names, names[::-1]])

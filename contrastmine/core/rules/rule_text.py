@@ -18,7 +18,7 @@ from ..runtime.cpython import decoded, is_plain
 from ..runtime.jit import bare
 from ..runtime.ragged import running_total
 
-# %% ../../../nbs/core/rules/05_rule_text.ipynb #900bad26
+# %% ../../../nbs/core/rules/05_rule_text.ipynb #664b91d2
 _STRIDE = 32
 
 
@@ -37,9 +37,11 @@ def _copy_words(letters: Bytes, starts: Longs, picks: Ints, out: Bytes) -> None:
     for word in picks:
         if word >= 0:
             start, length = starts[word], starts[word + 1] - starts[word]
-            for done in range(0, length, _STRIDE):
+            done = 0
+            while done < length:
                 for byte in range(_STRIDE):
                     out[np.uint64(written + done + byte)] = letters[np.uint64(start + done + byte)]
+                done += _STRIDE
             written += length
 
 

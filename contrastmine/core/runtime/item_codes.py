@@ -5,10 +5,10 @@
 # %% auto #0
 __all__ = ['Numbered', 'number_objects', 'number_quickly']
 
-# %% ../../../nbs/core/runtime/10_item_codes.ipynb #58eedfa9
+# %% ../../../nbs/core/runtime/10_item_codes.ipynb #8063c522
 from collections import defaultdict
 from functools import partial
-from itertools import chain, count
+from itertools import chain, count, islice, takewhile
 from typing import Any
 
 import numba
@@ -148,7 +148,7 @@ def _number_items(
         lengths[at], at, used = length, at + 1, used + length
     return _DONE, at, used
 
-# %% ../../../nbs/core/runtime/10_item_codes.ipynb #1d3c7fcb
+# %% ../../../nbs/core/runtime/10_item_codes.ipynb #2d33235b
 def _numbered(baskets: list[Any], kind: type, bits: int) -> Numbered | None:
     """Number items of this `kind`, with a table of `2**bits` slots or more."""
     lengths, codes, items = (
@@ -180,6 +180,9 @@ def number_quickly(baskets: list[Any]) -> Numbered | None:
     """What `number_objects` gives, for many lists or tuples of text or of whole numbers. None for anything else."""
     if type(baskets) is not list or is_plain(len(baskets)):
         return None
-    first: Any = next((basket for basket in baskets if type(basket) not in (list, tuple) or basket), None)
-    whole = type(first) in (list, tuple) and type(first[0]) is int
-    return _numbered(baskets, int if whole else str, min(17, len(baskets).bit_length() + 4))
+    # A look at the start spares most other input the wait for the compiler.
+    start = takewhile(lambda basket: type(basket) in (list, tuple), baskets)
+    kinds = set(map(type, islice(chain.from_iterable(start), 1000)))
+    if not kinds or not (kinds == {int} or all(issubclass(kind, str) for kind in kinds)):
+        return None
+    return _numbered(baskets, int if kinds == {int} else str, min(17, len(baskets).bit_length() + 4))
