@@ -12,8 +12,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .jit import bare
-
 # %% ../../../nbs/core/runtime/05_sorting.ipynb #6f85418e
 def order_by(keys: Sequence[NDArray[Any]] | NDArray[Any]) -> NDArray[np.int64]:
     """The stable order of rows by whole-number `keys` from 0 to below 2^39, most significant first."""
@@ -31,19 +29,12 @@ def order_by(keys: Sequence[NDArray[Any]] | NDArray[Any]) -> NDArray[np.int64]:
         order = order[packed & (2**places - 1)]
     return order
 
-# %% ../../../nbs/core/runtime/05_sorting.ipynb #ecd618c0
-@bare
-def _mark_changes(matrix: NDArray[np.int32], changed: NDArray[np.bool_]) -> None:
-    for row in range(len(matrix)):
-        changed[row] = row == 0
-        for column in range(matrix.shape[1] if row else 0):
-            changed[row] |= matrix[row, column] != matrix[row - 1, column]
-
-
+# %% ../../../nbs/core/runtime/05_sorting.ipynb #b9f30a7d
 def changes(matrix: NDArray[np.int32]) -> NDArray[np.bool_]:
     """Which rows differ from the row before."""
-    changed = np.empty(len(matrix), bool)
-    _mark_changes(np.ascontiguousarray(matrix, np.int32), changed)
+    changed = np.arange(len(matrix)) == 0
+    for differs in (matrix[1:] != matrix[:-1]).T:  # NumPy is slow to reduce short rows.
+        changed[1:] |= differs
     return changed
 
 
