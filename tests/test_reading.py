@@ -13,7 +13,7 @@ import pytest
 
 import contrastmine as cm
 from contrastmine.core.reading.coded import Reading
-from contrastmine.core.reading.columns import read_column, reread_column
+from contrastmine.core.reading.columns import read_column, read_quietly, reread_column
 from contrastmine.core.survey import agreement
 from contrastmine.core.survey.screening import Role, role_of, roles_in_array
 from contrastmine.core.survey.summaries import summary_of
@@ -328,3 +328,21 @@ def test_numpy_numbers_are_numbers(small):
     assert cm.treatments(data, "y", best=True, cv=small(3), **narrow) == cm.treatments(
         data, "y", best=True, cv=3, **plain
     )
+
+
+@pytest.mark.parametrize("items", [0, 1, 5, 700])
+def test_lists_are_levels_in_dictionary_order(items):
+    rng = np.random.default_rng(0)
+    cells = [rng.choice([None, *range(items)], rng.integers(5)).tolist() for _ in range(500)]
+    column = read_column(pd.Series([*cells, None]))
+    expected = [tuple(sorted(set(cell) - {None})) for cell in cells]
+    assert list(column.levels) == sorted(set(expected))
+    assert [column.levels[code] for code in column.values[:-1]] == expected and column.values[-1] == -1
+
+
+def test_many_distinct_texts_are_read_alike_in_any_storage():
+    rng = np.random.default_rng(0)
+    cells = [*map("".join, rng.choice(list("ab é우😀"), (30_000, 8))), None]
+    plain, arrow = (read_quietly(pd.Series(cells, dtype=dtype)) for dtype in (object, "string[pyarrow]"))
+    assert len(plain.levels) > 10_000 and plain.levels == arrow.levels
+    assert np.array_equal(plain.values, arrow.values)

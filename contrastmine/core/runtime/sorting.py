@@ -29,10 +29,11 @@ def order_by(keys: Sequence[NDArray[Any]] | NDArray[Any]) -> NDArray[np.int64]:
         order = order[packed & (2**places - 1)]
     return order
 
-# %% ../../../nbs/core/runtime/05_sorting.ipynb #b9f30a7d
+# %% ../../../nbs/core/runtime/05_sorting.ipynb #a2e30a4e
 def changes(matrix: NDArray[np.int32]) -> NDArray[np.bool_]:
     """Which rows differ from the row before."""
-    changed = np.arange(len(matrix)) == 0
+    changed = np.zeros(len(matrix), bool)
+    changed[:1] = True
     for differs in (matrix[1:] != matrix[:-1]).T:  # NumPy is slow to reduce short rows.
         changed[1:] |= differs
     return changed
