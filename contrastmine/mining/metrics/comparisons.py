@@ -6,7 +6,7 @@
 __all__ = ['SIGNS', 'LEAST_OBSERVATIONS', 'MOST_UNIT_SUMS', 'over', 'mean_variances', 'powers', 'unevenness', 'two_sided',
            'Compared', 'distinct', 'compare']
 
-# %% ../../../nbs/mining/metrics/03_comparisons.ipynb #56c16bbc
+# %% ../../../nbs/mining/metrics/03_comparisons.ipynb #012e2469
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -18,7 +18,7 @@ from scipy import special
 from ...core.runtime.arrays import Floats, Longs, Mask
 from ...core.runtime.statistics import fisher
 from .ledger import PRODUCT, ROWS, SIZE, SIZE2, TOTAL, TOTAL2, Ledger
-from ..summary.rows import Conjunction
+from ..summary.packing import Conjunction
 from ..summary.shifts import BORROWED_ROWS
 
 # %% ../../../nbs/mining/metrics/03_comparisons.ipynb #41d58e17

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MATCHED', 'OWN', 'VARIANCE', 'FREEDOM', 'TALLIES', 'BATCH', 'tallies_of', 'split', 'figures_of', 'p_values_in_turn']
 
-# %% ../../../nbs/mining/metrics/06_figures.ipynb #9925dbc1
+# %% ../../../nbs/mining/metrics/06_figures.ipynb #1d716e9e
 from collections.abc import Sequence
 
 import numpy as np
@@ -17,7 +17,7 @@ from .comparisons import compare, over
 from .ledger import ROWS, Ledger
 from .matching import match
 from .verdicts import MIX, RATE, Scales, verdicts
-from ..summary.rows import Conjunction
+from ..summary.packing import Conjunction
 
 # %% ../../../nbs/mining/metrics/06_figures.ipynb #1d463086
 MATCHED, OWN, VARIANCE, FREEDOM, TALLIES = slice(0, 6), slice(6, 12), 12, 13, 14

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_PROFILES', 'MOST_REPEATS', 'is_grid', 'ledger_of']
 
-# %% ../../../nbs/mining/metrics/09_grids.ipynb #f175c63d
+# %% ../../../nbs/mining/metrics/09_grids.ipynb #817b31d0
 from collections.abc import Collection, Hashable
 from dataclasses import replace
 from typing import Any
@@ -17,7 +17,8 @@ from ...core.reading.coded import Column
 from ...core.runtime.arrays import Floats, Words
 from ...core.survey.sheets import Sheet
 from .ledger import Ledger
-from ..summary.rows import Packed, Rows
+from ..summary.packing import Packed
+from ..summary.rows import Rows
 
 # %% ../../../nbs/mining/metrics/09_grids.ipynb #70ad3678
 MOST_PROFILES, MOST_REPEATS = 20_000, 31

@@ -6,7 +6,7 @@
 __all__ = ['Amounts', 'Residuals', 'ROWS', 'SIZE', 'TOTAL', 'SIZE2', 'PRODUCT', 'TOTAL2', 'SIZE3', 'exact', 'period', 'Cells',
            'search_figures', 'step_figures', 'Signs', 'Ledger']
 
-# %% ../../../nbs/mining/metrics/02_ledger.ipynb #a380386d
+# %% ../../../nbs/mining/metrics/02_ledger.ipynb #c9817542
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -17,7 +17,8 @@ import numpy as np
 from ...core.reading.coded import row_pieces
 from ...core.runtime.arrays import Floats, Ints, Longs
 from ...core.runtime.statistics import share
-from ..summary.rows import Conjunction, Figures, Packed, Rows
+from ..summary.packing import Conjunction, Packed
+from ..summary.rows import Figures, Rows
 
 # %% ../../../nbs/mining/metrics/02_ledger.ipynb #1be5275d
 Amounts = Callable[[Packed, slice], Sequence[Floats | float]]

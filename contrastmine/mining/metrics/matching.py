@@ -6,7 +6,7 @@
 __all__ = ['MOST_FREEDOM', 'USUAL_WOBBLE', 'Profiles', 'even_change', 'expected_parts', 'noise_of', 'Matched', 'surprises_of',
            'match']
 
-# %% ../../../nbs/mining/metrics/10_matching.ipynb #a33fe861
+# %% ../../../nbs/mining/metrics/10_matching.ipynb #1852b8c3
 from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
@@ -17,7 +17,7 @@ from scipy import special
 from ...core.runtime.arrays import Floats, Mask
 from .comparisons import distinct, over, two_sided
 from .ledger import Ledger, Residuals
-from ..summary.rows import Conjunction, Packed
+from ..summary.packing import Conjunction, Packed
 from ..summary.shifts import BORROWED_ROWS
 
 # %% ../../../nbs/mining/metrics/10_matching.ipynb #b7444e91

@@ -6,7 +6,7 @@
 __all__ = ['LEVEL_SIZE', 'GRID_LEVEL_SIZE', 'WORTHWHILE', 'BATCH', 'MOST_BATCHES', 'restates', 'restating', 'plain_scan',
            'matched_scan', 'resize', 'Passed', 'passing', 'Writer', 'find_segments']
 
-# %% ../../../nbs/mining/metrics/05_segments.ipynb #84d5edc4
+# %% ../../../nbs/mining/metrics/05_segments.ipynb #03d64e00
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -34,7 +34,8 @@ from ..summary.cuts import with_moved_cuts
 from ..summary.features import Items, Nominal, Ordered, Term
 from ..summary.lines import Findings, Line, rivals, shared_rows
 from ..summary.merit import CHANGE, Standard, price_of
-from ..summary.rows import Figures, Packed, Rows
+from ..summary.packing import Packed
+from ..summary.rows import Figures, Rows
 from ..summary.shifts import Trend, shift, side_of
 
 # %% ../../../nbs/mining/metrics/05_segments.ipynb #45f4e145

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['RATE', 'MIX', 'CLEAR_MOVE', 'Scales', 'scales_of', 'Verdicts', 'verdicts']
 
-# %% ../../../nbs/mining/metrics/04_verdicts.ipynb #aeced93b
+# %% ../../../nbs/mining/metrics/04_verdicts.ipynb #2c7f9b68
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -15,7 +15,7 @@ from ...core.runtime.arrays import Floats, Mask
 from .comparisons import compare
 from .ledger import Ledger
 from .matching import match
-from ..summary.rows import Conjunction
+from ..summary.packing import Conjunction
 
 # %% ../../../nbs/mining/metrics/04_verdicts.ipynb #4d95f46c
 class Scales(NamedTuple):

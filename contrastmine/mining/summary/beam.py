@@ -6,20 +6,22 @@
 __all__ = ['Terms', 'ROOT', 'NARROWEST', 'WIDEST', 'LEVEL_WORK', 'PAIRS_WORK', 'MOST_SUMS', 'SHORTLIST', 'REVISED', 'Space',
            'Candidate', 'Children', 'Scan', 'halves', 'search']
 
-# %% ../../../nbs/mining/summary/04_beam.ipynb #865711ea
+# %% ../../../nbs/mining/summary/04_beam.ipynb #16c79abc
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...core.runtime.arrays import Floats, Ints, Mask
 from .features import Feature, Items, Nominal, Spans, Term
-from .merit import NEVER, Parent, Standard, best_conditions
+from .merit import NEVER, Standard
 from .rows import Figures, Rows
+from .scanning import BEST_CONDITIONS, Best, Menu, Parents, accumulate
 
-# %% ../../../nbs/mining/summary/04_beam.ipynb #bd386bbf
+# %% ../../../nbs/mining/summary/04_beam.ipynb #cbe34806
 Terms = tuple[Term, ...]
 
 
@@ -30,28 +32,37 @@ class Space:
         self.features, self._terms = features, dict[tuple[int, int], Term]()
         self.repeatable = np.array([isinstance(each, Items) for each in features], bool)
         self.max_length = max_length if self.repeatable.any() else max(1, min(max_length, len(features)))
-        self.starts = np.cumsum([0, *(each.bins + 1 for each in features)])[:-1]
+        edges = np.cumsum([0, *(each.bins + 1 for each in features)])
         # Features of one shape share their spans.
         own = [each.spans() for each in features]
         distinct = {id(spans): spans for spans in own}
         ends = dict(zip(distinct, np.cumsum([len(spans.first) for spans in distinct.values()]), strict=True))
         self.offers = np.array([(ends[id(each)] - len(each.first), ends[id(each)]) for each in own], np.int64)
         self.spans = Spans._make(map(np.concatenate, zip(*distinct.values(), strict=True)))
+        sortable = [
+            len(each.codes) if isinstance(each, Nominal) and each.bins > 3 else 0 for each in features
+        ]
+        self.starts, self.menu = (
+            edges[:-1],
+            Menu(edges, self.offers, np.array(sortable, np.int64), self.repeatable),
+        )
+        self._is_sortable = list(map(bool, sortable))
 
     def term(self, feature: int, span: int, order: Ints | None = None) -> Term:
         """One of a feature's spans, after its bins were put in this `order`."""
-        if (known := self._terms.get((feature, span))) is not None:
-            return known
-        described: list[Any] = [values.item(span) for values in self.spans]
-        first, last, negated, cost, size = described
-        bins: Any = range(first, last + 1)
-        if order is not None and isinstance(self.features[feature], Nominal):
-            start = self.starts.item(feature)
-            bins = sorted(order.item(start + each) - start for each in bins)
-        term = Term(feature, tuple(bins), negated, cost + math.log(len(self.features)), size)
-        if not isinstance(self.features[feature], Nominal):
+        if (term := self._terms.get((feature, span))) is None:
+            described: list[Any] = [values.item(span) for values in self.spans]
+            first, last, negated, cost, size = described
+            term = Term(
+                feature, tuple(range(first, last + 1)), negated, cost + math.log(len(self.features)), size
+            )
             self._terms[feature, span] = term
-        return term
+        if order is None or not self._is_sortable[feature]:
+            return term
+        start = self.starts.item(feature)
+        return Term(
+            feature, tuple(sorted([order.item(start + each) - start for each in term.bins])), *term[2:]
+        )
 
     def tries(self, terms: Terms, two_sided: bool = False) -> float:
         """How many rules the correction counts for this one. A `two_sided` test serves a condition's opposite too."""
@@ -75,33 +86,20 @@ class Space:
         return float(np.exp(self.spans.cost.min()) * len(self.features) * (1 - 2.0**-self.max_length))
 
     @cached_property
-    def sortable(self) -> tuple[Ints, Ints, Ints]:
-        """The bins of levels that can be named together; the feature of each; and where each feature begins."""
-        runs = [
-            start + 1 + np.arange(len(each.codes))
-            for start, each in zip(self.starts, self.features, strict=True)
-            if isinstance(each, Nominal) and len(each.codes) > 1 and each.bins > 3
+    def coarse(self) -> list[list[int]]:
+        """For each feature, its cheapest spans: its halves, or its levels."""
+        spans, by_shape = self.spans, dict[tuple[int, int], list[int]]()
+        costs = np.where(spans.negated & (spans.last > 0), np.inf, spans.cost)
+        for first, stop in set(shapes := list(map(tuple, self.offers.tolist()))):
+            by_shape[first, stop] = (
+                np.flatnonzero(costs[first:stop] <= costs[first:stop].min() + 1e-9) + first
+            ).tolist()
+        return [
+            by_shape[shape][: 12 if isinstance(feature, Nominal) else 4]
+            for shape, feature in zip(shapes, self.features, strict=True)
         ]
-        lengths = np.array([len(run) for run in runs], np.int32)
-        owners = np.repeat(np.arange(len(runs), dtype=np.int32), lengths)
-        return np.concatenate([lengths[:0], *runs]), owners, lengths.cumsum() - lengths
 
-# %% ../../../nbs/mining/summary/04_beam.ipynb #2df72151
-def _level_order(space: Space, sums: Floats) -> Ints | None:
-    """For each parent, an order of the bins that sorts each feature's levels."""
-    bins, owners, firsts = space.sortable
-    if len(bins) == 0:
-        return None
-    levels, totals = sums[:, :, bins], sums[:, :, -1:]
-    excess = levels[..., 1] - levels[..., 0] * totals[..., 1] / np.maximum(totals[..., 0], 1e-300)
-    effects = excess / np.maximum(levels[..., 0] + totals[..., 0] / 50, 1e-300)
-    strongest = np.add.reduceat(excess * effects, firsts, axis=2).argmax(axis=0)
-    effects = np.take_along_axis(effects, strongest[None, :, owners], axis=0)[0]
-    order = np.tile(np.arange(sums.shape[2], dtype=np.int32), (sums.shape[1], 1))
-    order[:, bins] = bins[np.lexsort([effects, np.broadcast_to(owners, effects.shape)])]
-    return order
-
-# %% ../../../nbs/mining/summary/04_beam.ipynb #a52d0a66
+# %% ../../../nbs/mining/summary/04_beam.ipynb #fc5bf1ac
 class Candidate(NamedTuple):
     """A rule that the beam proposes."""
 
@@ -117,21 +115,20 @@ class Children(NamedTuple):
     parents: Sequence[Candidate]
     merits: Floats
     spans: Ints
-    orders: Ints | None
+    orders: Ints
 
     def best(self, kind: int, count: int) -> Iterator[Candidate]:
         """Up to `count` children, those with most of this kind of merit first."""
-        merits = self.merits[kind].ravel()
+        merits, space = self.merits[kind].ravel(), self.space
         (places,) = (merits > NEVER).nonzero()
-        for place in places[np.argsort(-merits[places], kind="stable")[:count]].tolist():
-            index, feature = divmod(place, len(self.space.features))
-            order = None if self.orders is None else self.orders[index]
-            term, parent = (
-                self.space.term(feature, self.spans.item(kind, index, feature), order),
-                self.parents[index],
-            )
-            if not self.space.repeatable[feature] or all(term[:2] != other[:2] for other in parent.terms):
-                yield Candidate(merits.item(place), (*parent.terms, term), parent.line)
+        places = places[(-merits[places]).argsort(kind="stable")[:count]]
+        for place, merit, span in zip(
+            places.tolist(), merits[places].tolist(), self.spans[kind].take(places).tolist(), strict=True
+        ):
+            index, feature = divmod(place, len(space.features))
+            term, (_, terms, line) = space.term(feature, span, self.orders[index]), self.parents[index]
+            if not space.repeatable[feature] or all(term[:2] != other[:2] for other in terms):
+                yield Candidate(merit, (*terms, term), line)
 
 
 class Scan(NamedTuple):
@@ -143,36 +140,28 @@ class Scan(NamedTuple):
     standard: Standard
     scale: float  # from sums of weights to numbers of independent rows
     is_open: Mask  # the features that may be used
-    alone: Floats | None = None  # the sums of all rows, if conditions are also judged by themselves
 
-    def children(self, parents: Sequence[Candidate]) -> Children:
+    def children(self, parents: Sequence[Candidate], is_open: Mask | None = None) -> Children:
+        """The best of each feature beside each parent; or of those that are open to it."""
         space, shape = self.space, (3, len(parents), len(self.space.features))
         sums = self.rows.sums([parent.terms for parent in parents], self.figures)
         if self.scale != 1:
             sums *= self.scale
-        orders = _level_order(space, sums)
-        if self.alone is not None:
-            sums = np.concatenate([sums, np.broadcast_to(self.alone, sums.shape)])
-        if orders is not None:
-            sums = sums[:, np.arange(len(parents))[:, None], orders]
-        running = np.zeros(sums.shape)
-        np.cumsum(sums[:, :, :-1], axis=2, out=running[:, :, 1:])
-
-        is_open, own = np.tile(self.is_open, (len(parents), 1)), np.zeros((2, len(parents)))
-        for index, parent in enumerate(parents):
-            for term in parent.terms:
-                is_open[index, term.feature] &= space.repeatable[term.feature]
-            if parent.line < 0:
-                own[:, index] = (
-                    sum(term.cost for term in parent.terms),
-                    sum(term.size for term in parent.terms),
-                )
-        described = Parent(own[0], own[1], is_open)
-        merits, spans, totals = np.full(shape, NEVER), np.zeros(shape, np.int32), sums[:, :, -1].copy()
-        best_conditions(
-            self.standard, described, running, totals, space.starts, space.spans, space.offers, merits, spans
-        )
-        return Children(space, parents, merits, spans, orders)
+        is_open = self.is_open & (np.ones(shape[1:], bool) if is_open is None else is_open)
+        costs, sizes = [0.0] * len(parents), [0.0] * len(parents)
+        for index, (_, terms, line) in enumerate(parents):
+            for term in terms:
+                if not space.repeatable[term.feature]:
+                    is_open[index, term.feature] = False
+                if line < 0:
+                    costs[index] += term.cost
+                    sizes[index] += term.size
+        orders, room = np.empty(sums.shape[1:3], np.int32), np.empty(shape[1:])
+        described = Parents(sums, np.array(costs), np.array(sizes), is_open, orders, room)
+        best = Best(np.full(shape, NEVER), np.zeros(shape, np.int32))
+        accumulate(space.menu, described, np.empty(sums.shape[2]))
+        BEST_CONDITIONS[self.standard.measure](self.standard, space.menu, space.spans, described, best)
+        return Children(space, parents, *best, orders)
 
     def batches(self, parents: Sequence[Candidate]) -> Iterator[Sequence[Candidate]]:
         """The `parents`, so many at a time that their histograms take little memory."""
@@ -185,7 +174,7 @@ class Scan(NamedTuple):
         features, spans = len(self.space.features), np.diff(self.space.offers).sum()
         return float(len(self.figures) * (self.rows.count * (features + 4) / 3 + 5 * spans))
 
-# %% ../../../nbs/mining/summary/04_beam.ipynb #bac4748b
+# %% ../../../nbs/mining/summary/04_beam.ipynb #d6b1d811
 ROOT = Candidate(0.0, ())
 
 NARROWEST, WIDEST, LEVEL_WORK, PAIRS_WORK, MOST_SUMS = 4, 24, 4e6, 3e9, 2**21
@@ -197,34 +186,26 @@ def halves(scan: Scan, exhaustive: bool) -> tuple[list[Candidate], bool]:
     space, parents = scan.space, list[Candidate]()
     most = math.inf if exhaustive else PAIRS_WORK * max(1, scan.rows.count / 1e6) / scan.work
     for feature in np.flatnonzero(scan.is_open).tolist():
-        spans = slice(*space.offers[feature])
-        costs = np.where(
-            space.spans.negated[spans] & (space.spans.last[spans] > 0), np.inf, space.spans.cost[spans]
-        )
-        cheapest = (
-            np.flatnonzero(costs <= costs.min() + 1e-9)[
-                : 12 if isinstance(space.features[feature], Nominal) else 4
-            ]
-            + spans.start
-        )
-        parents += [Candidate(0.0, (space.term(feature, span),)) for span in cheapest.tolist()]
+        parents += [Candidate(0.0, (space.term(feature, span),)) for span in space.coarse[feature]]
         if len(parents) > most:
             return parents[: int(most / 8)], False  # A small part of the pairs is not worth a long wait.
     return parents, True
 
 
-def _varied(candidates: list[Candidate], count: int, seen: set[Any]) -> list[Candidate]:
+def _varied(candidates: Iterable[Candidate], count: int, seen: set[Any]) -> list[Candidate]:
     """The first `count` new ones, with at most two on the same features."""
     chosen, shapes = list[Candidate](), dict[Any, int]()
     for candidate in candidates:
-        rule, shape = frozenset(candidate.terms), frozenset(term.feature for term in candidate.terms)
-        if len(chosen) < count and rule not in seen and (shapes.get(shape, 0) < 2 or len(rule) == 1):
+        rule, shape = frozenset(candidate.terms), frozenset([term.feature for term in candidate.terms])
+        if rule not in seen and (shapes.get(shape, 0) < 2 or len(rule) == 1):
             chosen.append(candidate)
             seen.add(rule)
             shapes[shape] = shapes.get(shape, 0) + 1
+            if len(chosen) == count:
+                break
     return chosen
 
-# %% ../../../nbs/mining/summary/04_beam.ipynb #b8af589c
+# %% ../../../nbs/mining/summary/04_beam.ipynb #0ffb68ba
 def search(
     scan: Scan, lines: Sequence[Terms] = (), seeds: Sequence[Candidate] = (), revisions: int = 1
 ) -> list[Candidate]:
@@ -233,18 +214,19 @@ def search(
     longest = scan.space.max_length
     found, seen = dict[Any, Candidate](), set[Any]()
 
-    def extend(parents: list[Candidate]) -> list[Candidate]:
+    def extend(parents: list[Candidate], go_on: bool = True) -> list[Candidate]:
         """Note the best children, and return the most promising."""
         leads: list[list[Candidate]] = [[], []]
         for children in map(scan.children, scan.batches(parents)):
             for child in children.best(0, SHORTLIST):
                 key = frozenset(child.terms), child.line
-                found[key] = max(found.get(key, child), child, key=lambda each: each.merit)
-            children.merits[
-                1:, [each.line >= 0 or len(each.terms) + 1 >= longest for each in children.parents]
-            ] = NEVER
-            for kind, listed in enumerate(leads, 1):
-                listed += children.best(kind, 2 * width)
+                if child.merit > found.setdefault(key, child).merit:
+                    found[key] = child
+            if go_on:
+                are_last = [each.line >= 0 or len(each.terms) + 1 >= longest for each in children.parents]
+                children.merits[1:, are_last] = NEVER
+                for kind, listed in enumerate(leads, 1):
+                    listed += children.best(kind, 2 * width)
         return [lead for listed in leads for lead in _varied(_best_first(listed), width // 2, seen)]
 
     growing = [Candidate(0.0, terms, line) for line, terms in enumerate(lines) if len(terms) < longest]
@@ -262,9 +244,9 @@ def search(
             {frozenset(each.terms): each for each in shorter if frozenset(each.terms) not in seen}.values()
         )
         seen.update(frozenset(parent.terms) for parent in parents)
-        extend(parents)
+        extend(parents, go_on=False)
     return _best_first(found.values())
 
 
 def _best_first(candidates: Any) -> list[Candidate]:
-    return sorted(candidates, key=lambda candidate: -candidate.merit)
+    return sorted(candidates, key=itemgetter(0), reverse=True)

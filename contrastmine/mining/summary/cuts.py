@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MARGIN', 'NEGLIGIBLE', 'likely_gaps', 'with_moved_cuts']
 
-# %% ../../../nbs/mining/summary/07_cuts.ipynb #34146987
+# %% ../../../nbs/mining/summary/07_cuts.ipynb #9d581ac2
 from functools import partial
 from typing import Any
 
@@ -17,7 +17,8 @@ from ...core.runtime.arrays import Floats
 from ...core.survey.sheets import Sheet
 from .beam import Space, Terms
 from .features import Ordered, Term
-from .rows import Conjunction, Figures, Packed, Rows, in_play
+from .packing import Conjunction, Packed, in_play
+from .rows import Figures, Rows
 
 # %% ../../../nbs/mining/summary/07_cuts.ipynb #bcfae655
 MARGIN, NEGLIGIBLE = 7.35, 0.02

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['conjunctions', 'per_weight', 'class_counts', 'repeated_by_weight', 'design_veto']
 
-# %% ../../../nbs/mining/summary/11_figures.ipynb #a8e1acd0
+# %% ../../../nbs/mining/summary/11_figures.ipynb #028f270d
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -20,7 +20,7 @@ from ...core.survey.sheets import Sheet
 from ..search.ranking import Hits
 from ..search.significance import Test
 from .evidence import ROWS, WEIGHT, Evidence
-from .rows import Conjunction
+from .packing import Conjunction
 from ..table.counting import Counter
 
 # %% ../../../nbs/mining/summary/11_figures.ipynb #4c50b695

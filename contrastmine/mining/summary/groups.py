@@ -6,7 +6,7 @@
 __all__ = ['WORTHWHILE', 'MILDER', 'BATCH', 'MOST_BATCHES', 'MOST_TRIALS', 'BACKWARD', 'Asked', 'Passed', 'Draft', 'Trial',
            'Writer', 'summarise_groups', 'least_adjusted_p']
 
-# %% ../../../nbs/mining/summary/09_groups.ipynb #225db620
+# %% ../../../nbs/mining/summary/09_groups.ipynb #88533287
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -28,7 +28,8 @@ from .features import EXTRA_SIZE
 from .lines import Findings, Line, leaking, names_of, rivals
 from .merit import CONTRAST, Standard, price_of
 from .model import Model
-from .rows import Packed, in_steps, ones
+from .packing import Packed
+from .rows import in_steps, ones
 
 # %% ../../../nbs/mining/summary/09_groups.ipynb #6bd3c7b4
 def _by_cell_and_hit(group: int, table: Floats, packed: Packed, rows: slice) -> Floats:

@@ -6,7 +6,7 @@
 __all__ = ['MOST_FOLDED', 'Line', 'Findings', 'rivals', 'as_seeds', 'leaking', 'names_of', 'shared_rows', 'measured', 'as_rules',
            'first']
 
-# %% ../../../nbs/mining/summary/08_lines.ipynb #43ecc8c3
+# %% ../../../nbs/mining/summary/08_lines.ipynb #e865cefd
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -17,13 +17,14 @@ import numpy as np
 from ...core.rules.conditions import Condition, Missing
 from ...core.rules.rules import Rule
 from ...core.rules.ruleset import RuleSet
-from ...core.runtime.arrays import Floats, Ints, Mask
+from ...core.runtime.arrays import Floats, Mask
 from ...core.runtime.statistics import phi
 from ..search.leaks import LEAK_SHARE, explained_shares
 from .beam import Candidate, Space, Terms
 from .evidence import Evidence
 from .features import Term
-from .rows import Conjunction, Packed, Rows, ones
+from .packing import Conjunction, Packed
+from .rows import Rows
 
 # %% ../../../nbs/mining/summary/08_lines.ipynb #57202ce9
 class Line(NamedTuple):
@@ -97,22 +98,11 @@ def leaking(space: Space, evidence: Evidence, values: Floats | None = None) -> M
 def names_of(space: Space, chosen: Mask) -> list[Any]:
     return list(dict.fromkeys(space.features[index].column.name for index in np.flatnonzero(chosen).tolist()))
 
-# %% ../../../nbs/mining/summary/08_lines.ipynb #1239aefc
-def _pattern(lines: Sequence[Terms], packed: Packed) -> Ints:
-    pattern = np.zeros(len(packed.labels), np.int32)
-    for line in reversed(lines):
-        pattern = 2 * pattern + packed.mask(line)
-    return pattern
-
-
+# %% ../../../nbs/mining/summary/08_lines.ipynb #447c6242
 def shared_rows(rows: Rows, rules: Sequence[Conjunction], lines: Sequence[Any]) -> tuple[Floats, Floats]:
     """The rows that each rule shares with each line; and each rule's own."""
-    shared = []
-    for start in range(0, len(lines), 10):
-        some = lines[start : start + 10]
-        sums = rows.sums(rules, [ones], partial(_pattern, some), 2 ** len(some), weighted=False)[0, :, :, 0]
-        shared.append(sums[:, :-1] @ (np.arange(2 ** len(some))[:, None] >> np.arange(len(some)) & 1))
-    return np.hstack(shared), sums[:, -1]
+    shared = rows.shared(rules, [*lines, ()])
+    return shared[:, :-1], shared[:, -1]
 
 
 MOST_FOLDED = 200

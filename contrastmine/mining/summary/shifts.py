@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['Sums', 'Side', 'BORROWED_ROWS', 'LEAST_NEW_SHARE', 'SIZE_POWER', 'AWAY_SIZE', 'MOST_SHARE', 'Trend', 'side_of',
-           'shift', 'net_gain', 'per_size', 'change_merits']
+           'shift', 'net_gain', 'per_size', 'outside', 'change_merits']
 
 # %% ../../../nbs/mining/summary/12_shifts.ipynb #fb9390a4
 import math
@@ -110,7 +110,7 @@ def shift(trend: Trend, inside: Side, rest: Side) -> tuple[float, float, float, 
 def net_gain(gain: float, z2: float, cost: float) -> float:
     return gain * (1 - 2 * cost / z2) if z2 > 2 * cost else z2 - 2 * cost
 
-# %% ../../../nbs/mining/summary/12_shifts.ipynb #2cb90b94
+# %% ../../../nbs/mining/summary/12_shifts.ipynb #dba8bfe5
 SIZE_POWER, AWAY_SIZE = 0.3, 20.0
 MOST_SHARE = 0.9  # Nearly all rows are no segment: the few others are.
 
@@ -121,7 +121,7 @@ def per_size(gain: float, size: float) -> float:
 
 
 @bare_inlined
-def _outside(whole: Sums, part: Sums) -> Sums:
+def outside(whole: Sums, part: Sums) -> Sums:
     return whole[0] - part[0], whole[1] - part[1], whole[2] - part[2], whole[3] - part[3]
 
 
@@ -136,7 +136,7 @@ def change_merits(
     """
     own_cost, cost = costs
     inside = side_of(first[0], second[0], trend.lean)
-    rest = side_of(_outside(wholes[0], first[0]), _outside(wholes[1], second[0]), trend.lean)
+    rest = side_of(outside(wholes[0], first[0]), outside(wholes[1], second[0]), trend.lean)
     rate_gain, rate_z2, mix_gain, mix_z2, toward = shift(trend, inside, rest)
     by_rate, by_mix = net_gain(rate_gain, rate_z2, cost), net_gain(mix_gain, mix_z2, cost)
     by_rate, by_mix = by_rate if rate_gain > 0 else -math.inf, by_mix if mix_gain > 0 else -math.inf
@@ -145,7 +145,7 @@ def change_merits(
     if max(rate_z2, mix_z2) >= needed and share <= MOST_SHARE:
         rate_holds, mix_holds = rate_z2 >= needed, mix_z2 >= needed
         if cost > own_cost:
-            others = side_of(_outside(first[1], first[0]), _outside(second[1], second[0]), trend.lean)
+            others = side_of(outside(first[1], first[0]), outside(second[1], second[0]), trend.lean)
             within, needed = shift(trend, inside, others), price + 2 * own_cost
             rate_holds, mix_holds = rate_holds and within[1] >= needed, mix_holds and within[3] >= needed
         gain = max(by_rate if rate_holds else -math.inf, by_mix if mix_holds else -math.inf)

@@ -6,7 +6,7 @@
 __all__ = ['OWN_SHARE', 'MOST_TAKEN_IN', 'LUCK', 'MUCH_WORSE', 'BATCH', 'MOST_BATCHES', 'WORTHWHILE', 'FAR_STRONGER', 'SMALLER',
            'Sought', 'Seeker', 'find_ways']
 
-# %% ../../../nbs/mining/summary/10_ways.ipynb #a9f3d45f
+# %% ../../../nbs/mining/summary/10_ways.ipynb #5279da20
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -24,7 +24,8 @@ from .evidence import WEIGHT, WORTH, Evidence, Worths
 from .features import Feature, Items, Ordered, Term
 from .lines import Findings, Line, leaking, names_of, rivals
 from .merit import LIFT, NEVER, WRACC, Standard, cautious_excess, price_of
-from .rows import FRESH, Conjunction, Packed, in_steps
+from .packing import FRESH, Conjunction, Packed
+from .rows import in_steps
 
 # %% ../../../nbs/mining/summary/10_ways.ipynb #0715deca
 class Sought(NamedTuple):
@@ -51,7 +52,7 @@ def _figures(
     figures[:, 3] = supports.take(labels)
     return figures
 
-# %% ../../../nbs/mining/summary/10_ways.ipynb #38a46cb1
+# %% ../../../nbs/mining/summary/10_ways.ipynb #d165876e
 def _alike(space: Space, one: Term, other: Term) -> bool:
     """For two terms on one feature."""
     feature = space.features[one.feature]
@@ -80,13 +81,13 @@ OWN_SHARE, MOST_TAKEN_IN = 0.2, 2 / 3
 
 def _is_another_way(scan: Scan, evidence: Evidence, terms: Terms, earlier: Sequence[Line]) -> bool:
     shared = [_shared_terms(scan.space, terms, line.terms) for line in earlier]
-    sums = scan.rows.sums([terms, *shared], scan.figures)[0, :, -1]
+    sums = scan.rows.totals([terms, *shared], scan.figures)[0]
     own, *without = sums[:, 1] / sums[:, 0]
     pairs = [rule for line in earlier for rule in (line.terms, (*line.terms, *terms))]
     whole, taken_in = evidence.tallies(pairs)[..., WEIGHT].sum(axis=(1, 2)).reshape(-1, 2).T
     return bool(max(without) <= (1 - OWN_SHARE) * own and (taken_in <= MOST_TAKEN_IN * whole).all())
 
-# %% ../../../nbs/mining/summary/10_ways.ipynb #e8ffee05
+# %% ../../../nbs/mining/summary/10_ways.ipynb #05f62560
 def _takes_in(feature: Feature, wide: Term, narrow: Term) -> bool:
     known = set(range(1, feature.bins + 1))
     wide_bins, narrow_bins = (
@@ -118,11 +119,11 @@ def _plainer(scan: Scan, terms: Terms) -> Terms:
         offers: list[tuple[Terms, Terms]] = [((*others, *space.being_known(term)), ())]
         children = scan.children([Candidate(0.0, others)])
         if children.merits[1, 0, term.feature] > NEVER and term.exact is None:
-            order = None if children.orders is None else children.orders[0]
+            order = children.orders[0]
             wide = space.term(term.feature, children.spans.item(1, 0, term.feature), order)
             offers += [((*others, wide), others)] * _takes_in(space.features[term.feature], wide, term)
         sums = (
-            scan.rows.sums([terms, *(rule for offer in offers for rule in offer)], scan.figures)[0, :, -1]
+            scan.rows.totals([terms, *(rule for offer in offers for rule in offer)], scan.figures)[0]
             * scan.scale
         )
         taken = (
@@ -136,7 +137,7 @@ def _plainer(scan: Scan, terms: Terms) -> Terms:
 # %% ../../../nbs/mining/summary/10_ways.ipynb #7c69f4c9
 BATCH, MOST_BATCHES = 8, 6
 
-# %% ../../../nbs/mining/summary/10_ways.ipynb #671415e3
+# %% ../../../nbs/mining/summary/10_ways.ipynb #a7997034
 @dataclass
 class Seeker:
     """Looks for the best bet among the fresh rows."""
@@ -164,9 +165,10 @@ class Seeker:
             float(sought.alpha is not None),
             matters=np.zeros(len(self.space.features), bool),
             base=float(worths.sum() / weights.sum()),
+            alone=alone[0, 0],
         )
         is_open = np.ones(len(self.space.features), bool)
-        return Scan(self.space, evidence.rows, figures, standard, evidence.scale, is_open, alone)
+        return Scan(self.space, evidence.rows, figures, standard, evidence.scale, is_open)
 
     def passing(self, rules: Sequence[Terms], is_first: bool) -> Iterator[Line]:
         space, alpha, first = self.space, self.sought.alpha or math.inf, 0
@@ -195,7 +197,7 @@ class Seeker:
 
     def merit(self, terms: Terms) -> float:
         scan, standard = self.scan, self.scan.standard
-        inside = scan.rows.sums([terms], scan.figures)[0, 0, -1] * scan.scale
+        inside = scan.rows.totals([terms], scan.figures)[0, 0] * scan.scale
         if inside[3] < standard.least or inside[0] == 0:
             return -math.inf
         cost, size = sum(term.cost for term in terms), sum(term.size for term in terms)
@@ -227,13 +229,13 @@ class Seeker:
                     return line._replace(terms=_with_better_cuts(self, scan, line.terms))
         return None
 
-# %% ../../../nbs/mining/summary/10_ways.ipynb #448d30c2
+# %% ../../../nbs/mining/summary/10_ways.ipynb #c0478c95
 def _with_better_cuts(seeker: Seeker, scan: Scan, terms: Terms) -> Terms:
     """With its cuts where the outcome steps, unless that costs more than a standard error."""
     moved = with_moved_cuts(scan.space, terms, scan.rows, scan.figures[0], scan.scale, (FRESH,))
     if moved == terms:
         return terms
-    rows, total, squares, _ = scan.rows.sums([terms], scan.figures)[0, 0, -1] * scan.scale
+    rows, total, squares, _ = scan.rows.totals([terms], scan.figures)[0, 0] * scan.scale
     error = math.sqrt(max(squares - total * total / rows, 0)) / (rows if seeker.sought.by_lift else 1)
     return (
         moved

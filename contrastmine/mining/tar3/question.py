@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Outcome', 'with_tallies', 'counted']
 
-# %% ../../../nbs/mining/tar3/02_question.ipynb #79a97d8c
+# %% ../../../nbs/mining/tar3/02_question.ipynb #cefe30b2
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -27,7 +27,8 @@ from ...core.survey.sheets import Sheet
 from ..search.significance import row_sums
 from ..summary.evidence import Evidence, Worths
 from ..summary.figures import class_counts, conjunctions, per_weight
-from ..summary.rows import Conjunction, Packed, in_steps
+from ..summary.packing import Conjunction, Packed
+from ..summary.rows import in_steps
 from ..table.classes import Classes, class_sizes, labelled
 from ..table.counting import Counter
 from ..table.design import PLAIN, Design, Study
