@@ -6,7 +6,7 @@
 __all__ = ['Terms', 'ROOT', 'NARROWEST', 'WIDEST', 'LEVEL_WORK', 'PAIRS_WORK', 'MOST_SUMS', 'SHORTLIST', 'REVISED', 'Space',
            'Candidate', 'Children', 'Scan', 'halves', 'search']
 
-# %% ../../../nbs/mining/summary/04_beam.ipynb #16c79abc
+# %% ../../../nbs/mining/summary/04_beam.ipynb #d9629dae
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
@@ -16,12 +16,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...core.runtime.arrays import Floats, Ints, Mask
-from .features import Feature, Items, Nominal, Spans, Term
+from .features import Feature, Items, Nominal, Ordered, Spans, Term
 from .merit import NEVER, Standard
 from .rows import Figures, Rows
 from .scanning import BEST_CONDITIONS, Best, Menu, Parents, accumulate
 
-# %% ../../../nbs/mining/summary/04_beam.ipynb #cbe34806
+# %% ../../../nbs/mining/summary/04_beam.ipynb #74b8cebd
 Terms = tuple[Term, ...]
 
 
@@ -79,6 +79,17 @@ class Space:
         if says_it and described.has_missing and described.place == own.place:
             return (self.term(feature, int(self.offers[feature, 0]) + 1),)
         return ()
+
+    def open_ended(self, term: Term) -> Terms:
+        """The two thresholds that a range is made of."""
+        feature = self.features[term.feature]
+        if not isinstance(feature, Ordered) or not term.tests_value or term.size <= 1:
+            return ()
+        # The spans are those on missing cells, then the `<` of each cut, and then the `>=`.
+        first, cuts = int(self.offers[term.feature, 0]) + 2 * feature.has_missing, feature.bins - 1
+        return self.term(term.feature, first + cuts + term.bins[0] - 2), self.term(
+            term.feature, first + term.bins[-1] - 1
+        )
 
     @property
     def least_tries(self) -> float:

@@ -31,7 +31,7 @@ from .model import Model
 from .packing import Packed
 from .rows import in_steps, ones
 
-# %% ../../../nbs/mining/summary/09_groups.ipynb #6bd3c7b4
+# %% ../../../nbs/mining/summary/09_groups.ipynb #09bf514b
 def _by_cell_and_hit(group: int, table: Floats, packed: Packed, rows: slice) -> Floats:
     return np.asarray(table.take(2 * packed.cells[rows] + (packed.labels[rows] == group), axis=0))
 
@@ -59,8 +59,8 @@ def _scan(space: Space, evidence: Evidence, asked: Asked, model: Model, is_open:
     by_stratum = evidence.everything[..., WEIGHT]
     plain_shares = (by_stratum / np.maximum(by_stratum.sum(axis=1, keepdims=True), 1e-300))[model.strata]
     figures, wholes, spreads, rows = [], [], [], model.counts.sum(axis=1)
-    for group, fit in zip(model.modelled, model.fits, strict=True):
-        chances, plain, hit = fit.chances[:, None], plain_shares[:, group, None], np.arange(2.0)
+    for group, chances in zip(model.modelled, model.fit.chances[..., None], strict=True):
+        plain, hit = plain_shares[:, group, None], np.arange(2.0)
         table = np.stack(
             np.broadcast_arrays(chances * (1 - chances), hit - chances, 1.0, hit - plain), axis=2
         )
@@ -262,12 +262,12 @@ class Writer:
                 return True
         return False
 
-# %% ../../../nbs/mining/summary/09_groups.ipynb #a024216b
+# %% ../../../nbs/mining/summary/09_groups.ipynb #eef50c3f
 def _with_better_cuts(writer: Writer, trial: Trial) -> Trial:
     model, evidence, line = writer.draft.model, writer.evidence, trial.passed.line
     toward = trial.passed.excess / abs(trial.passed.excess).sum() / 2
-    expected = sum(fit.chances * toward[group] for group, fit in zip(model.modelled, model.fits, strict=True))
-    residuals = np.isin(np.arange(evidence.classes), model.modelled) * toward - np.asarray(expected)[:, None]
+    expected = toward[list(model.modelled)] @ model.fit.chances
+    residuals = np.isin(np.arange(evidence.classes), model.modelled) * toward - expected[:, None]
     table = in_steps(residuals.reshape(-1, 1) ** np.arange(4), evidence.rows.count)
     moments = partial(_moments, evidence.classes, table)
     terms = with_moved_cuts(writer.space, line.terms, evidence.rows, moments, evidence.scale)
@@ -293,11 +293,11 @@ def _toward_focus(writer: Writer, trial: Trial) -> Trial:
     )
     return next((each for each in turned if each.passed.is_toward and each.value >= trial.value / 2), trial)
 
-# %% ../../../nbs/mining/summary/09_groups.ipynb #e74079d7
+# %% ../../../nbs/mining/summary/09_groups.ipynb #ae1efbdf
 def _merged(draft: Draft, longest: int) -> list[Candidate]:
     """The conjunctions of two lines whose shared rows the model most underrates."""
     model, lines = draft.model, [each.line.terms for each in draft.passed]
-    chances, rows = model.fits[0].chances, model.counts.sum(axis=1)
+    chances, rows = model.fit.chances[0], model.counts.sum(axis=1)
     excess, variance = (
         model.inside.T @ (model.inside * each[:, None])
         for each in (model.counts[:, model.modelled[0]] - rows * chances, rows * chances * (1 - chances))

@@ -16,14 +16,14 @@ from scipy import special
 
 from ...core.runtime.arrays import Floats, Ints
 
-# %% ../../../nbs/mining/summary/05_model.ipynb #c9a696d8
+# %% ../../../nbs/mining/summary/05_model.ipynb #dcafc1c7
 class Fit(NamedTuple):
-    """The model of one group."""
+    """The models of some groups. Each array has a row for each."""
 
     intercepts: Floats  # by stratum
     effects: Floats  # by line, in log-odds
     chances: Floats  # by cell
-    deviance: float
+    deviances: Floats
     strengths: Floats  # by line: Wald's z²
 
 
@@ -33,42 +33,49 @@ PENALTY = 1e-3
 def _fit(
     inside: Floats, strata: Ints, rows: Floats, hits: Floats, intercepts: Floats, effects: Floats
 ) -> Fit:
-    firsts, ridge = np.flatnonzero(np.diff(strata, prepend=-1)), PENALTY * np.eye(len(effects))
-    best, step, level_step = np.inf, np.zeros(len(effects)), np.zeros(len(intercepts))
+    """The groups take their steps together, and each leaves when it is done."""
+    firsts, ridge = strata.searchsorted(np.arange(intercepts.shape[1])), PENALTY * np.eye(effects.shape[1])
+    fit = Fit(
+        intercepts.copy(), effects.copy(), np.empty(hits.shape), np.empty(len(hits)), np.empty(effects.shape)
+    )
+    groups, best, across = np.arange(len(hits)), np.full(len(hits), np.inf), inside.T.copy()
     for _ in range(50):
-        odds = intercepts[strata] + inside @ effects
+        odds = intercepts.take(strata, axis=1) + effects @ across
         small = np.exp(-abs(odds))
-        deviance = 2 * float(rows @ (odds.clip(0) + np.log1p(small)) - hits @ odds)
-        if (
-            penalised := deviance + PENALTY * float(effects @ effects)
-        ) > best:  # Too far: go half of the way back.
-            step, level_step = step / 2, level_step / 2
-            effects, intercepts = effects - step, intercepts - level_step
+        deviances = 2 * ((np.maximum(odds, 0) + np.log1p(small)) @ rows - np.vecdot(hits, odds))
+        penalised = deviances + PENALTY * np.vecdot(effects, effects)
+        if (too_far := (penalised > best)[:, None]).any():  # Go half of the way back.
+            effects = np.where(too_far, (effects + fit.effects[groups]) / 2, effects)
+            intercepts = np.where(too_far, (intercepts + fit.intercepts[groups]) / 2, intercepts)
             continue
-        best, chances = penalised, np.where(odds > 0, 1, small) / (1 + small)
+        chances = np.where(odds > 0, 1, small) / (1 + small)
         variances, excess = rows * chances * (1 - chances) + 1e-12, hits - rows * chances
-        weighted = inside * variances[:, None]
+        weighted = across * variances[:, None]
         # The intercepts are eliminated, so that thousands of strata cost little.
-        by_stratum, totals = np.add.reduceat(weighted, firsts), np.add.reduceat(variances, firsts)
-        means, spare = by_stratum / totals[:, None], np.add.reduceat(excess, firsts)
-        inverse = np.linalg.inv(inside.T @ weighted - by_stratum.T @ means + ridge)
-        slope = excess @ inside - spare @ means - PENALTY * effects
-        step = inverse @ slope
-        to_come = float(
-            slope @ step + spare @ (spare / totals)
-        )  # The fall in deviance that the step promises.
-        fit = Fit(
-            intercepts, effects, chances, deviance - to_come, effects**2 / inverse.diagonal().clip(1e-300)
+        by_stratum, totals, spare = (
+            np.add.reduceat(each, firsts, axis=-1) for each in (weighted, variances, excess)
         )
-        if to_come < 0.01 + 2e-5 * deviance:
+        means = (by_stratum / totals[:, None]).mT
+        inverse = np.linalg.inv(weighted @ inside - by_stratum @ means + ridge)
+        slope = excess @ inside - (spare[:, None] @ means)[:, 0] - PENALTY * effects
+        step = (inverse @ slope[..., None])[..., 0]
+        to_come = np.vecdot(slope, step) + np.vecdot(
+            spare, spare / totals
+        )  # The fall that the step promises.
+        strengths = effects**2 / np.maximum(inverse.diagonal(0, 1, 2), 1e-300)
+        for kept, now in zip(
+            fit, (intercepts, effects, chances, deviances - to_come, strengths), strict=True
+        ):
+            kept[groups] = now
+        if not (going := to_come >= 0.01 + 2e-5 * deviances).any():
             break
-        level_step = spare / totals - means @ step
-        shrink = min(1.0, 5 / max(abs(step).max(initial=0), abs(level_step).max()))
-        step, level_step = shrink * step, shrink * level_step
-        effects, intercepts = effects + step, intercepts + level_step
+        level_step = spare / totals - (means @ step[..., None])[..., 0]
+        shrink = 5 / abs(np.hstack([step, level_step])).max(axis=1, keepdims=True, initial=5)
+        effects, intercepts = (effects + shrink * step)[going], (intercepts + shrink * level_step)[going]
+        groups, best, hits = groups[going], penalised[going], hits[going]
     return fit
 
-# %% ../../../nbs/mining/summary/05_model.ipynb #b6237c13
+# %% ../../../nbs/mining/summary/05_model.ipynb #09e8bf1e
 @dataclass(frozen=True, eq=False)
 class Model:
     """The lines so far, and how well they tell the groups apart."""
@@ -77,43 +84,40 @@ class Model:
     inside: Floats  # by cell and line: 1 or 0
     strata: Ints  # by cell, ascending
     modelled: tuple[int, ...]  # the groups that have a model; of two groups, one
-    starts: Sequence[tuple[Floats, Floats]]  # for each: intercepts and effects to start from
+    start: tuple[Floats, Floats]  # the intercepts and effects to start from
 
     @classmethod
     def blank(cls, counts: Floats, modelled: tuple[int, ...]) -> "Model":
         """The model with no lines, from the `counts` by stratum and group."""
         shares = (counts + 1e-9) / (counts.sum(axis=1, keepdims=True) + 2e-9)
-        starts = [(special.logit(shares[:, group].clip(1e-12, 1 - 1e-12)), np.empty(0)) for group in modelled]
+        start = special.logit(shares.T[list(modelled)].clip(1e-12, 1 - 1e-12)), np.empty((len(modelled), 0))
         return cls(
-            counts, np.empty((len(counts), 0)), np.arange(len(counts), dtype=np.int32), modelled, starts
+            counts, np.empty((len(counts), 0)), np.arange(len(counts), dtype=np.int32), modelled, start
         )
 
     @cached_property
-    def fits(self) -> list[Fit]:
-        rows = self.counts.sum(axis=1)
-        return [
-            _fit(self.inside, self.strata, rows, self.counts[:, group], *start)
-            for group, start in zip(self.modelled, self.starts, strict=True)
-        ]
+    def fit(self) -> Fit:
+        hits = self.counts.T[list(self.modelled)]
+        return _fit(self.inside, self.strata, self.counts.sum(axis=1), hits, *self.start)
 
     @property
     def _per_model(self) -> float:
         """Models of each of g groups hold g − 1 degrees of freedom between them."""
         return float(self.counts.shape[1] - 1) / len(self.modelled)
 
-    @property
+    @cached_property
     def deviance(self) -> float:
-        return float(sum(fit.deviance for fit in self.fits) * self._per_model)
+        return float(self.fit.deviances.sum() * self._per_model)
 
     @property
     def strengths(self) -> Floats:
         """Roughly, how much the deviance would rise without each line."""
-        return np.asarray(sum(fit.strengths for fit in self.fits) * self._per_model)
+        return np.asarray(self.fit.strengths.sum(axis=0) * self._per_model)
 
     @property
     def effects(self) -> Floats:
         """By line and modelled group."""
-        return np.column_stack([fit.effects for fit in self.fits])
+        return self.fit.effects.T
 
     def with_line(self, matched: Floats) -> tuple["Model", Ints]:
         """With a last line that has `matched` so many of the counts; and for `Rows.add_line`, the new cells."""
@@ -122,11 +126,11 @@ class Model:
         filled[::2] |= ~filled[1::2]  # No stratum may lose its last cell.
         (kept,) = filled.nonzero()
         inside = np.column_stack([self.inside[kept // 2], kept % 2])
-        starts = [(fit.intercepts, np.append(fit.effects, 0)) for fit in self.fits]
-        model = Model(halves[kept], inside, self.strata[kept // 2], self.modelled, starts)
+        start = self.fit.intercepts, np.column_stack([self.fit.effects, np.zeros(len(self.modelled))])
+        model = Model(halves[kept], inside, self.strata[kept // 2], self.modelled, start)
         return model, (filled.cumsum() - 1).astype(np.int32)
 
     def only(self, lines: Sequence[int]) -> "Model":
         """The same cells, with only these lines, in this order."""
-        starts = [(fit.intercepts, fit.effects[list(lines)]) for fit in self.fits]
-        return replace(self, inside=self.inside[:, list(lines)], starts=starts)
+        start = self.fit.intercepts, self.fit.effects[:, list(lines)]
+        return replace(self, inside=self.inside[:, list(lines)], start=start)

@@ -6,16 +6,18 @@
 __all__ = ['OWN_SHARE', 'MOST_TAKEN_IN', 'LUCK', 'MUCH_WORSE', 'BATCH', 'MOST_BATCHES', 'WORTHWHILE', 'FAR_STRONGER', 'SMALLER',
            'Sought', 'Seeker', 'find_ways']
 
-# %% ../../../nbs/mining/summary/10_ways.ipynb #5279da20
+# %% ../../../nbs/mining/summary/10_ways.ipynb #c63dcef3
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import chain, compress, islice
 from typing import NamedTuple
 
 import numpy as np
 
 from ...core.runtime.arrays import Floats, Mask
+from ...core.runtime.statistics import share
 from ...core.runtime.threads import progress
 from ..search.significance import Test
 from .beam import ROOT, Candidate, Scan, Space, Terms, halves, search
@@ -23,7 +25,16 @@ from .cuts import with_moved_cuts
 from .evidence import WEIGHT, WORTH, Evidence, Worths
 from .features import Feature, Items, Ordered, Term
 from .lines import Findings, Line, leaking, names_of, rivals
-from .merit import LIFT, NEVER, WRACC, Standard, cautious_excess, price_of
+from contrastmine.mining.summary.merit import (
+    BARELY,
+    LIFT,
+    NEVER,
+    WRACC,
+    Standard,
+    cautious_excess,
+    price_of,
+    stake,
+)
 from .packing import FRESH, Conjunction, Packed
 from .rows import in_steps
 
@@ -52,7 +63,7 @@ def _figures(
     figures[:, 3] = supports.take(labels)
     return figures
 
-# %% ../../../nbs/mining/summary/10_ways.ipynb #d165876e
+# %% ../../../nbs/mining/summary/10_ways.ipynb #2f8aa62c
 def _alike(space: Space, one: Term, other: Term) -> bool:
     """For two terms on one feature."""
     feature = space.features[one.feature]
@@ -65,29 +76,37 @@ def _alike(space: Space, one: Term, other: Term) -> bool:
 
 def _shared_terms(space: Space, terms: Terms, earlier: Terms) -> Terms:
     return tuple(
-        term for term in terms for other in earlier if term[0] == other[0] and _alike(space, term, other)
+        [term for term in terms for other in earlier if term[0] == other[0] and _alike(space, term, other)]
     )
 
 
 def _may_differ(space: Space, terms: Terms, earlier: Terms) -> bool:
-    return all(
-        len(_shared_terms(space, one, other)) < len(one)
-        for one, other in [(terms, earlier), (earlier, terms)]
+    shared = _shared_terms(space, terms, earlier)
+    return not shared or (
+        len(shared) < len(terms) and len(_shared_terms(space, earlier, terms)) < len(earlier)
     )
 
 
 OWN_SHARE, MOST_TAKEN_IN = 0.2, 2 / 3
 
 
-def _is_another_way(scan: Scan, evidence: Evidence, terms: Terms, earlier: Sequence[Line]) -> bool:
-    shared = [_shared_terms(scan.space, terms, line.terms) for line in earlier]
-    sums = scan.rows.totals([terms, *shared], scan.figures)[0]
-    own, *without = sums[:, 1] / sums[:, 0]
-    pairs = [rule for line in earlier for rule in (line.terms, (*line.terms, *terms))]
-    whole, taken_in = evidence.tallies(pairs)[..., WEIGHT].sum(axis=(1, 2)).reshape(-1, 2).T
-    return bool(max(without) <= (1 - OWN_SHARE) * own and (taken_in <= MOST_TAKEN_IN * whole).all())
+def _other_ways(
+    scan: Scan, evidence: Evidence, rules: Sequence[Terms], earlier: Sequence[Line]
+) -> list[Terms]:
+    """Those of the `rules` that are none of the `earlier` ways."""
+    rules = [terms for terms in rules if all(_may_differ(scan.space, terms, line.terms) for line in earlier)]
+    if not rules or not earlier:
+        return rules
+    forms = [[terms, *(_shared_terms(scan.space, terms, line.terms) for line in earlier)] for terms in rules]
+    index = {form: place for place, form in enumerate(dict.fromkeys(chain(*forms)))}
+    sums = scan.rows.totals(list(index), scan.figures)[0]
+    means = share(sums[:, 1], sums[:, 0])[[[index[form] for form in each] for each in forms]]
+    overlaps = [(*line.terms, *terms) for terms in [(), *rules] for line in earlier]
+    sizes = evidence.tallies(overlaps)[..., WEIGHT].sum(axis=(1, 2)).reshape(-1, len(earlier))
+    differs = (means[:, 1:] <= (1 - OWN_SHARE) * means[:, :1]) & (sizes[1:] <= MOST_TAKEN_IN * sizes[0])
+    return list(compress(rules, differs.all(axis=1)))
 
-# %% ../../../nbs/mining/summary/10_ways.ipynb #05f62560
+# %% ../../../nbs/mining/summary/10_ways.ipynb #6b7e8c19
 def _takes_in(feature: Feature, wide: Term, narrow: Term) -> bool:
     known = set(range(1, feature.bins + 1))
     wide_bins, narrow_bins = (
@@ -112,32 +131,55 @@ def _is_as_good(inside: Floats, wider: Floats, among: Floats) -> bool:
     )
 
 
+def _barely_helps(inside: Floats, wider: Floats, base: float) -> bool:
+    excess = inside[1] / inside[0]
+    return bool(excess - wider[1] / wider[0] < BARELY * stake(excess, base))
+
+
+class _Offer(NamedTuple):
+    """A plainer form of a rule."""
+
+    rule: Terms
+    among: Terms  # the rows that its new condition chooses among
+    is_shorter: bool  # whether it has lost a condition, or a bound
+
+
+def _offers(scan: Scan, terms: Terms) -> Iterator[_Offer]:
+    space, dearest = scan.space, sorted(terms, key=lambda term: -term.cost)
+    rests = [tuple(each for each in terms if each != term) for term in dearest]
+    own_feature = np.array([term.feature for term in dearest])[:, None] == np.arange(len(space.features))
+    children = scan.children([Candidate(0.0, others) for others in rests], own_feature)
+    for index, (term, others) in enumerate(zip(dearest, rests, strict=True)):
+        yield _Offer((*others, *space.being_known(term)), (), True)
+        if term.exact is None:
+            if children.merits[1, index, term.feature] > NEVER:
+                wide = space.term(
+                    term.feature, children.spans.item(1, index, term.feature), children.orders[index]
+                )
+                if _takes_in(space.features[term.feature], wide, term):
+                    yield _Offer((*others, wide), others, False)
+            yield from (_Offer((*others, each), others, True) for each in space.open_ended(term))
+
+
 def _plainer(scan: Scan, terms: Terms) -> Terms:
-    space = scan.space
-    for term in sorted(terms, key=lambda term: -term.cost):
-        others = tuple(each for each in terms if each != term)
-        offers: list[tuple[Terms, Terms]] = [((*others, *space.being_known(term)), ())]
-        children = scan.children([Candidate(0.0, others)])
-        if children.merits[1, 0, term.feature] > NEVER and term.exact is None:
-            order = children.orders[0]
-            wide = space.term(term.feature, children.spans.item(1, 0, term.feature), order)
-            offers += [((*others, wide), others)] * _takes_in(space.features[term.feature], wide, term)
-        sums = (
-            scan.rows.totals([terms, *(rule for offer in offers for rule in offer)], scan.figures)[0]
-            * scan.scale
-        )
+    while offers := [offer for offer in _offers(scan, terms) if offer.rule]:
+        rules = [terms, *(offer.rule for offer in offers), *(offer.among for offer in offers)]
+        inside, *sums = scan.rows.totals(rules, scan.figures)[0] * scan.scale
         taken = (
-            rule
-            for index, (rule, _) in enumerate(offers)
-            if rule and _is_as_good(sums[0], *sums[2 * index + 1 :][:2])
+            offer.rule
+            for offer, wider, among in zip(offers, sums, sums[len(offers) :], strict=False)
+            if _is_as_good(inside, wider, among)
+            or (offer.is_shorter and _barely_helps(inside, wider, scan.standard.base))
         )
-        terms = next(taken, terms)
+        if (plainer := next(taken, None)) is None:
+            break
+        terms = plainer
     return terms
 
 # %% ../../../nbs/mining/summary/10_ways.ipynb #7c69f4c9
 BATCH, MOST_BATCHES = 8, 6
 
-# %% ../../../nbs/mining/summary/10_ways.ipynb #a7997034
+# %% ../../../nbs/mining/summary/10_ways.ipynb #2c4ede80
 @dataclass
 class Seeker:
     """Looks for the best bet among the fresh rows."""
@@ -179,6 +221,8 @@ class Seeker:
                 for whole in [(), *((*rival, FRESH) for rival in rivals(space, terms))]
             ]
             pairs += [((term,), space.being_known(term)) for term in terms]
+        if not pairs:
+            return
         compared = self.evidence.compare(pairs)
         p_values = np.where(compared.lead > 0, compared.p_values(self.sought.test), np.nan)
         for terms in rules:
@@ -201,32 +245,45 @@ class Seeker:
         if inside[3] < standard.least or inside[0] == 0:
             return -math.inf
         cost, size = sum(term.cost for term in terms), sum(term.size for term in terms)
-        excess = cautious_excess(tuple(inside), standard.spreads[0], cost, size, standard.cost_weight)
+        excess = cautious_excess(
+            tuple(inside), standard.spreads[0], standard.base, cost, size, standard.cost_weight
+        )
         return excess * (1 if self.sought.by_lift else float(inside[0]))
 
-    def best(
-        self, scan: Scan, seeds: Sequence[Candidate], earlier: Sequence[Line], is_first: bool
-    ) -> Line | None:
-        """The best bet that is none of the `earlier` ways."""
-        candidates = (each.terms for each in search(scan, seeds=seeds, revisions=2) if each.merit > 0)
-        rules = [
-            terms
-            for terms in candidates
-            if all(_may_differ(self.space, terms, line.terms) for line in earlier)
-        ]
+    def _shortlist(self, candidates: Sequence[Candidate], earlier: Sequence[Line]) -> Iterator[Terms]:
+        def may_differ(terms: Terms) -> bool:
+            return all(_may_differ(self.space, terms, line.terms) for line in earlier)
+
+        best = list[Terms]()
+        for terms in islice(filter(may_differ, (each.terms for each in candidates)), BATCH * MOST_BATCHES):
+            best.append(terms)
+            yield terms
         # Should all the best fail their tests, the last resort is a single condition, or that its column is filled.
-        singles = [terms for terms in rules if len(terms) == 1]
+        singles = [each.terms for each in candidates if len(each.terms) == 1 and may_differ(each.terms)]
         filled = [known for (term,) in singles if (known := self.space.being_known(term))]
-        rules = list(dict.fromkeys([*rules[: BATCH * MOST_BATCHES], *singles, *filled]))
-        for start in range(0, len(rules), BATCH):
-            passed = list(self.passing(rules[start : start + BATCH], is_first))
-            for line in passed[: 2 if earlier else 1]:
+        yield from (terms for terms in dict.fromkeys([*singles, *filled]) if terms not in best)
+
+    def best(
+        self,
+        scan: Scan,
+        seeds: Sequence[Candidate],
+        earlier: Sequence[Line],
+        is_first: bool,
+        floor: float = 0.0,
+    ) -> Line | None:
+        """The best bet that is none of the `earlier` ways, if it has more merit than the `floor`."""
+        rules = self._shortlist(
+            [each for each in search(scan, seeds=seeds, revisions=2) if each.merit > floor], earlier
+        )
+        while batch := list(islice(rules, BATCH)):
+            passed = list(self.passing(_other_ways(scan, self.evidence, batch, earlier), is_first))
+            for line in passed[:2]:
                 if self.sought.alpha is not None and (plain := _plainer(scan, line.terms)) != line.terms:
                     line = next(self.passing([plain], is_first), line)
-                may_differ = all(_may_differ(self.space, line.terms, each.terms) for each in earlier)
-                if not earlier or (may_differ and _is_another_way(scan, self.evidence, line.terms, earlier)):
-                    self.found.others |= {frozenset(each.terms): each for each in passed}
-                    return line._replace(terms=_with_better_cuts(self, scan, line.terms))
+                    if not _other_ways(scan, self.evidence, [line.terms], earlier):
+                        continue
+                self.found.others |= {frozenset(each.terms): each for each in passed}
+                return line._replace(terms=_with_better_cuts(self, scan, line.terms))
         return None
 
 # %% ../../../nbs/mining/summary/10_ways.ipynb #c0478c95
@@ -256,7 +313,7 @@ def _learn_what_matters(seeker: Seeker, alpha: float) -> None:
             max(overall, among_known) * line.tries <= alpha and term.tests_value
         )
 
-# %% ../../../nbs/mining/summary/10_ways.ipynb #988ea1ef
+# %% ../../../nbs/mining/summary/10_ways.ipynb #74981cc4
 def _pairs(seeker: Seeker, is_open: Mask) -> tuple[list[Candidate], bool]:
     """Parents from the best pairs; and whether all pairs were tried."""
     scan, matters = seeker.scan._replace(is_open=is_open), seeker.scan.standard.matters
@@ -266,12 +323,12 @@ def _pairs(seeker: Seeker, is_open: Mask) -> tuple[list[Candidate], bool]:
         chosen = [each for each in parents if matters[each.terms[0].feature] == mattering]
         best += [child for some in scan.batches(chosen) for child in narrowed.children(some).best(0, BATCH)]
     rules = [each.terms for each in sorted(best, key=lambda each: -each.merit)[:BATCH]]
-    passed = [line.terms for line in seeker.passing(rules, is_first=False)] if rules else []
+    passed = [line.terms for line in seeker.passing(rules, is_first=False)]
     return [
         Candidate(0.0, terms) for terms in dict.fromkeys(terms[:n] for terms in passed for n in (1, 2))
     ], complete
 
-# %% ../../../nbs/mining/summary/10_ways.ipynb #06a3efc4
+# %% ../../../nbs/mining/summary/10_ways.ipynb #362f5a6f
 WORTHWHILE = 1 / 3
 
 
@@ -280,13 +337,14 @@ def _ways(seeker: Seeker, is_open: Mask, most_lines: int) -> None:
     seeds, complete = _pairs(seeker, is_open) if seeker.space.max_length > 1 else ([], True)
     seeds += [seed for seed in sought.seeds if all(is_open[term.feature] for term in seed.terms)]
     found.exact, lines, standard = found.exact and complete, list[Line](), scan.standard
-    first_merit = 0.0
+    floor = 0.0
     least_gain = sought.least_share / 2 * standard.base * standard.wholes[0, 0]
     with progress("Searching") as report:
-        while len(lines) < most_lines and (line := seeker.best(scan, seeds, lines, not lines)):
-            if lines and seeker.merit(line.terms) < first_merit * WORTHWHILE:
+        while len(lines) < most_lines and (line := seeker.best(scan, seeds, lines, not lines, floor)):
+            if not lines:
+                floor = max(seeker.merit(line.terms) * WORTHWHILE, 0.0)
+            elif seeker.merit(line.terms) < floor:
                 break
-            first_merit = first_merit if lines else seeker.merit(line.terms)
             lines.append(line)
             scan.rows.add_line(line.terms)
             scan = scan._replace(standard=standard._replace(least_gain=least_gain))

@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['BUDGET', 'SEEDS', 'MOST_LINES', 'FOLDED_PHI', 'Plan', 'Answer', 'listed', 'summarised']
 
-# %% ../../../nbs/mining/tar3/07_answers.ipynb #cdc360fd
+# %% ../../../nbs/mining/tar3/07_answers.ipynb #ca1bb0fe
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -23,9 +24,10 @@ from ..search.scores import LIFT, UNIT, WRACC, Scoring
 from ..search.search import Search, run
 from ..search.significance import layered_factors
 from ..summary.beam import Space
+from ..summary.evidence import Evidence
 from ..summary.features import features_of
 from ..summary.figures import design_veto, repeated_by_weight
-from ..summary.lines import as_rules, as_seeds, first, measured
+from ..summary.lines import as_rules, as_seeds, first, measured, unmeasured
 from ..summary.ways import Sought, find_ways
 from ..table.candidates import code_table
 from ..table.classes import class_sizes, relabelled
@@ -36,7 +38,7 @@ from .question import Outcome, counted, with_tallies
 from .sampling import sample
 from .targets import Worth
 
-# %% ../../../nbs/mining/tar3/07_answers.ipynb #88784149
+# %% ../../../nbs/mining/tar3/07_answers.ipynb #67bb4faf
 @dataclass(frozen=True)
 class Plan:
     """The settings of a search, which each fold repeats."""
@@ -67,6 +69,9 @@ class Answer(NamedTuple):
     has_conditions: bool = True
     lead: RuleSet | None = None  # if nothing passed, what came closest
     hidden: RuleSet | None = None  # a far stronger treatment that lacks support
+    again: "Callable[[Study, Outcome, Plan], Answer] | None" = (
+        None  # a quicker way to search some of the same rows
+    )
 
 # %% ../../../nbs/mining/tar3/07_answers.ipynb #c6640148
 def _grouping(outcome: Outcome, sizes: Any) -> tuple[Ints, Scoring, MeanTest]:
@@ -149,7 +154,7 @@ def listed(study: Study, outcome: Outcome, plan: Plan) -> Answer:
         bool(coding.conditions),
     )
 
-# %% ../../../nbs/mining/tar3/07_answers.ipynb #73edd091
+# %% ../../../nbs/mining/tar3/07_answers.ipynb #8bca4c4a
 SEEDS, MOST_LINES, FOLDED_PHI = 20, 100, 0.5
 
 
@@ -165,7 +170,19 @@ def summarised(study: Study, outcome: Outcome, plan: Plan) -> Answer:
         nothing = RuleSet(outcome, (), np.empty((0, 1), np.int32), np.empty((0, 0)))
         return Answer(counted(outcome, nothing, study), notes + unused, [], has_conditions=False)
     space, evidence = Space(features, plan.max_length), outcome.evidence_in(study, features, plan.threads)
-    outcome, test, exact = outcome.measured(table.sheets, evidence), outcome.worth.test, True
+
+    def again(fold: Study, outcome: Outcome, plan: Plan) -> Answer:
+        # The candidates owe nothing to the target, so a fold can share them.
+        return _summary(
+            fold, outcome, plan, space, replace(evidence, rows=evidence.rows.among(fold.table.sheets))
+        )
+
+    return _summary(study, outcome, plan, space, evidence)._replace(notes=notes + unused, again=again)
+
+
+def _summary(study: Study, outcome: Outcome, plan: Plan, space: Space, evidence: Evidence) -> Answer:
+    outcome, test, exact = outcome.measured(study.table.sheets, evidence), outcome.worth.test, True
+    rows, least = plan.support_in(outcome)
     sought = Sought(
         test, plan.alpha, outcome.supports, least / rows, outcome.measure == "lift", plan.search == "exact"
     )
@@ -174,10 +191,12 @@ def summarised(study: Study, outcome: Outcome, plan: Plan) -> Answer:
         sought, exact = sought._replace(seeds=as_seeds(space, best)), best.exact
     most = min(plan.top or MOST_LINES, MOST_LINES)
     found, hidden = find_ways(space, evidence, sought, test.scores, most + plan.for_reader, plan.for_reader)
-    found.exact, found.others = found.exact and exact, found.others if plan.for_reader else {}
+    if not plan.for_reader:
+        return Answer(unmeasured(outcome, space, found.lines)[0], [], [])
+    found.exact &= exact
     rules = first(as_rules(found, outcome, space, evidence, "reached", FOLDED_PHI), most)
     lead, small = (
         None if line is None else measured(outcome, space, evidence, [line])
         for line in (None if rules else found.lead, hidden)
     )
-    return Answer(rules, notes + unused, found.leaks, True, lead, small)
+    return Answer(rules, [], found.leaks, True, lead, small)

@@ -32,7 +32,7 @@ from .question import Outcome
 from .targets import choose_aim
 from .validation import cross_validated
 
-# %% ../../../nbs/mining/tar3/08_call.ipynb #a071c948
+# %% ../../../nbs/mining/tar3/08_call.ipynb #f3ae2c98
 def _in_words(rules: RuleSet, outcome: Outcome) -> str:
     """One treatment, for a note."""
     (figures,), (mean,) = rules.to_frame().to_dict("records"), outcome.means(rules.tallies)
@@ -117,11 +117,11 @@ def _treatments(
     rules = replace(answer.rules, notes=notes + target_notes(table, summary) + answer.notes)
     if not (cv and rules):
         return rules
-    in_folds = replace(plan, for_reader=False)
+    in_folds, again = replace(plan, for_reader=False), answer.again or find
     if isinstance(plan.min_support, Integral):  # A count shrinks with the rows.
         in_folds = replace(in_folds, min_support=max(1, round(int(plan.min_support) * (cv - 1) / cv)))
     return cross_validated(
-        rules, measured, study, lambda fold: find(fold, outcome, in_folds).rules, cv, plan.seed, plan.threads
+        rules, measured, study, lambda fold: again(fold, outcome, in_folds).rules, cv, plan.seed, plan.threads
     )
 
 # %% ../../../nbs/mining/tar3/08_call.ipynb #2d3973b9
