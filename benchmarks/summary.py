@@ -212,6 +212,22 @@ def random_columns(args: argparse.Namespace) -> None:
     )
 
 
+def padding(args: argparse.Namespace) -> None:
+    """A condition's help is the rate lost without it, over the line's excess or, if that is less, its rate of misses."""
+    rows = []
+    for name, data in binary_tables(args, TUNED + SET_ASIDE):
+        lines, base = cm.treatments(data, "wanted", best=True, cv=None).to_frame(), data["wanted"].mean()
+        helps = [
+            gain * base / max(min(line.difference, 1 - base - line.difference), 1e-9)
+            for line in lines[lines["length"] > 1].itertuples()
+            for gain in line.gains
+        ]
+        rows.append({"table": name, "lines": len(lines), "conditions": int(lines["length"].sum())})
+        rows[-1] |= {f"under {limit}%": sum(100 * each < limit for each in helps) for limit in (2, 5, 10)}
+    total = pd.DataFrame(rows).drop(columns="table").sum().to_dict()
+    report("Conditions of default treatments, by how much they help", [*rows, {"table": "all"} | total])
+
+
 def shuffled_logs(args: argparse.Namespace) -> None:
     def alarms(log: pd.DataFrame, rng: np.random.Generator) -> list[bool]:
         shuffled = log.assign(crashed=rng.permutation(log["crashed"].to_numpy()))
@@ -280,6 +296,7 @@ if __name__ == "__main__":
         "explained": explained,
         "logs": logs,
         "random": random_columns,
+        "padding": padding,
         "shuffled": shuffled_logs,
         "designs": designs,
     }

@@ -18,11 +18,11 @@ from ...core.runtime.statistics import share
 from ..search.significance import Test
 from .features import Feature
 from .packing import Conjunction, Packed
-from .rows import Figures, Rows, in_steps, ones
+from .rows import Figures, Rows, in_steps
 from ..table.counting import check_size
 from ..table.design import Study
 
-# %% ../../../nbs/mining/summary/06_evidence.ipynb #f2dd1f08
+# %% ../../../nbs/mining/summary/06_evidence.ipynb #209a709f
 class Worths(NamedTuple):
     """The worth of rows: by their class, or by where their value lies from `worst` to `best`."""
 
@@ -37,7 +37,7 @@ class Worths(NamedTuple):
 
 
 def _tallied(worths: Worths | None, count: int, packed: Packed, rows: slice) -> Floats:
-    figures = ones(packed, rows)
+    figures = np.ones((len(packed.labels[rows]), 4))
     if worths is not None:
         figures[:, 3] = in_steps(worths.of(packed, rows), count)
     if packed.weights is not None:

@@ -6,7 +6,7 @@
 __all__ = ['WORTHWHILE', 'MILDER', 'BATCH', 'MOST_BATCHES', 'MOST_TRIALS', 'BACKWARD', 'Asked', 'Passed', 'Draft', 'Trial',
            'Writer', 'summarise_groups', 'least_adjusted_p']
 
-# %% ../../../nbs/mining/summary/09_groups.ipynb #88533287
+# %% ../../../nbs/mining/summary/09_groups.ipynb #84815755
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -29,19 +29,19 @@ from .lines import Findings, Line, leaking, names_of, rivals
 from .merit import CONTRAST, Standard, price_of
 from .model import Model
 from .packing import Packed
-from .rows import in_steps, ones
+from .rows import Lookup, in_steps, ones
 
-# %% ../../../nbs/mining/summary/09_groups.ipynb #09bf514b
-def _by_cell_and_hit(group: int, table: Floats, packed: Packed, rows: slice) -> Floats:
-    return np.asarray(table.take(2 * packed.cells[rows] + (packed.labels[rows] == group), axis=0))
+# %% ../../../nbs/mining/summary/09_groups.ipynb #2e717e0d
+def _by_cell_and_hit(group: int, table: Floats, packed: Packed, rows: slice) -> Lookup:
+    return Lookup(table, 2 * packed.cells[rows] + (packed.labels[rows] == group))
 
 
 def _cell_and_class(classes: int, packed: Packed, rows: slice = slice(None)) -> Ints:
     return packed.cells[rows] * np.int32(classes) + packed.labels[rows]
 
 
-def _moments(classes: int, table: Floats, packed: Packed, rows: slice) -> Floats:
-    return table.take(_cell_and_class(classes, packed, rows), axis=0)
+def _moments(classes: int, table: Floats, packed: Packed, rows: slice) -> Lookup:
+    return Lookup(table, _cell_and_class(classes, packed, rows))
 
 
 class Asked(NamedTuple):

@@ -6,7 +6,7 @@
 __all__ = ['MOST_FOLDED', 'Line', 'Findings', 'rivals', 'as_seeds', 'leaking', 'names_of', 'shared_rows', 'unmeasured',
            'measured', 'as_rules', 'first']
 
-# %% ../../../nbs/mining/summary/08_lines.ipynb #e865cefd
+# %% ../../../nbs/mining/summary/08_lines.ipynb #c64789a8
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -24,7 +24,7 @@ from .beam import Candidate, Space, Terms
 from .evidence import Evidence
 from .features import Term
 from .packing import Conjunction, Packed
-from .rows import Rows
+from .rows import Lookup, Rows
 
 # %% ../../../nbs/mining/summary/08_lines.ipynb #57202ce9
 class Line(NamedTuple):
@@ -79,14 +79,14 @@ def as_seeds(space: Space, rules: Iterable[Rule]) -> list[Candidate]:
     parents = dict.fromkeys(rule.conditions[:-1] for rule in rules if len(rule.conditions) > 1)
     return [Candidate(0.0, tuple(map(term, conditions))) for conditions in parents]
 
-# %% ../../../nbs/mining/summary/08_lines.ipynb #f2b03f0c
-def _classes_from(first: int, packed: Packed, rows: slice) -> Floats:
-    return np.asarray(packed.labels[rows, None] == np.arange(first, first + 4), np.float64)
+# %% ../../../nbs/mining/summary/08_lines.ipynb #60bf47f6
+def _classes_from(classes: int, first: int, packed: Packed, rows: slice) -> Lookup:
+    return Lookup(np.eye(classes, 4, -first), packed.labels[rows])
 
 
 def leaking(space: Space, evidence: Evidence, values: Floats | None = None) -> Mask:
     """Which features are of a column that nearly determines the class, or the classes' `values`."""
-    figures = [partial(_classes_from, first) for first in range(0, evidence.classes, 4)]
+    figures = [partial(_classes_from, evidence.classes, first) for first in range(0, evidence.classes, 4)]
     sums = np.hstack(list(evidence.rows.sums([()], figures, weighted=False)[:, 0]))[
         :, : evidence.classes
     ].copy()

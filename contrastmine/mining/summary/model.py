@@ -16,7 +16,7 @@ from scipy import special
 
 from ...core.runtime.arrays import Floats, Ints
 
-# %% ../../../nbs/mining/summary/05_model.ipynb #dcafc1c7
+# %% ../../../nbs/mining/summary/05_model.ipynb #13177292
 class Fit(NamedTuple):
     """The models of some groups. Each array has a row for each."""
 
@@ -50,13 +50,15 @@ def _fit(
             continue
         chances = np.where(odds > 0, 1, small) / (1 + small)
         variances, excess = rows * chances * (1 - chances) + 1e-12, hits - rows * chances
-        weighted = across * variances[:, None]
+        by_stratum, crossed = np.empty((*effects.shape, len(firsts))), np.empty((len(groups), *ridge.shape))
+        for group, weighted in enumerate(
+            across * each for each in variances
+        ):  # One at a time stays in the cache.
+            by_stratum[group], crossed[group] = np.add.reduceat(weighted, firsts, axis=1), weighted @ inside
         # The intercepts are eliminated, so that thousands of strata cost little.
-        by_stratum, totals, spare = (
-            np.add.reduceat(each, firsts, axis=-1) for each in (weighted, variances, excess)
-        )
+        totals, spare = (np.add.reduceat(each, firsts, axis=1) for each in (variances, excess))
         means = (by_stratum / totals[:, None]).mT
-        inverse = np.linalg.inv(weighted @ inside - by_stratum @ means + ridge)
+        inverse = np.linalg.inv(crossed - by_stratum @ means + ridge)
         slope = excess @ inside - (spare[:, None] @ means)[:, 0] - PENALTY * effects
         step = (inverse @ slope[..., None])[..., 0]
         to_come = np.vecdot(slope, step) + np.vecdot(

@@ -35,7 +35,7 @@ class Binned(NamedTuple):
         wide, nothing = np.atleast_2d(np.ascontiguousarray(keys, np.int32)), np.empty(0, np.int64)
         return cls(np.empty((0, 0, 64), np.uint8), nothing, wide, nothing, np.empty(0, np.int32))
 
-# %% ../../../nbs/mining/summary/13_packing.ipynb #6189cfec
+# %% ../../../nbs/mining/summary/13_packing.ipynb #a368ba8d
 FRESH = "fresh"
 Conjunction = tuple[Any, ...]
 MOST_KEPT_BYTES = 2**26
@@ -47,13 +47,13 @@ def as_bits(mask: Mask) -> Words:
     return bits.view(np.uint64)
 
 
-def remember(cache: dict[Any, Any], key: Any, array: NDArray[Any]) -> None:
-    """Keep `array` among others of its size, unless they have grown too many."""
-    if len(cache) * array.nbytes > MOST_KEPT_BYTES:
+def remember(cache: dict[Any, Any], key: Any, value: Any, size: int) -> None:
+    """Keep `value` among others of its `size` in bytes, unless they have grown too many."""
+    if len(cache) * size > MOST_KEPT_BYTES:
         cache.clear()
-    cache[key] = array
+    cache[key] = value
 
-# %% ../../../nbs/mining/summary/13_packing.ipynb #31f79c85
+# %% ../../../nbs/mining/summary/13_packing.ipynb #4c94fd93
 @dataclass(frozen=True, eq=False)
 class Packed:
     """The labelled rows of one partition."""
@@ -75,7 +75,7 @@ class Packed:
         return sum(each.nbytes for each in self.binned) + 32 * len(self.labels)
 
     @cached_property
-    def figures(self) -> dict[Any, Floats]:
+    def figures(self) -> dict[Any, Any]:
         """A cache, which starts empty again when the lines change."""
         return {}
 
@@ -115,7 +115,7 @@ class Packed:
             bits = as_bits(~held if term.negated else held)
         else:
             return self.given[getattr(term, "exact", term)]
-        remember(self.made, term, bits)
+        remember(self.made, term, bits, bits.nbytes)
         return bits
 
     def covers(self, rules: Sequence[Conjunction]) -> Words:

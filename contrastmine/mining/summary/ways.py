@@ -106,7 +106,7 @@ def _other_ways(
     differs = (means[:, 1:] <= (1 - OWN_SHARE) * means[:, :1]) & (sizes[1:] <= MOST_TAKEN_IN * sizes[0])
     return list(compress(rules, differs.all(axis=1)))
 
-# %% ../../../nbs/mining/summary/10_ways.ipynb #6b7e8c19
+# %% ../../../nbs/mining/summary/10_ways.ipynb #9fc107bf
 def _takes_in(feature: Feature, wide: Term, narrow: Term) -> bool:
     known = set(range(1, feature.bins + 1))
     wide_bins, narrow_bins = (
@@ -131,9 +131,13 @@ def _is_as_good(inside: Floats, wider: Floats, among: Floats) -> bool:
     )
 
 
-def _barely_helps(inside: Floats, wider: Floats, base: float) -> bool:
-    excess = inside[1] / inside[0]
-    return bool(excess - wider[1] / wider[0] < BARELY * stake(excess, base))
+def _barely_helps(evidence: Evidence, base: float, terms: Terms, shorter: Sequence[Terms]) -> Mask:
+    """For each of the `shorter` rules, whether it is nearly as good on all rows, where the reader will judge it."""
+    tallies = evidence.tallies([(), terms, *shorter]).sum(axis=2)
+    weights, worths = tallies[..., WEIGHT], tallies[..., WORTH]
+    bases = worths[0] / np.maximum(weights[0], 1e-300)
+    _, own, *others = (worths.sum(axis=1) - weights @ bases) / weights.sum(axis=1)
+    return np.asarray(own - np.array(others) < BARELY * stake(own, base))
 
 
 class _Offer(NamedTuple):
@@ -161,15 +165,19 @@ def _offers(scan: Scan, terms: Terms) -> Iterator[_Offer]:
             yield from (_Offer((*others, each), others, True) for each in space.open_ended(term))
 
 
-def _plainer(scan: Scan, terms: Terms) -> Terms:
+def _plainer(scan: Scan, evidence: Evidence, terms: Terms) -> Terms:
     while offers := [offer for offer in _offers(scan, terms) if offer.rule]:
-        rules = [terms, *(offer.rule for offer in offers), *(offer.among for offer in offers)]
-        inside, *sums = scan.rows.totals(rules, scan.figures)[0] * scan.scale
+        rules = [offer.rule for offer in offers]
+        inside, *sums = (
+            scan.rows.totals([terms, *rules, *(offer.among for offer in offers)], scan.figures)[0]
+            * scan.scale
+        )
+        barely = _barely_helps(evidence, scan.standard.base, terms, rules)
         taken = (
             offer.rule
-            for offer, wider, among in zip(offers, sums, sums[len(offers) :], strict=False)
-            if _is_as_good(inside, wider, among)
-            or (offer.is_shorter and _barely_helps(inside, wider, scan.standard.base))
+            for place, offer in enumerate(offers)
+            if (offer.is_shorter and barely[place])
+            or _is_as_good(inside, sums[place], sums[len(offers) + place])
         )
         if (plainer := next(taken, None)) is None:
             break
@@ -179,7 +187,7 @@ def _plainer(scan: Scan, terms: Terms) -> Terms:
 # %% ../../../nbs/mining/summary/10_ways.ipynb #7c69f4c9
 BATCH, MOST_BATCHES = 8, 6
 
-# %% ../../../nbs/mining/summary/10_ways.ipynb #2c4ede80
+# %% ../../../nbs/mining/summary/10_ways.ipynb #6a5ff9d2
 @dataclass
 class Seeker:
     """Looks for the best bet among the fresh rows."""
@@ -278,7 +286,10 @@ class Seeker:
         while batch := list(islice(rules, BATCH)):
             passed = list(self.passing(_other_ways(scan, self.evidence, batch, earlier), is_first))
             for line in passed[:2]:
-                if self.sought.alpha is not None and (plain := _plainer(scan, line.terms)) != line.terms:
+                if (
+                    self.sought.alpha is not None
+                    and (plain := _plainer(scan, self.evidence, line.terms)) != line.terms
+                ):
                     line = next(self.passing([plain], is_first), line)
                     if not _other_ways(scan, self.evidence, [line.terms], earlier):
                         continue
