@@ -5,14 +5,14 @@
 # %% auto #0
 __all__ = ['Figures', 'Keys', 'in_steps', 'Lookup', 'Rows', 'ones']
 
-# %% ../../../nbs/mining/summary/02_rows.ipynb #bafb18ba
+# %% ../../../nbs/mining/summary/02_rows.ipynb #9c27aeb4
 import math
 import operator
 from collections.abc import Callable, Iterable, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import reduce
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -82,7 +82,7 @@ def _add_rows(covers: Words, first_word: int, figures: Lookup, binned: Binned, s
             if first == 0:
                 add_four(own, len(own) - 1, all_a, all_b, all_c, all_d)
 
-# %% ../../../nbs/mining/summary/02_rows.ipynb #62c6edf6
+# %% ../../../nbs/mining/summary/02_rows.ipynb #83061222
 Figures = Callable[[Packed, slice], Floats | Lookup]
 Keys = Callable[..., NDArray[Any]]
 
@@ -100,7 +100,7 @@ class _Job(NamedTuple):
 
 def _figures(packed: Packed, job: _Job, figures_of: Figures, start: int, stop: int) -> Lookup:
     if (known := packed.figures.get(name := (figures_of, job.weighted, start, stop))) is not None:
-        return known
+        return cast(Lookup, known)
     figures = figures_of(packed, rows := slice(start, stop))
     weights = packed.weights if job.weighted else None
     if isinstance(figures, Lookup):

@@ -55,7 +55,7 @@ class Best(NamedTuple):
     merits: Floats
     spans: Ints
 
-# %% ../../../nbs/mining/summary/14_scanning.ipynb #b94f0c46
+# %% ../../../nbs/mining/summary/14_scanning.ipynb #15287c87
 @bare_inlined
 def _squares(sums: Floats, start: int, stop: int, shrinkage: float, effects: Floats) -> float:
     """The sum of squares between these bins of one histogram. It also fills in their `effects`."""
@@ -80,10 +80,10 @@ def _sort_ends(parents: Parents, parent: int, start: int, stop: int, effects: Fl
     for turn in range(min(2 * MOST_LISTED, stop - start)):
         sign, place = (1, start) if turn % 2 == 0 else (-1, stop - 1)
         best, least = place, math.inf
-        for each in range(np.uint64(start), np.uint64(stop)):
-            effect = sign * effects[each]
+        for each in range(start, stop):
+            effect = sign * effects[np.uint64(each)]
             if effect <= least and (effect < least or sign * (order[each] - order[best]) < 0):
-                best, least = np.int64(each), effect
+                best, least = each, effect
         start, stop = start + (sign > 0), stop - (sign < 0)
         effects[best], order[best], order[place] = effects[place], order[place], order[best]
         for outcome in range(len(sums)):

@@ -106,7 +106,7 @@ def _other_ways(
     differs = (means[:, 1:] <= (1 - OWN_SHARE) * means[:, :1]) & (sizes[1:] <= MOST_TAKEN_IN * sizes[0])
     return list(compress(rules, differs.all(axis=1)))
 
-# %% ../../../nbs/mining/summary/10_ways.ipynb #9fc107bf
+# %% ../../../nbs/mining/summary/10_ways.ipynb #7c534316
 def _takes_in(feature: Feature, wide: Term, narrow: Term) -> bool:
     known = set(range(1, feature.bins + 1))
     wide_bins, narrow_bins = (
@@ -166,11 +166,11 @@ def _offers(scan: Scan, terms: Terms) -> Iterator[_Offer]:
 
 
 def _plainer(scan: Scan, evidence: Evidence, terms: Terms) -> Terms:
+    best = terms  # Each offer is held against it, so that small steps cannot add up to a large one.
     while offers := [offer for offer in _offers(scan, terms) if offer.rule]:
         rules = [offer.rule for offer in offers]
         inside, *sums = (
-            scan.rows.totals([terms, *rules, *(offer.among for offer in offers)], scan.figures)[0]
-            * scan.scale
+            scan.rows.totals([best, *rules, *(offer.among for offer in offers)], scan.figures)[0] * scan.scale
         )
         barely = _barely_helps(evidence, scan.standard.base, terms, rules)
         taken = (
