@@ -106,7 +106,7 @@ def _other_ways(
     differs = (means[:, 1:] <= (1 - OWN_SHARE) * means[:, :1]) & (sizes[1:] <= MOST_TAKEN_IN * sizes[0])
     return list(compress(rules, differs.all(axis=1)))
 
-# %% ../../../nbs/mining/summary/10_ways.ipynb #7c534316
+# %% ../../../nbs/mining/summary/10_ways.ipynb #3a9f0110
 def _takes_in(feature: Feature, wide: Term, narrow: Term) -> bool:
     known = set(range(1, feature.bins + 1))
     wide_bins, narrow_bins = (
@@ -115,7 +115,7 @@ def _takes_in(feature: Feature, wide: Term, narrow: Term) -> bool:
     return not isinstance(feature, Items) and wide_bins > narrow_bins
 
 
-LUCK, MUCH_WORSE = 3, 1 / 3
+LUCK, MUCH_WORSE = 2.5, 1 / 3
 
 
 def _is_as_good(inside: Floats, wider: Floats, among: Floats) -> bool:
