@@ -1,5 +1,6 @@
 """`cm.evaluate`, against counts made by hand and scikit-learn's cross-validation."""
 
+import itertools
 import os
 import pickle
 
@@ -28,6 +29,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
 
 import contrastmine as cm
+from contrastmine.trees.evaluation import trials
 
 Tree = cm.DecisionTreeClassifier
 X, CODES = make_classification(203, 5, n_informative=3, n_classes=3, weights=[0.2, 0.6], random_state=0)
@@ -325,3 +327,13 @@ def test_a_cluster_gives_the_same_evaluation(cluster):
     with joblib.parallel_config(backend="dask"):
         report = cm.evaluate([*models, AwayOnly()], TABLE, "kind")
     assert figures(report).drop("AwayOnly").equals(figures(expected))
+
+
+@pytest.mark.parametrize("model", [cm.DecisionTreeClassifier(max_depth=2), cm.RandomForestClassifier(3)])
+def test_the_seconds_of_a_fit_leave_out_compiling(model, monkeypatch):
+    usual = cm.evaluate(model, X, Y, n_jobs=1)
+    # By these clocks each fit takes 100 seconds, of which the compiler takes 99.
+    monkeypatch.setattr(trials, "perf_counter", itertools.count(0, 100).__next__)
+    monkeypatch.setattr(trials, "compiler_seconds", itertools.count(0, 99).__next__)
+    first = cm.evaluate(model, X, Y, n_jobs=1)
+    assert first.to_frame()["fit_seconds"].iloc[0] == 1 and first.predictions.equals(usual.predictions)

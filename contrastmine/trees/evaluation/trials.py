@@ -6,7 +6,7 @@
 __all__ = ['ONE_THREAD', 'FORESTS', 'OWN', 'Job', 'Jobs', 'MOST_CELLS_SIDE_BY_SIDE', 'MOST_CHANCES', 'all_among',
            'baseline_answer', 'answers_of']
 
-# %% ../../../nbs/trees/evaluation/06_trials.ipynb #0cd73173
+# %% ../../../nbs/trees/evaluation/06_trials.ipynb #81f59f87
 import contextlib
 import warnings
 from collections.abc import Callable, Hashable, Iterable
@@ -25,6 +25,7 @@ from ...core.reading.columns import read_column
 from ...core.runtime.arrays import Floats, Indices
 from ...core.runtime.checks import quietly
 from ...core.runtime.cluster import cluster_threads, spread
+from ...core.runtime.jit import compiler_seconds
 from ...core.runtime.threads import in_stages
 from ..ensembles.adaboost import AdaBoostClassifier
 from ..ensembles.forest import RandomForestClassifier, RandomForestRegressor
@@ -35,7 +36,7 @@ from .report import Answers
 from .task import Scorers, Task
 from ..single.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-# %% ../../../nbs/trees/evaluation/06_trials.ipynb #90145888
+# %% ../../../nbs/trees/evaluation/06_trials.ipynb #96ad97ad
 ONE_THREAD = (DecisionTreeClassifier, DecisionTreeRegressor, AdaBoostClassifier)
 FORESTS = (RandomForestClassifier, RandomForestRegressor, RotationForestClassifier)
 OWN = (*ONE_THREAD, *FORESTS)
@@ -45,12 +46,17 @@ def all_among(models: Iterable[Any], kinds: tuple[type, ...]) -> bool:
     return all(type(model) in kinds and getattr(model, "estimator", None) is None for model in models)
 
 
+def _has_all(codes: Indices, rows: Indices, n_codes: int) -> bool:
+    """Whether each code occurs among the `rows`. The first few often show that."""
+    return any(np.bincount(codes[some] + 1, minlength=n_codes + 1)[1:].all() for some in (rows[:1000], rows))
+
+
 def _as_categorical(cells: pd.Series, folds: list[Fold]) -> pd.Categorical | None:
     """A column of text as a categorical, unless some fold might read it otherwise."""
     if isinstance(cells.dtype, pd.CategoricalDtype) or infer_dtype(cells) != "string":
         return None
     codes, distinct = pd.factorize(cells)
-    if not all(np.bincount(codes[train] + 1, minlength=len(distinct) + 1)[1:].all() for train, _ in folds):
+    if not all(_has_all(codes, train, len(distinct)) for train, _ in folds):
         return None
     with quietly():
         column = read_column(pd.Series(distinct))
@@ -63,7 +69,7 @@ def _with_categoricals(table: pd.DataFrame, folds: list[Fold]) -> pd.DataFrame:
     for position, dtype in enumerate(table.dtypes):
         if dtype.kind in "OU" and (cells := _as_categorical(table.iloc[:, position], folds)) is not None:
             quick.isetitem(position, cells)
-    return quick
+    return quick.copy()  # That joins columns of one dtype, whose rows each fold then takes in one go.
 
 # %% ../../../nbs/trees/evaluation/06_trials.ipynb #f22ac516
 Job = tuple[Hashable, int]  # a model's name, and a fold
@@ -106,12 +112,23 @@ def _classified(model: Any, rows: Any, task: Task, test: Indices) -> tuple[Indic
             figures = {"auc": auc(truth, _by_class(model, margins, task, -np.inf))}
     return task.classes.searchsorted(np.ravel(model.predict(rows))), figures
 
-# %% ../../../nbs/trees/evaluation/06_trials.ipynb #bb245d33
+# %% ../../../nbs/trees/evaluation/06_trials.ipynb #cc8e46db
+def _timed_fit(model: Any, rows: Any, y: Any, may_repeat: bool = True) -> tuple[Any, float]:
+    """A fitted copy, and its seconds less the compiler's. That slows all around it, so a short fit is done again."""
+    fitted, start, before = clone(model), perf_counter(), compiler_seconds()
+    fitted.fit(rows, y)
+    compiling = compiler_seconds() - before
+    seconds = perf_counter() - start - compiling
+    if may_repeat and compiling > seconds and all_among([model], OWN):
+        with quietly():
+            return _timed_fit(model, rows, y, False)
+    return fitted, seconds
+
+
 def _answer(model: Any, task: Task, fold: Fold, scorers: Scorers) -> Answers:
-    (train, test), model = fold, clone(model)
-    rows, y, start = _safe_indexing(task.table, train), task.y(train), perf_counter()
-    model.fit(rows, y)
-    seconds, rows = perf_counter() - start, _safe_indexing(task.table, test)
+    train, test = fold
+    model, seconds = _timed_fit(model, _safe_indexing(task.table, train), task.y(train))
+    rows = _safe_indexing(task.table, test)
     if len(task.classes):
         said, figures = _classified(model, rows, task, test)
     else:
