@@ -36,10 +36,10 @@ class Task(NamedTuple):
 
 
 def _generated(name: str) -> Task:
-    """Tables named like "floats_100000", of 2 classes, or "friedman_100000", with a numeric target."""
+    """Tables named like "floats_100000", of 2 classes; "sixty_2500", with 60 columns for 30; or "friedman_100000"."""
     kind, size = name.split("_")
-    if kind == "floats":
-        X, y = make_classification(int(size), 30, n_informative=10, random_state=0)
+    if kind != "friedman":
+        X, y = make_classification(int(size), 60 if kind == "sixty" else 30, n_informative=10, random_state=0)
     else:
         X, y = make_friedman1(int(size), 30, noise=1.0, random_state=0)
     X = np.ascontiguousarray(X)
@@ -48,7 +48,7 @@ def _generated(name: str) -> Task:
 
 def tasks(args: argparse.Namespace, names: Iterable[str]) -> Iterator[Task]:
     for name in names:
-        if name.startswith(("floats_", "friedman_")):
+        if name.startswith(("floats_", "sixty_", "friedman_")):
             if wanted(args, name):
                 yield _generated(name)
         elif (raw := table(args, name)) is not None:

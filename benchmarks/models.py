@@ -4,10 +4,6 @@ A part is skipped if its peer is not installed. The whole takes about four minut
 """
 
 import argparse
-import os
-import subprocess
-import sys
-import tempfile
 from collections.abc import Callable, Iterator
 from functools import partial
 from importlib import import_module
@@ -109,7 +105,7 @@ def rotation(args: argparse.Namespace) -> None:
     ]:
         ours = cm.RotationForestClassifier(**settings, **own)
         title = f"Fit of 20 rotated trees against aeon, {words}, {THREADS} threads"
-        race(args, title, ["spambase", "waveform", "satimage"], ours, theirs, most_rows=2_000)
+        race(args, title, ["spambase", "sixty_2500", "waveform", "satimage"], ours, theirs, most_rows=2_000)
 
 
 def _votes_of_leaves(grove: Grove) -> Iterator[tuple[int, int, int, float]]:
@@ -215,38 +211,10 @@ def raw_table(args: argparse.Namespace) -> None:
     )
 
 
-FIRST_FIT = """
-import time, contrastmine as cm
-table, model = cm.datasets.load_{0}(), cm.{2}()
-y, start = table.pop("{1}"), time.perf_counter()
-model.fit(table, y).predict(table)
-print(time.perf_counter() - start)
-"""
-
-
-def first_fit(args: argparse.Namespace) -> None:
-    lines = []
-    for call in [
-        ("weather", "play", "DecisionTreeClassifier"),
-        ("adult", "income", "RandomForestClassifier"),
-    ]:
-        with tempfile.TemporaryDirectory() as cache:
-            command, empty = (
-                [sys.executable, "-c", FIRST_FIT.format(*call)],
-                os.environ | {"NUMBA_CACHE_DIR": cache},
-            )
-            runs = [
-                subprocess.run(command, env=empty, capture_output=True, text=True, check=True) for _ in "12"
-            ]
-        first, second = (float(run.stdout.split()[-1]) for run in runs)
-        lines.append({"table": call[0], "model": call[2], "first process, s": first, "the next, s": second})
-    report("Fit and predict after an install", lines)
-
-
 def main() -> None:
     parts = {
         each.__name__.replace("_", "-"): each
-        for each in (tree, forest, small_forest, adaboost, rotation, one_row, raw_table, first_fit)
+        for each in (tree, forest, small_forest, adaboost, rotation, one_row, raw_table)
     }
     peers = {"small-forest": "sklearnex", "rotation": "aeon", "one-row": "onnxruntime"}
     args = options(__doc__, parts)

@@ -128,7 +128,8 @@ def test_the_axes_are_the_principal_components(seed):
     rng = np.random.default_rng(seed)
     lines, rows = rng.normal(size=(7, 7)) @ rng.normal(size=(7, 90)) + 5, rng.integers(0, 90, 60)
     groups = rotation.draw_groups(rng, 7, 2 + seed)
-    found = rotation.principal_axes(lines, groups, lambda: rows)
+    samples = np.tile(np.append(rows, 0).astype(np.uint32), (len(groups), 1))
+    found = rotation.principal_axes(lines, groups, samples, np.full(len(groups), len(rows)))
     expected = np.hstack(
         [lines[group].T @ PCA().fit(lines[group][:, rows].T).components_.T for group in groups]
     )

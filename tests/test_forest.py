@@ -84,8 +84,11 @@ def test_a_few_rows_get_the_votes_that_they_get_among_many(kind):
     y = y.where(table["town"].str.len() > 6, y.iloc[0])
     for columns in (table, table[["single", "float"]].fillna(0)):
         model = kind(300, min_samples_leaf=3, random_state=0).fit(columns, y)
-        few = [outputs(model, columns[start : start + size]) for start, size in [(0, 1), (1, 3), (4, 8)]]
-        assert np.array_equal(np.vstack(few), outputs(model, columns)[:12])
+        few = [
+            outputs(model, columns[start : start + size])
+            for start, size in [(0, 1), (1, 3), (4, 8), (12, 15), (27, 60)]
+        ]
+        assert np.array_equal(np.vstack(few), outputs(model, columns)[:87])
 
 
 def test_with_all_rows_and_columns_each_tree_is_the_single_tree():

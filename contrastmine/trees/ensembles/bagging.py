@@ -85,36 +85,32 @@ def grow_voter(
     own = Splits(*map(copied, splits))
     return Grove(own, answers, copied(values[:count]), starts, max(grower.n_classes, 1)), gains
 
-# %% ../../../nbs/trees/ensembles/02_bagging.ipynb #a59c795d
+# %% ../../../nbs/trees/ensembles/02_bagging.ipynb #0fdb4746
 class GroveBuilder:
     """Joins groves of one tree, end to end. It sets room aside for the number of trees `expected`."""
 
     def __init__(self, width: int, expected: int = 1) -> None:
-        self.width, self.expected, self.starts = width, expected, [np.zeros(3, np.int64)]
-        self.buffers, self.used = [np.empty(0, np.uint8)] * 5, [0] * 5
+        self.width, self.expected, self.sizes = width, expected, [np.zeros(3, np.int64)]
+        self.buffers, self.used = [np.empty(0, np.uint8).data] * 5, [0] * 5
 
     def add(self, tree: Grove) -> None:
-        arrays: list[NDArray[Any]] = [*tree.splits, tree.answers, tree.values]
-        for index, array in enumerate(arrays):
-            if array.size:
-                self._append(index, array.reshape(-1).view(np.uint8))
-        self.starts.append(self.starts[-1] + tree.starts[1])
-
-    def _append(self, index: int, cells: NDArray[np.uint8]) -> None:
-        start, stop = self.used[index], self.used[index] + len(cells)
-        if stop > len(self.buffers[index]):
-            larger = np.empty(int(1.5 * stop * max(1, self.expected / len(self.starts))), np.uint8)
-            larger[:start] = self.buffers[index][:start]
-            self.buffers[index] = larger
-        self.buffers[index][start:stop], self.used[index] = cells, stop
+        for index, array in enumerate([*tree.splits, tree.answers, tree.values]):
+            cells, start = array.tobytes(), self.used[index]
+            self.used[index] = stop = start + len(cells)
+            if stop > len(self.buffers[index]):
+                larger = np.empty(int(1.5 * stop * max(1, self.expected / len(self.sizes))), np.uint8).data
+                larger[:start] = self.buffers[index][:start]
+                self.buffers[index] = larger
+            self.buffers[index][start:stop] = cells
+        self.sizes.append(tree.starts[1])
 
     def grove(self) -> Grove:
         dtypes: list[Any] = [NODE, np.uint8, ROUTE, np.int32, ENTRY]
         nodes, kinds, routes, answers, values = (
-            buffer[:used].view(dtype)
+            np.frombuffer(buffer[:used], dtype)
             for buffer, used, dtype in zip(self.buffers, self.used, dtypes, strict=True)
         )
-        return Grove(Splits(nodes, kinds, routes), answers, values, np.array(self.starts), self.width)
+        return Grove(Splits(nodes, kinds, routes), answers, values, np.cumsum(self.sizes, axis=0), self.width)
 
 # %% ../../../nbs/trees/ensembles/02_bagging.ipynb #cca1c27e
 Grown = TypeVar("Grown")

@@ -5,21 +5,22 @@
 # %% auto #0
 __all__ = ['FRACTIONS', 'LEAST_LEFT_OUT', 'Bootstrap', 'thinned']
 
-# %% ../../../nbs/trees/ensembles/06_bootstrap.ipynb #b34bedd6
+# %% ../../../nbs/trees/ensembles/06_bootstrap.ipynb #0b4e389a
 import numpy as np
 
 from ...core.runtime.arrays import Floats, Indices
 from ...core.runtime.jit import bare
-from ..grower.workspace import Records, random_below
+from ..grower.workspace import RANDOM, Records, clear, random_below
 
-# %% ../../../nbs/trees/ensembles/06_bootstrap.ipynb #a6591955
+# %% ../../../nbs/trees/ensembles/06_bootstrap.ipynb #67ba3726
 FRACTIONS = 1 << 31
 
 
 @bare
 def _draw(random: Records, draws: int, ends: Floats, guide: Indices, times: Floats) -> None:
-    """Add 1 to `times` for each row drawn. With no `ends`, all rows have the same chance."""
+    """Count the `times` that each row is drawn. With no `ends`, all rows have the same chance."""
     state = random[0]
+    clear(times)
     for _ in range(draws):
         row = random_below(state, len(times))
         if len(ends):
@@ -28,7 +29,7 @@ def _draw(random: Records, draws: int, ends: Floats, guide: Indices, times: Floa
                 row += 1
         times[np.uint64(row)] += 1.0
 
-# %% ../../../nbs/trees/ensembles/06_bootstrap.ipynb #de3f8e3a
+# %% ../../../nbs/trees/ensembles/06_bootstrap.ipynb #6207e122
 LEAST_LEFT_OUT = 0.1
 
 
@@ -46,7 +47,7 @@ class Bootstrap:
 
     def sample(self, seed: int) -> tuple[Floats, int]:
         """Each row's weight in the sample of this `seed`, and a seed for the rest of the tree's draws."""
-        random, times = np.array([(seed,)], [("seed", "u8")]), np.zeros(self.n_rows)
+        random, times = np.array([(seed,)], RANDOM), np.empty(self.n_rows)
         _draw(random, self.draws, self.ends, self.guide, times)
         if len(self.heavy):
             stays = np.random.default_rng(seed).random(len(self.heavy)) >= LEAST_LEFT_OUT

@@ -5,15 +5,14 @@
 # %% auto #0
 __all__ = ['draw_groups', 'draw_rows', 'Rotation', 'principal_axes', 'rotate', 'code_rotated', 'Member', 'Plan']
 
-# %% ../../../nbs/trees/ensembles/04_rotation.ipynb #d923e492
+# %% ../../../nbs/trees/ensembles/04_rotation.ipynb #b459e2a3
 import math
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from ...core.runtime.arrays import Floats, Indices
-from ...core.runtime.jit import bare
+from ...core.runtime.arrays import Floats, Indices, Longs, Places
+from ...core.runtime.jit import bare, bare_inlined
 from ...core.runtime.pickling import pickled_by_name
 from ...core.runtime.threads import watching
 from .bagging import grow_voter
@@ -22,7 +21,8 @@ from ..grower.binning import CodedTable, code_columns
 from ..grower.bins import Binning
 from ..grower.grove import Grove
 from ..grower.growing import Grower, Report
-from ..grower.workspace import Growth
+from ..grower.nodes import as_int
+from ..grower.workspace import RANDOM, Growth, Records, random_below, rows_by_class
 
 # %% ../../../nbs/trees/ensembles/04_rotation.ipynb #cadd018a
 def draw_groups(rng: np.random.Generator, n_columns: int, size: int) -> Indices:
@@ -30,17 +30,38 @@ def draw_groups(rng: np.random.Generator, n_columns: int, size: int) -> Indices:
     size = min(size, n_columns)
     return np.resize(rng.permutation(n_columns), (math.ceil(n_columns / size), size))
 
-# %% ../../../nbs/trees/ensembles/04_rotation.ipynb #27984058
-def draw_rows(rng: np.random.Generator, by_class: list[Indices], share: float) -> Indices:
-    """A bootstrap sample from the rows of some of the classes."""
-    while not len(chosen := np.flatnonzero(rng.random(len(by_class)) < 0.5)):
-        pass
-    rows = np.concatenate([by_class[label] for label in chosen.tolist()])
-    return np.asarray(rng.choice(rows, math.ceil(share * len(rows))))
-
-# %% ../../../nbs/trees/ensembles/04_rotation.ipynb #bd30d5c6
+# %% ../../../nbs/trees/ensembles/04_rotation.ipynb #65dfdaf6
 @bare
-def _scatter(lines: Floats, group: Indices, rows: Indices, centred: Floats, scatter: Floats) -> None:
+def _draw_rows(
+    random: Records, by_class: Places, ends: Longs, share: float, pool: Places, samples: Places, sizes: Longs
+) -> None:
+    state = random[0]
+    for group in range(len(samples)):
+        count = 0
+        while not count:
+            for label in range(len(ends) - 1):
+                if random_below(state, as_int(2)):
+                    for place in range(ends[label], ends[label + 1]):
+                        pool[np.uint64(count)], count = by_class[np.uint64(place)], count + 1
+        sizes[group] = math.ceil(share * count)
+        for place in range(sizes[group]):
+            samples[group, place] = pool[np.uint64(random_below(state, count))]
+
+
+def draw_rows(rng: np.random.Generator, labels: Indices, share: float, n_groups: int) -> tuple[Places, Longs]:
+    """For each group, a line that starts with a bootstrap sample from the rows of some of the classes; and its size."""
+    counts, random = np.bincount(labels), np.array([(rng.integers(2**63),)], RANDOM)
+    samples, sizes = (
+        np.empty((n_groups, math.ceil(share * len(labels))), np.uint32),
+        np.empty(n_groups, np.int64),
+    )
+    by_class, ends = rows_by_class(labels, len(counts)), np.append(0, counts.cumsum())
+    _draw_rows(random, by_class, ends, float(share), np.empty_like(by_class), samples, sizes)
+    return samples, sizes
+
+# %% ../../../nbs/trees/ensembles/04_rotation.ipynb #40ef857c
+@bare_inlined
+def _scatter(lines: Floats, group: Indices, rows: Places, centred: Floats, scatter: Floats) -> None:
     for first in range(len(group)):
         line, own, total = lines[group[first]], centred[first], 0.0
         for index in range(len(rows)):
@@ -55,19 +76,25 @@ def _scatter(lines: Floats, group: Indices, rows: Indices, centred: Floats, scat
             scatter[first, second] = scatter[second, first] = total
 
 
+@bare
+def _scatter_each(
+    lines: Floats, groups: Indices, samples: Places, sizes: Longs, room: Floats, scatters: Floats
+) -> None:
+    for index in range(len(groups)):
+        _scatter(lines, groups[index], samples[index, : sizes[index]], room, scatters[index])
+
+# %% ../../../nbs/trees/ensembles/04_rotation.ipynb #af48172a
 @pickled_by_name
 class Rotation(NamedTuple):
     groups: Indices  # groups × columns
     axes: Floats  # groups × new columns × columns
 
 
-def principal_axes(lines: Floats, groups: Indices, sample: Callable[[], Indices]) -> Rotation:
-    """For each group of `lines`, the principal components of the rows that `sample()` gives, the greatest first."""
-    size = groups.shape[1]
-    scatters = np.empty((len(groups), size, size))
-    for group, scatter in zip(groups, scatters, strict=True):
-        rows = sample()
-        _scatter(lines, group, rows, np.empty((size, len(rows))), scatter)
+def principal_axes(lines: Floats, groups: Indices, samples: Places, sizes: Longs) -> Rotation:
+    """For each group of `lines`, the principal components of its sample of the rows, the greatest first."""
+    width = groups.shape[1]
+    scatters = np.empty((len(groups), width, width))
+    _scatter_each(lines, groups, samples, sizes, np.empty((width, samples.shape[1])), scatters)
     return Rotation(groups, np.linalg.eigh(scatters).eigenvectors.transpose(0, 2, 1)[:, ::-1].copy())
 
 # %% ../../../nbs/trees/ensembles/04_rotation.ipynb #5f1fe8cd
@@ -101,7 +128,7 @@ def code_rotated(lines: Floats, rotation: Rotation, binning: Binning | None) -> 
     no_levels = np.zeros(rotation.groups.size, int)
     return code_columns(lambda some: rotate(lines, rotation, some).T, lines.shape[1], no_levels, binning)
 
-# %% ../../../nbs/trees/ensembles/04_rotation.ipynb #810ceac0
+# %% ../../../nbs/trees/ensembles/04_rotation.ipynb #e45e7710
 class Member(NamedTuple):
     rotation: Rotation
     tree: Grove
@@ -114,7 +141,6 @@ class Plan(NamedTuple):
     lines: Floats
     labels: Indices
     weights: Floats
-    by_class: list[Indices]
     n_classes: int
     growth: Growth
     binning: Binning | None
@@ -126,14 +152,15 @@ class Plan(NamedTuple):
         n_lines, n_rows = self.lines.shape
         if self.group_size:
             groups = draw_groups(rng, n_lines, self.group_size)
-            rotation = principal_axes(self.lines, groups, lambda: draw_rows(rng, self.by_class, self.share))
+            rotation = principal_axes(
+                self.lines, groups, *draw_rows(rng, self.labels, self.share, len(groups))
+            )
             return rotation, thinned(self.weights, rng)
         even = self.weights.min() == self.weights.max()
         rows = np.asarray(rng.choice(n_rows, n_rows, p=None if even else self.weights / self.weights.sum()))
         groups = draw_groups(rng, n_lines, math.ceil(math.sqrt(n_lines)))[:1]
-        return principal_axes(self.lines, groups, lambda: rows), np.bincount(rows, minlength=n_rows).astype(
-            np.float64
-        )
+        rotation = principal_axes(self.lines, groups, rows.astype(np.uint32)[None], np.array([n_rows]))
+        return rotation, np.bincount(rows, minlength=n_rows).astype(np.float64)
 
     def grow(self, _: None, seed: int, report: Report) -> Member:
         rotation, weights = self.draw(np.random.default_rng(seed))

@@ -24,7 +24,7 @@ from ..grower.bins import binning_of
 from ..grower.grove import votes_of
 from ..grower.nodes import in_blocks
 
-# %% ../../../nbs/trees/ensembles/09_rotation_estimator.ipynb #96030cd2
+# %% ../../../nbs/trees/ensembles/09_rotation_estimator.ipynb #a1ab3c78
 MOST_CELLS = 500_000_000
 
 
@@ -53,7 +53,6 @@ class _RotatedTrees(TableEstimator):
             lines=self._lines(matrix),
             labels=labels,
             weights=weights,
-            by_class=[np.flatnonzero(labels == label) for label in np.flatnonzero(np.bincount(labels))],
             n_classes=n_classes,
             growth=replace(growth, max_features=None, round_cuts=False),
             binning=binning_of(self._bins(), labels, n_classes),

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['COLUMN', 'CELLS_IN_A_CALL', 'CodedTable', 'runs_of', 'code_columns', 'code_table']
 
-# %% ../../../nbs/trees/grower/01_binning.ipynb #91d0fcc8
+# %% ../../../nbs/trees/grower/01_binning.ipynb #6d61062a
 from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core.runtime.arrays import Bytes, Floats, Longs
-from ...core.runtime.jit import bare
+from ...core.runtime.jit import bare, bare_short_loops
 from ...core.runtime.threads import in_threads, progress
 from .bins import MOST_BINS, Binning, blurs, merge_runs
 
@@ -59,14 +59,17 @@ def runs_of(ordered: Floats) -> tuple[Longs, Longs]:
     _find_runs(ordered, runs, counts)
     return runs, counts
 
-# %% ../../../nbs/trees/grower/01_binning.ipynb #17682df9
+# %% ../../../nbs/trees/grower/01_binning.ipynb #4046293a
 @bare
 def _search_codes(values: Floats, lows: Floats, n_codes: int, codes: NDArray[np.uint8]) -> None:
     """Binary search without a branch. `lows` is padded to 256 with NaN, which no value reaches."""
     for row in range(len(values)):
         value, code = values[row], np.uint64(0)
+        if n_codes > 64:
+            for step in (128, 64):
+                code += np.uint64(step * (value >= lows[code + np.uint64(step)]))
         if n_codes > 16:
-            for step in (128, 64, 32, 16):
+            for step in (32, 16):
                 code += np.uint64(step * (value >= lows[code + np.uint64(step)]))
         for step in (8, 4, 2, 1):
             code += np.uint64(step * (value >= lows[code + np.uint64(step)]))
@@ -116,8 +119,8 @@ def _code_wide(values: Floats) -> _Coded:
     entries, lows = _wide_codes(values)
     return _Coded(entries, lows, lows)
 
-# %% ../../../nbs/trees/grower/01_binning.ipynb #36529863
-@bare
+# %% ../../../nbs/trees/grower/01_binning.ipynb #5f465f1c
+@bare_short_loops
 def _code_narrow(
     lines: Floats, ordered: Floats, runs: Longs, counts: Longs, codes: Bytes, ends: Floats
 ) -> None:
@@ -170,7 +173,7 @@ def _code_lines(lines: Floats, levels: NDArray[Any], binning: Binning | None) ->
         for values, n_levels, tried in zip(lines, levels.tolist(), hopeful.tolist(), strict=True)
     ]
 
-# %% ../../../nbs/trees/grower/01_binning.ipynb #ada286b8
+# %% ../../../nbs/trees/grower/01_binning.ipynb #b183c7f8
 def _column_records(n_codes: list[int], levels: NDArray[Any]) -> NDArray[Any]:
     columns = np.zeros(len(n_codes), COLUMN)
     columns["nominal"], columns["codes"] = levels > 0, n_codes
@@ -181,9 +184,10 @@ def _column_records(n_codes: list[int], levels: NDArray[Any]) -> NDArray[Any]:
 
 
 def _joined(parts: list[NDArray[Any]], dtype: Any, tick: Callable[[], None]) -> NDArray[Any]:
-    """`parts` end to end. The list is emptied as they are copied, so that a long table is not held twice."""
-    whole = np.empty(sum(map(len, parts)), dtype)
-    stop = len(whole)
+    """`parts` end to end. If they are long, the list is emptied as they are copied, so that none is held twice."""
+    if 0 < (stop := sum(map(len, parts))) < 1_000_000:
+        return np.concatenate(parts)
+    whole = np.empty(stop, dtype)
     while parts:
         part = parts.pop()
         whole[stop - len(part) : stop] = part

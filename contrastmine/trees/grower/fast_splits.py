@@ -39,15 +39,18 @@ def _ask_ahead(rows: Places, index: int, narrow: Bytes, places: Places, samples:
     prefetch(narrow[row], places[0])
     prefetch(narrow[row], places[-1])
 
-# %% ../../../nbs/trees/grower/05_fast_splits.ipynb #5a78f6de
+# %% ../../../nbs/trees/grower/05_fast_splits.ipynb #1f4cee47
 @bare_inlined
 def _tally_classes(rows: Places, narrow: Bytes, places: Places, space: Space, far: Any) -> None:
-    samples, tallies, seen = space.samples, space.tallies, space.seen
-    for index, row in enumerate(rows):
+    samples, slots, tallies, seen = space.samples, space.slots, space.tallies, space.seen
+    coming = rows[0]
+    slot = slots[np.uint32(samples[coming].target)]
+    for index in range(len(rows)):
         if far:
             _ask_ahead(rows, index, narrow, places, samples)
-        weight, codes = samples[row].weight, narrow[row]
-        plane = PLANE * space.slots[np.uint32(samples[row].target)]
+        weight, codes, plane = samples[coming].weight, narrow[coming], PLANE * slot
+        coming = rows[np.uint64(index + (index + 1 < len(rows)))]
+        slot = slots[np.uint32(samples[coming].target)]
         for lane in range(BATCH):  # A loop of fixed length is unrolled.
             if lane == len(places):
                 break
@@ -55,13 +58,15 @@ def _tally_classes(rows: Places, narrow: Bytes, places: Places, space: Space, fa
             tallies[plane + cell] += weight
             seen[cell] = 1
 
-# %% ../../../nbs/trees/grower/05_fast_splits.ipynb #2a4e2098
+# %% ../../../nbs/trees/grower/05_fast_splits.ipynb #6cc4b208
 @bare_inlined
 def _tally_targets(mean: float, rows: Places, narrow: Bytes, places: Places, space: Space, far: Any) -> None:
     samples, tallies, seen = space.samples, space.tallies, space.seen
-    for index, row in enumerate(rows):
+    coming = rows[0]
+    for index in range(len(rows)):
         if far:
             _ask_ahead(rows, index, narrow, places, samples)
+        row, coming = coming, rows[np.uint64(index + (index + 1 < len(rows)))]
         weight, codes = samples[row].weight, narrow[row]
         amount = weight * (samples[row].target - mean)
         for lane in range(BATCH):
@@ -138,7 +143,7 @@ def scan_tallied_pair(state: Any, tallies: Floats, codes: Places, logs: Floats) 
     tallies[codes[-1]] = tallies[PLANE + codes[-1]] = 0.0
     return top, as_int(codes[best]), as_int(codes[best + 1])
 
-# %% ../../../nbs/trees/grower/05_fast_splits.ipynb #28411ea5
+# %% ../../../nbs/trees/grower/05_fast_splits.ipynb #991642e9
 @bare_inlined
 def scan_tallied(
     state: Any, tallies: Floats, codes: Places, left: Floats, totals: Floats, logs: Floats
@@ -147,13 +152,16 @@ def scan_tallied(
     (least, most), w_left, top, best = _room(state), 0.0, -np.inf, 0
     clear(left[:k])
     for index in range(len(codes) - 1):
-        code, moved = codes[index], 0.0
+        code, on_left, on_right = codes[index], 0.0, 0.0
         for slot in range(k):
             amount, tallies[slot * PLANE + code] = tallies[slot * PLANE + code], 0.0
-            left[slot] += amount
-            moved += amount
-        w_left += moved
-        purity = cut_purity(criterion, left, totals[:k], w_left, w, logs, state.whole)
+            left[slot] = held = left[slot] + amount
+            w_left += amount
+            on_left, on_right = on_left + held**2, on_right + (totals[slot] - held) ** 2
+        if criterion == SQUARES:  # the usual case, whose sums are taken on the way
+            purity = on_left / w_left + on_right / max(w - w_left, 1e-14 * w)
+        else:
+            purity = cut_purity(criterion, left, totals[:k], w_left, w, logs, state.whole)
         if least > 0:
             purity = purity if (least <= w_left) & (w_left <= most) else -np.inf
         best, top = max(best, index * (purity - tolerance > top)), purity if purity > top else top

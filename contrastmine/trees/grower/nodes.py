@@ -24,7 +24,7 @@ from ...core.runtime.jit import bare, bare_inlined
 from ...core.runtime.pickling import pickled_by_name
 from ...core.runtime.threads import in_threads, progress, thread_count
 
-# %% ../../../nbs/trees/grower/02_nodes.ipynb #ea38f28f
+# %% ../../../nbs/trees/grower/02_nodes.ipynb #c41473e0
 LEAF, CUT, CUT_OR_MISSING, SUBSET, LEVELS, INTERVALS = range(6)
 MISSING_BIT = 52  # A float holds whole numbers of 53 bits exactly.
 NODE = np.dtype([("cut", "f8"), ("child", "u4"), ("column", "u4")], align=True)
@@ -43,10 +43,8 @@ class Splits(NamedTuple):
 
 
 def copied(records: NDArray[Any]) -> NDArray[Any]:
-    """A copy. NumPy copies bytes much faster than records, which pays unless there are few."""
-    if len(records) < 100 or records.itemsize == 1:
-        return records.copy()
-    return records.view(np.uint8).copy().view(records.dtype)
+    """A copy. NumPy's own is slow for records, and gives up the interpreter lock, which is slow to get back."""
+    return np.ndarray(len(records), records.dtype, bytearray(records.tobytes()))
 
 
 def has_only_thresholds(splits: Splits) -> bool:

@@ -4,8 +4,8 @@
 
 # %% auto #0
 __all__ = ['SQUARES', 'ENTROPY', 'ERROR', 'CRITERIA', 'ALL', 'BOUNDARIES', 'MEAN', 'THRESHOLDS', 'Records', 'STATE', 'SAMPLE',
-           'SPAN', 'GROUP', 'BATCH', 'LANE', 'PLANE', 'Growth', 'Space', 'new_space', 'with_wide_sums', 'clear',
-           'random_below', 'rows_by_class', 'plant']
+           'SPAN', 'GROUP', 'BATCH', 'LANE', 'PLANE', 'RANDOM', 'Growth', 'Space', 'new_space', 'with_wide_sums',
+           'clear', 'random_below', 'rows_by_class', 'plant']
 
 # %% ../../../nbs/trees/grower/03_workspace.ipynb #786d6c6b
 from dataclasses import dataclass
@@ -168,7 +168,10 @@ def clear(sums: Floats) -> None:
     for slot in range(len(sums)):
         sums[slot] = 0.0
 
-# %% ../../../nbs/trees/grower/03_workspace.ipynb #2e4bb9de
+# %% ../../../nbs/trees/grower/03_workspace.ipynb #bc1d46dd
+RANDOM = _record({"u8": "seed"})  # a state that serves for nothing else
+
+
 @bare_inlined
 def random_below(state: Any, limit: int) -> int:
     state.seed += np.uint64(0x9E3779B97F4A7C15)
