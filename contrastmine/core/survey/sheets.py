@@ -19,7 +19,7 @@ from ..rules.conditions import Cells
 from ..runtime.arrays import Floats, Ints, Longs, Mask
 from ..runtime.partitions import Parts
 
-# %% ../../../nbs/core/survey/07_sheets.ipynb #46160092
+# %% ../../../nbs/core/survey/07_sheets.ipynb #9b072cb9
 Selector = Callable[[Any], Mask]
 
 
@@ -44,6 +44,10 @@ class Sheet:
     @cached_property
     def all_labelled(self) -> bool:
         return bool(self.labels.min(initial=0) >= 0)
+
+    def take(self, rows: Any) -> "Sheet":
+        arrays = {name: each[rows] for name, each in vars(self).items() if isinstance(each, np.ndarray)}
+        return Sheet([column.take(rows) for column in self.columns], self.target.take(rows), **arrays)
 
     def threads(self, n_jobs: int) -> int:
         """`n_jobs`, if a pass over a column is worth handing to a thread. Levels take far less time than numbers."""

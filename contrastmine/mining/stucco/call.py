@@ -83,7 +83,7 @@ def _notes(classes: Classes, answer: Answer, settings: Settings) -> list[str]:
         )
     return notes + [UNTESTED] * bool(rules and settings.alpha is None) + [OUT_OF_BUDGET] * (not rules.exact)
 
-# %% ../../../nbs/mining/stucco/04_call.ipynb #78d392ae
+# %% ../../../nbs/mining/stucco/04_call.ipynb #c29e0096
 @recorded
 def contrast_sets(
     data: Any,
@@ -180,7 +180,7 @@ def contrast_sets(
     given = self_contained(given, ChainMap(caller.f_locals, caller.f_globals))
     design = counts, weights, unit, adjust
     study = Study.read(data, group, columns, exclude, bins, selector(given), *design, settings.threads)
-    return _contrasts(study, groups, focus, given, settings)
+    return _contrasts(study.kept() if keep == "distinct" else study, groups, focus, given, settings)
 
 # %% ../../../nbs/mining/stucco/04_call.ipynb #73910881
 def _checked(

@@ -6,10 +6,10 @@
 __all__ = ['WORTHWHILE', 'MILDER', 'BATCH', 'MOST_BATCHES', 'MOST_TRIALS', 'BACKWARD', 'Asked', 'Passed', 'Draft', 'Trial',
            'Writer', 'summarise_groups', 'least_adjusted_p']
 
-# %% ../../../nbs/mining/summary/09_groups.ipynb #84815755
+# %% ../../../nbs/mining/summary/09_groups.ipynb #c1fb2a32
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from itertools import combinations, islice
 from typing import NamedTuple
@@ -30,6 +30,7 @@ from .merit import CONTRAST, Standard, price_of
 from .model import Model
 from .packing import Packed
 from .rows import Lookup, in_steps, ones
+from .sample import sample_of
 
 # %% ../../../nbs/mining/summary/09_groups.ipynb #2e717e0d
 def _by_cell_and_hit(group: int, table: Floats, packed: Packed, rows: slice) -> Lookup:
@@ -293,7 +294,7 @@ def _toward_focus(writer: Writer, trial: Trial) -> Trial:
     )
     return next((each for each in turned if each.passed.is_toward and each.value >= trial.value / 2), trial)
 
-# %% ../../../nbs/mining/summary/09_groups.ipynb #ae1efbdf
+# %% ../../../nbs/mining/summary/09_groups.ipynb #762f3573
 def _merged(draft: Draft, longest: int) -> list[Candidate]:
     """The conjunctions of two lines whose shared rows the model most underrates."""
     model, lines = draft.model, [each.line.terms for each in draft.passed]
@@ -312,7 +313,14 @@ def _merged(draft: Draft, longest: int) -> list[Candidate]:
     return sorted(pairs, key=lambda each: -each.merit)[:3]
 
 
-def _write(writer: Writer, most_lines: int) -> None:
+def _blank(evidence: Evidence, focus: int | None) -> Draft:
+    modelled = (focus or 0,) if evidence.classes == 2 else tuple(range(evidence.classes))
+    model = Model.blank(evidence.everything[..., WEIGHT] * evidence.scale, modelled)
+    return Draft(model, model.deviance)
+
+
+def _write(writer: Writer, most_lines: int, is_drafted: bool = False) -> None:
+    """Add lines. If the summary `is_drafted` on a sample, the thorough steps were taken there."""
     space, asked, found = writer.space, writer.asked, writer.found
     carried, thorough, extended = list(asked.seeds), False, list[Terms]()
     with progress("Summarising") as report:
@@ -328,14 +336,33 @@ def _write(writer: Writer, most_lines: int) -> None:
             )
             extended = lines
             added = writer.add_line(candidates) or writer.add_line(_merged(writer.draft, space.max_length))
-            if len(writer.draft.passed) >= most_lines or (not added and (thorough or space.max_length == 1)):
+            if len(writer.draft.passed) >= most_lines or (
+                not added and (thorough or is_drafted or space.max_length == 1)
+            ):
                 return
             pairs = (each.terms[:-1] for each in candidates if len(each.terms) > 1 and each.line < 0)
             carried = [Candidate(0.0, terms) for terms in islice(dict.fromkeys(pairs), 3)]
-            thorough = not added or step == most_lines // 2
+            thorough = not is_drafted and (not added or step == most_lines // 2)
             report((step + 1) / (step + 8))
 
 
+def _write_after(sample: Evidence, writer: Writer, most_lines: int) -> None:
+    """Add those of the lines of a `sample` that hold, and then any more."""
+    blank = _blank(sample, writer.asked.focus)
+    _write(
+        trial := replace(writer, evidence=sample, found=Findings(), draft=blank, used=set(writer.used)),
+        most_lines,
+    )
+    sample.rows.restart()
+    writer.found.exact &= trial.found.exact
+    with progress("Counting") as report:
+        for done, passed in enumerate(trial.draft.passed, 1):
+            writer.add_line([Candidate(0.0, passed.line.terms)])
+            report(done / len(trial.draft.passed))
+    if len(writer.draft.passed) < most_lines:
+        _write(writer, most_lines, is_drafted=True)
+
+# %% ../../../nbs/mining/summary/09_groups.ipynb #36a4a1ca
 def _in_order(draft: Draft) -> tuple[list[Line], list[float]]:
     """The lines, each telling more for its length than the next would there; and the share explained so far."""
     order, known = list(range(len(draft.passed))), dict[frozenset[int], float]()
@@ -356,13 +383,7 @@ def _in_order(draft: Draft) -> tuple[list[Line], list[float]]:
     shares = [explained(order[: place + 1]) / draft.blank_deviance for place in range(len(order))]
     return [draft.passed[line].line for line in order], np.round(shares, 4).tolist()
 
-# %% ../../../nbs/mining/summary/09_groups.ipynb #9c0dc98b
-def _blank(evidence: Evidence, focus: int | None) -> Draft:
-    modelled = (focus or 0,) if evidence.classes == 2 else tuple(range(evidence.classes))
-    model = Model.blank(evidence.everything[..., WEIGHT] * evidence.scale, modelled)
-    return Draft(model, model.deviance)
-
-
+# %% ../../../nbs/mining/summary/09_groups.ipynb #4937f97e
 def _single_rules(space: Space, evidence: Evidence, asked: Asked, count: int) -> list[Terms]:
     """The best conditions by themselves, whether or not they would pass."""
     model, is_open = _blank(evidence, asked.focus).model, np.ones(len(space.features), bool)
@@ -371,7 +392,9 @@ def _single_rules(space: Space, evidence: Evidence, asked: Asked, count: int) ->
     return [each.terms for each in scan.children([ROOT]).best(0, count)]
 
 
-def summarise_groups(space: Space, evidence: Evidence, asked: Asked, most_lines: int) -> Findings:
+def summarise_groups(
+    space: Space, evidence: Evidence, asked: Asked, most_lines: int, n_jobs: int
+) -> Findings:
     """Up to `most_lines` contrasts, each of which tells something that the others do not."""
     leaks = leaking(space, evidence)
     found, used = Findings(leaks=names_of(space, leaks)), set[frozenset[object]]()
@@ -379,10 +402,11 @@ def summarise_groups(space: Space, evidence: Evidence, asked: Asked, most_lines:
     rounds = [(np.ones_like(leaks), min(evidence.classes - 1, 3))] * bool(leaks.any()) + [
         (~leaks, most_lines)
     ]
+    sample = None if asked.exhaustive else sample_of(evidence, space.features, n_jobs)
     for is_open, lines in rounds:
         writer = Writer(space, evidence, asked, found, _blank(evidence, asked.focus), is_open, used)
         if is_open.any():
-            _write(writer, lines)
+            (_write if sample is None else partial(_write_after, sample))(writer, lines)
         ordered, so_far = _in_order(writer.draft)
         found.lines, found.so_far = found.lines + ordered, found.so_far + so_far
         evidence.rows.restart()

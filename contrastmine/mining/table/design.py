@@ -64,7 +64,7 @@ def _sheet_for(wanted: list[tuple[Hashable, Reading]], given: Selector | None, p
     columns = [replace(cells.column(name, reading), reading=reading) for name, reading in wanted]
     return sheet_of(columns, cells.frame, given)
 
-# %% ../../../nbs/mining/table/06_design.ipynb #4870f6bf
+# %% ../../../nbs/mining/table/06_design.ipynb #56adc612
 @dataclass(frozen=True)
 class Study:
     """A table that was read under a design."""
@@ -125,6 +125,10 @@ class Study:
 
     def with_sheets(self, sheets: Parts[Sheet]) -> "Study":
         return replace(self, table=replace(self.table, sheets=sheets))
+
+    def kept(self) -> "Study":
+        """With its partitions held in memory, so that their files are not read again."""
+        return self.with_sheets(self.table.sheets.kept())
 
     def stratified(self, classes: int) -> "Study":
         """With the labelled rows in strata, and without the columns that made them."""

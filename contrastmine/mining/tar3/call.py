@@ -124,7 +124,7 @@ def _treatments(
         rules, measured, study, lambda fold: again(fold, outcome, in_folds).rules, cv, plan.seed, plan.threads
     )
 
-# %% ../../../nbs/mining/tar3/08_call.ipynb #2d3973b9
+# %% ../../../nbs/mining/tar3/08_call.ipynb #c816e130
 @recorded
 def treatments(
     data: Any,
@@ -221,7 +221,9 @@ def treatments(
     study = Study.read(
         data, target, columns, exclude, bins, selector(given), counts, weights, unit, adjust, plan.threads
     )
-    return _treatments(study, (best, order, scores), measure, given, plan, cv and int(cv))
+    return _treatments(
+        study.kept() if plan.distinct else study, (best, order, scores), measure, given, plan, cv and int(cv)
+    )
 
 # %% ../../../nbs/mining/tar3/08_call.ipynb #bcf1590a
 def _checked(
