@@ -213,7 +213,7 @@ def random_columns(args: argparse.Namespace) -> None:
 
 
 def padding(args: argparse.Namespace) -> None:
-    """A condition's help is the rate lost without it, over the line's excess or, if that is less, its rate of misses."""
+    """A condition's help is the rate lost without it, over the lesser of the line's excess and its rate of misses."""
     rows = []
     for name, data in binary_tables(args, TUNED + SET_ASIDE):
         lines, base = cm.treatments(data, "wanted", best=True, cv=None).to_frame(), data["wanted"].mean()

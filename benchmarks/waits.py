@@ -6,8 +6,11 @@ import os
 import resource
 import subprocess
 import sys
+import tempfile
 import time
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -26,6 +29,8 @@ CALLS: dict[str, list[tuple[str, str, dict[str, Any]]]] = {
         ("flights", "origin", {}),
         ("letter", "class", {}),
         ("5,000,000 rows", "y", {}),
+        ("5,000,000 rows on Dask", "y", {}),
+        ("flights 15 times", "late", {}),
         ("50,000 columns", "y", {}),
     ],
     "treatments": [
@@ -35,6 +40,15 @@ CALLS: dict[str, list[tuple[str, str, dict[str, Any]]]] = {
         ("spambase", "class", {"best": "spam"}),
         ("waveform", "class", {"best": 1}),
         ("ames_housing", "SalePrice", {"best": "high"}),
+        ("50,000 columns", "y", {"best": True}),
+    ],
+    # No constant or loop was tuned with these. Longer tables are cut to 5,000 rows.
+    "treatments set aside": [
+        ("satimage", "classes", {"best": "damp grey soil"}),
+        ("pendigits", "class", {"best": 3}),
+        ("telco_churn", "Churn", {"best": "No"}),
+        ("diamonds", "price", {"best": "high"}),
+        ("lending_club", "interest_rate", {"best": "low", "exclude": ["grade", "sub_grade"]}),
     ],
 }
 
@@ -44,7 +58,19 @@ def table(name: str, folder: Path) -> pd.DataFrame:
     if name == "50,000 columns":
         data = pd.DataFrame(rng.normal(size=(200, 50_000))).add_prefix("x")
         return data.assign(y=data["x7"] + rng.normal(size=200) > 0)
-    if name == "5,000,000 rows":
+    if name == "flights 15 times":
+        data = table("flights", folder).dropna().drop(columns=["time_hour", "year"])
+        data = data.astype(dict.fromkeys(["carrier", "tailnum", "origin", "dest"], "category"))
+        data = pd.concat([data] * 15, ignore_index=True)
+        # Noise keeps the copies from being equal rows.
+        blurred = {
+            name: data[name] + rng.integers(-5, 6, len(data))
+            for name in ("dep_delay", "air_time", "distance")
+        }
+        return data.assign(**blurred, late=data["arr_delay"] + rng.normal(0, 5, len(data)) > 15).drop(
+            columns="arr_delay"
+        )
+    if name.startswith("5,000,000 rows"):
         levels = {
             f"c{i}": pd.Categorical.from_codes(rng.integers(0, 5, 5_000_000, np.int8), list("abcde"))
             for i in range(20)
@@ -56,20 +82,35 @@ def table(name: str, folder: Path) -> pd.DataFrame:
     return pd.read_csv(folder / f"{name}.csv.gz")
 
 
+@contextmanager
+def on_dask(*tables: pd.DataFrame) -> Iterator[list[Any]]:
+    """Each table as five Parquet files, with two worker processes to read them."""
+    import dask.dataframe as dd
+    from dask.distributed import Client
+
+    with tempfile.TemporaryDirectory() as folder:
+        for index, data in enumerate(tables):
+            dd.from_pandas(data, npartitions=5).to_parquet(f"{folder}/{index}", write_index=False)
+        with Client(n_workers=2, threads_per_worker=1, dashboard_address=None):
+            yield [dd.read_parquet(f"{folder}/{index}") for index in range(len(tables))]
+
+
 def time_one(miner: str, index: int, folder: Path) -> None:
     """In a process of its own, after a small call that loads the kernels."""
     warnings.simplefilter("ignore")
     name, column, settings = CALLS[miner][index]
-    data, call = table(name, folder), partial(getattr(cm, miner), **settings)
-    call(
-        data.sample(min(len(data), 20_000), random_state=0)[[*data.columns.drop(column)[:14], column]], column
-    )
-    times = list[float]()
-    while len(times) < 3 and sum(times) < 4:
-        start = time.perf_counter()
-        call(data, column)
-        times.append(time.perf_counter() - start)
-    print(json.dumps([min(times), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024]))
+    data, call = table(name, folder), partial(getattr(cm, miner.split()[0]), **settings)
+    data = data.sample(5000, random_state=0) if miner.endswith("aside") else data
+    small = data.sample(min(len(data), 20_000), random_state=0)
+    small = small[[*data.columns.drop(column)[:60], column]]
+    with on_dask(small, data) if name.endswith("Dask") else nullcontext([small, data]) as (small, data):
+        call(small, column)
+        times = list[float]()
+        while len(times) < 3 and sum(times) < 8:
+            start = time.perf_counter()
+            rules = call(data, column)
+            times.append(time.perf_counter() - start)
+    print(json.dumps([min(times), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024, rules.exact]))
 
 
 def timed(checkout: Path, miner: str, index: int, folder: Path) -> list[float]:
@@ -83,6 +124,7 @@ if __name__ == "__main__":
         "--data", type=Path, required=True, help="a folder of the tables, such as flights.csv.gz"
     )
     parser.add_argument("--against", type=Path, help="a checkout of another version")
+    parser.add_argument("--tables", nargs="+", help="use only these tables")
     parser.add_argument("--one", nargs=2, help=argparse.SUPPRESS)
     args = parser.parse_args()
     if args.one:
@@ -93,10 +135,15 @@ if __name__ == "__main__":
     for miner, calls in CALLS.items():
         rows = []
         for index, (name, column, _) in enumerate(calls):
-            seconds, peak = timed(Path(__file__).parent.parent, miner, index, args.data)
-            rows.append({"table": name, "column": column, "seconds": seconds, "peak MB": peak})
-            if args.against:
-                seconds, peak = timed(args.against, miner, index, args.data)
+            if args.tables and name not in args.tables:
+                continue
+            seconds, peak, exact = timed(Path(__file__).parent.parent, miner, index, args.data)
+            rows.append(
+                {"table": name, "column": column, "seconds": seconds, "peak MB": peak, "exact": exact}
+            )
+            # The first release would exhaust the memory on the treatments of the wide table.
+            if args.against and (miner, name) != ("treatments", "50,000 columns"):
+                seconds, peak, _ = timed(args.against, miner, index, args.data)
                 rows[-1] |= {
                     "its seconds": seconds,
                     "its peak MB": peak,

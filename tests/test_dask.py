@@ -13,6 +13,7 @@ import pytest
 import contrastmine as cm
 from contrastmine.core.runtime.partitions import DaskParts
 from contrastmine.core.runtime.threads import watching
+from contrastmine.mining.summary import sample
 
 
 @pytest.fixture(scope="module")
@@ -95,6 +96,12 @@ def test_the_client_gets_no_rows(cluster, events, monkeypatch):
         monkeypatch.setattr(DaskParts, name, spy)
     long = pd.concat([events[["city", "beta", "load", "end"]]] * 30, ignore_index=True)
     cm.treatments(partitioned(long, (0, 150_000, 600_000)), "end", best="crash", cv=2, top=1, max_length=2)
+    long = long.assign(
+        load=np.random.default_rng(0).integers(0, 500, len(long)), minute=np.arange(len(long)) % 360
+    )
+    monkeypatch.setattr(sample, "SAMPLED_FROM", 500_000)
+    monkeypatch.setattr(sample, "SAMPLE_ROWS", 50_000)
+    assert cm.contrast_sets(partitioned(long, (0, 150_000, 600_000)), "end") == cm.contrast_sets(long, "end")
     assert 0 < max(received) < len(long) / 8  # Less than one bit a row.
 
 

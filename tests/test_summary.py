@@ -377,3 +377,29 @@ def test_two_conditions_that_a_rare_failure_needs_are_one_line():
     assert [lines(np.random.default_rng(seed)) for seed in range(8)].count(
         ["cold == True and supplier == 'B'"]
     ) >= 7
+
+
+def offers(seed=0, rows=200_000):
+    rng = np.random.default_rng(seed)
+    return pd.DataFrame(
+        {
+            "plan": rng.choice(list("abcd"), rows),
+            "age": rng.integers(18, 90, rows),
+            "late": rng.random(rows) < 0.04,
+        }
+    )
+
+
+@pytest.mark.parametrize("trifle", ["late", "age >= 87"])
+def test_a_condition_or_bound_that_barely_helps_is_left_out_however_significant(trifle):
+    data = offers()
+    good, worse = data.eval("plan == 'a' and age >= 50"), data.eval(trifle)
+    data = with_label(data, np.where(good, np.where(worse, 0.35, 0.5), 0.1))
+    assert stats.fisher_exact(pd.crosstab(worse[good], data["label"][good])).pvalue < 1e-10
+    assert texts(best_true(data, "label", min_support=0.35))[0] == "plan == 'a' and age >= 50"
+
+
+def test_a_condition_that_removes_most_failures_stays():
+    data = offers(rows=40_000)
+    data = with_label(data, np.where(data["plan"] == "a", np.where(data["late"], 0.6, 0.995), 0.1))
+    assert texts(best_true(data, "label"))[0] == "plan == 'a' and late == False"

@@ -12,7 +12,7 @@ from functools import reduce
 from typing import Any, Generic, TypeVar
 from uuid import uuid4
 
-# %% ../../../nbs/core/runtime/03_partitions.ipynb #087d0656
+# %% ../../../nbs/core/runtime/03_partitions.ipynb #2cb6b4f9
 Part = TypeVar("Part")
 Result = TypeVar("Result")
 
@@ -35,6 +35,10 @@ class Parts(Generic[Part]):
         """The same parts, held in memory rather than computed again for each use."""
         return self
 
+    def pooled(self) -> "Parts[list[Part]]":
+        """One part, which is the list of all these."""
+        return Parts([self.parts])
+
     def gather(self, function: Callable[..., Result], *args: Any) -> list[Result]:
         """`function(part, *args)` of each part, brought here."""
         return [function(part, *args) for part in self.parts]
@@ -50,7 +54,7 @@ class Parts(Generic[Part]):
         summed: Result = self.merge(function, operator.add, *args)
         return summed
 
-# %% ../../../nbs/core/runtime/03_partitions.ipynb #a43257d6
+# %% ../../../nbs/core/runtime/03_partitions.ipynb #3b252f3a
 class DaskParts(Parts[Part]):
     """Partitions on Dask's workers."""
 
@@ -70,6 +74,11 @@ class DaskParts(Parts[Part]):
         from dask.base import persist
 
         return DaskParts(persist(*self.parts))
+
+    def pooled(self) -> "Parts[list[Part]]":
+        from dask.delayed import delayed
+
+        return DaskParts([delayed(list)(self.parts)])
 
     def gather(self, function: Callable[..., Result], *args: Any) -> list[Result]:
         from dask.base import compute

@@ -18,7 +18,6 @@ from ..reading.coded import Column, code_type, recoded
 from ..reading.columns import read_quietly, read_target, reread_column
 from ..reading.values import is_native
 from ..runtime.arrays import Longs
-from ..runtime.partitions import Parts
 from .amounts import read_amounts
 from .rows import Rows
 from .screening import as_levels_if_id
@@ -56,9 +55,9 @@ def _add_counted(left: Counted, right: Counted) -> Counted:
 def _add_cell_counts(left: list[Counted], right: list[Counted]) -> list[Counted]:
     return list(map(_add_counted, left, right))
 
-# %% ../../../nbs/core/survey/08_agreement.ipynb #dc6a8ebc
+# %% ../../../nbs/core/survey/08_agreement.ipynb #8803ea1e
 def agreed_columns(
-    data: Any, frames: Parts[Any], names: Sequence[Hashable], rows: Rows, ids: Collection[Hashable]
+    data: Any, names: Sequence[Hashable], rows: Rows, ids: Collection[Hashable]
 ) -> list[Column]:
     """The columns `names` and then the target, without their rows. Those among `ids` may be IDs that repeat."""
     dtypes = data.dtypes.to_dict()
@@ -66,7 +65,9 @@ def agreed_columns(
     counts = {}
     if undecided := [name for name in samples if name in ids or not is_native(dtypes[name])]:
         for name, counted in zip(
-            undecided, frames.merge(_count_cells, _add_cell_counts, undecided, rows), strict=True
+            undecided,
+            rows.frames(data, undecided).merge(_count_cells, _add_cell_counts, undecided, rows),
+            strict=True,
         ):
             samples[name], counts[name] = counted
     read = [read_quietly(samples[name]) for name in names]

@@ -102,7 +102,7 @@ def _may_be_units(data: Any, names: list[Hashable]) -> list[Hashable]:
     texts = ("String", "Categorical", "Binary")
     return [name for name in names if schema[name].is_numeric() or type(schema[name]).__name__ in texts]
 
-# %% ../../../nbs/core/survey/00_table.ipynb #b84b96de
+# %% ../../../nbs/core/survey/00_table.ipynb #85bcbcd8
 def read_table(
     data: Any,
     target: Hashable,
@@ -141,7 +141,7 @@ def read_table(
         read = with_namesakes(_read_whole(frames.parts[0], names, rows, ids, n_jobs), all_names)
         reads = read_frames(frames, rows, partial(sheet_of, read, given=given))
     else:
-        read = with_namesakes(agreed_columns(data, frames, names, rows, ids), all_names)
+        read = with_namesakes(agreed_columns(data, names, rows, ids), all_names)
         reads = read_frames(frames, rows, partial(read_like, agreed=read, given=given))
     notes = [] if rows.amounts else _counted_notes(frames, target, measures)
 

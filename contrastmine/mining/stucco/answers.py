@@ -176,7 +176,7 @@ def listed(study: Study, question: Contrast, settings: Settings) -> Answer:
         factors[1] if coding.conditions else None,
     )
 
-# %% ../../../nbs/mining/stucco/05_answers.ipynb #beed5619
+# %% ../../../nbs/mining/stucco/05_answers.ipynb #37fd5e66
 USUAL_LINES, MOST_LINES, SEEDS = 20, 100, 50
 
 
@@ -211,7 +211,7 @@ def summarised(study: Study, question: Contrast, settings: Settings) -> Answer:
         best = listed(study, question, replace(settings, keep="all", top=SEEDS, correction="layered")).rules
         asked = asked._replace(seeds=as_seeds(space, best))
     most = min(max(settings.top or MOST_LINES, USUAL_LINES), MOST_LINES)
-    found = summarise_groups(space, evidence, asked._replace(alpha=level), most + 1, settings.threads)
+    found = summarise_groups(space, evidence, asked._replace(alpha=level), most + 1)
     rules = first(as_rules(found, question, space, evidence, "explained"), min(settings.top or most, most))
     lead = measured(question, space, evidence, [found.lead]) if found.lead and level and not rules else None
     return Answer(rules, notes + unused, found.leaks, space.least_tries, lead)

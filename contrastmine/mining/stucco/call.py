@@ -34,7 +34,7 @@ from ..table.classes import Classes, labelled
 from ..table.design import Study
 from ..tar3.given import selector, self_contained
 
-# %% ../../../nbs/mining/stucco/04_call.ipynb #f5722fec
+# %% ../../../nbs/mining/stucco/04_call.ipynb #b1aa23f7
 def _why_nothing(classes: Classes, answer: Answer, settings: Settings) -> str:
     if answer.least_tries is None:
         return NO_CONDITIONS
@@ -75,7 +75,7 @@ def _notes(classes: Classes, answer: Answer, settings: Settings) -> list[str]:
         )
         notes.append(
             f"The best lead is not significant, and may well be chance: {lead['rule']}, where {percent(lead['rate'])} "
-            f"of {some(lead['rows'], 'row')} are {group}, against {expected}."
+            f"of {some(lead['rows'], 'row is', 'rows are')} {group}, against {expected}."
         )
     if small and rules and len(classes.levels) > 2:
         notes.append(
@@ -83,7 +83,7 @@ def _notes(classes: Classes, answer: Answer, settings: Settings) -> list[str]:
         )
     return notes + [UNTESTED] * bool(rules and settings.alpha is None) + [OUT_OF_BUDGET] * (not rules.exact)
 
-# %% ../../../nbs/mining/stucco/04_call.ipynb #c29e0096
+# %% ../../../nbs/mining/stucco/04_call.ipynb #727743a1
 @recorded
 def contrast_sets(
     data: Any,
@@ -157,7 +157,8 @@ def contrast_sets(
         The most rules to return; with "surprising", of each length.
     search : {"auto", "exact"}
         "auto" stops at a budget of work, and `RuleSet.exact` says if it did. "exact" has no budget, and also starts a
-        summary from the best rules of the complete search. Lists with `top=None` have no budget either.
+        summary from the best rules of the complete search. Lists with `top=None` have no budget either. From a million
+        rows up, "auto" drafts a summary on a sample, and then tests, counts and completes it on all rows.
     random_state : int or None
         Fixes the permutations.
     n_jobs : int

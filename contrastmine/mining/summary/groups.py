@@ -6,10 +6,10 @@
 __all__ = ['WORTHWHILE', 'MILDER', 'BATCH', 'MOST_BATCHES', 'MOST_TRIALS', 'BACKWARD', 'Asked', 'Passed', 'Draft', 'Trial',
            'Writer', 'summarise_groups', 'least_adjusted_p']
 
-# %% ../../../nbs/mining/summary/09_groups.ipynb #c1fb2a32
+# %% ../../../nbs/mining/summary/09_groups.ipynb #eaf07998
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cache, partial
 from itertools import combinations, islice
 from typing import NamedTuple
@@ -30,7 +30,7 @@ from .merit import CONTRAST, Standard, price_of
 from .model import Model
 from .packing import Packed
 from .rows import Lookup, in_steps, ones
-from .sample import sample_of
+from .sample import on_sample
 
 # %% ../../../nbs/mining/summary/09_groups.ipynb #2e717e0d
 def _by_cell_and_hit(group: int, table: Floats, packed: Packed, rows: slice) -> Lookup:
@@ -294,7 +294,7 @@ def _toward_focus(writer: Writer, trial: Trial) -> Trial:
     )
     return next((each for each in turned if each.passed.is_toward and each.value >= trial.value / 2), trial)
 
-# %% ../../../nbs/mining/summary/09_groups.ipynb #762f3573
+# %% ../../../nbs/mining/summary/09_groups.ipynb #36dc49cd
 def _merged(draft: Draft, longest: int) -> list[Candidate]:
     """The conjunctions of two lines whose shared rows the model most underrates."""
     model, lines = draft.model, [each.line.terms for each in draft.passed]
@@ -346,21 +346,30 @@ def _write(writer: Writer, most_lines: int, is_drafted: bool = False) -> None:
             report((step + 1) / (step + 8))
 
 
-def _write_after(sample: Evidence, writer: Writer, most_lines: int) -> None:
-    """Add those of the lines of a `sample` that hold, and then any more."""
-    blank = _blank(sample, writer.asked.focus)
+def _drafted(
+    space: Space, asked: Asked, is_open: Mask, most_lines: int, sample: Evidence
+) -> tuple[list[Terms], bool]:
+    """The lines of a `sample`, with their cuts left for all rows to place; and whether all pairs were tried."""
     _write(
-        trial := replace(writer, evidence=sample, found=Findings(), draft=blank, used=set(writer.used)),
-        most_lines,
+        writer := Writer(space, sample, asked, Findings(), _blank(sample, asked.focus), is_open), most_lines
     )
-    sample.rows.restart()
-    writer.found.exact &= trial.found.exact
+    return [
+        tuple(term._replace(exact=None) for term in each.line.terms) for each in writer.draft.passed
+    ], writer.found.exact
+
+
+def _fill(writer: Writer, most_lines: int) -> None:
+    """Add those of a sample's lines that hold, and then any more."""
+    draft = partial(_drafted, writer.space, writer.asked, writer.is_open, most_lines)
+    drafted = None if writer.asked.exhaustive else on_sample(draft, writer.evidence, writer.space.features)
+    lines, is_exact = drafted or ([], True)
+    writer.found.exact &= is_exact
     with progress("Counting") as report:
-        for done, passed in enumerate(trial.draft.passed, 1):
-            writer.add_line([Candidate(0.0, passed.line.terms)])
-            report(done / len(trial.draft.passed))
+        for done, terms in enumerate(lines, 1):
+            writer.add_line([Candidate(0.0, terms)])
+            report(done / len(lines))
     if len(writer.draft.passed) < most_lines:
-        _write(writer, most_lines, is_drafted=True)
+        _write(writer, most_lines, is_drafted=drafted is not None)
 
 # %% ../../../nbs/mining/summary/09_groups.ipynb #36a4a1ca
 def _in_order(draft: Draft) -> tuple[list[Line], list[float]]:
@@ -383,7 +392,7 @@ def _in_order(draft: Draft) -> tuple[list[Line], list[float]]:
     shares = [explained(order[: place + 1]) / draft.blank_deviance for place in range(len(order))]
     return [draft.passed[line].line for line in order], np.round(shares, 4).tolist()
 
-# %% ../../../nbs/mining/summary/09_groups.ipynb #4937f97e
+# %% ../../../nbs/mining/summary/09_groups.ipynb #ad73ba4a
 def _single_rules(space: Space, evidence: Evidence, asked: Asked, count: int) -> list[Terms]:
     """The best conditions by themselves, whether or not they would pass."""
     model, is_open = _blank(evidence, asked.focus).model, np.ones(len(space.features), bool)
@@ -392,9 +401,7 @@ def _single_rules(space: Space, evidence: Evidence, asked: Asked, count: int) ->
     return [each.terms for each in scan.children([ROOT]).best(0, count)]
 
 
-def summarise_groups(
-    space: Space, evidence: Evidence, asked: Asked, most_lines: int, n_jobs: int
-) -> Findings:
+def summarise_groups(space: Space, evidence: Evidence, asked: Asked, most_lines: int) -> Findings:
     """Up to `most_lines` contrasts, each of which tells something that the others do not."""
     leaks = leaking(space, evidence)
     found, used = Findings(leaks=names_of(space, leaks)), set[frozenset[object]]()
@@ -402,11 +409,10 @@ def summarise_groups(
     rounds = [(np.ones_like(leaks), min(evidence.classes - 1, 3))] * bool(leaks.any()) + [
         (~leaks, most_lines)
     ]
-    sample = None if asked.exhaustive else sample_of(evidence, space.features, n_jobs)
     for is_open, lines in rounds:
         writer = Writer(space, evidence, asked, found, _blank(evidence, asked.focus), is_open, used)
         if is_open.any():
-            (_write if sample is None else partial(_write_after, sample))(writer, lines)
+            _fill(writer, lines)
         ordered, so_far = _in_order(writer.draft)
         found.lines, found.so_far = found.lines + ordered, found.so_far + so_far
         evidence.rows.restart()

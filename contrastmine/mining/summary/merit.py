@@ -87,13 +87,12 @@ def contrast_merits(
     as_parent = net if within >= 2 * own_cost or own_cost == cost else NEVER
     return (as_line, as_parent, NEVER) if toward else (as_line, NEVER, as_parent)
 
-# %% ../../../nbs/mining/summary/03_merit.ipynb #9e343c28
+# %% ../../../nbs/mining/summary/03_merit.ipynb #36a86e2a
 CAUTION, BARELY, CHARGE = 0.4, 0.05, 0.015
 
 
-@bare_inlined
 def stake(excess: float, base: float) -> float:
-    """What a condition's help is measured against: the rule's `excess`, or what it falls short of the best if that is less."""
+    """What a condition's help is measured against. Worths run from 0 to 1, and have the mean `base`."""
     return max(min(abs(excess), 1 - base - excess), 0.0)
 
 

@@ -106,7 +106,7 @@ def _other_ways(
     differs = (means[:, 1:] <= (1 - OWN_SHARE) * means[:, :1]) & (sizes[1:] <= MOST_TAKEN_IN * sizes[0])
     return list(compress(rules, differs.all(axis=1)))
 
-# %% ../../../nbs/mining/summary/10_ways.ipynb #3a9f0110
+# %% ../../../nbs/mining/summary/10_ways.ipynb #0cb93e2c
 def _takes_in(feature: Feature, wide: Term, narrow: Term) -> bool:
     known = set(range(1, feature.bins + 1))
     wide_bins, narrow_bins = (
@@ -115,7 +115,7 @@ def _takes_in(feature: Feature, wide: Term, narrow: Term) -> bool:
     return not isinstance(feature, Items) and wide_bins > narrow_bins
 
 
-LUCK, MUCH_WORSE = 2.5, 1 / 3
+LUCK, MUCH_WORSE = 2.75, 0.3
 
 
 def _is_as_good(inside: Floats, wider: Floats, among: Floats) -> bool:
@@ -139,7 +139,7 @@ def _barely_helps(evidence: Evidence, base: float, terms: Terms, shorter: Sequen
     _, own, *others = (worths.sum(axis=1) - weights @ bases) / weights.sum(axis=1)
     return np.asarray(own - np.array(others) < BARELY * stake(own, base))
 
-
+# %% ../../../nbs/mining/summary/10_ways.ipynb #1acc75a3
 class _Offer(NamedTuple):
     """A plainer form of a rule."""
 

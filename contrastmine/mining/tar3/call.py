@@ -124,7 +124,7 @@ def _treatments(
         rules, measured, study, lambda fold: again(fold, outcome, in_folds).rules, cv, plan.seed, plan.threads
     )
 
-# %% ../../../nbs/mining/tar3/08_call.ipynb #c816e130
+# %% ../../../nbs/mining/tar3/08_call.ipynb #6a4daa55
 @recorded
 def treatments(
     data: Any,
@@ -198,7 +198,8 @@ def treatments(
         For "all": "exact" is branch and bound, "tar3" the published sampling, and "auto" branch and bound within a
         budget of work; `RuleSet.exact` says if that ran out. A summary uses a beam search, which the first two seed.
     cv : int or None
-        Folds for `cv_lift` and `stability`. Each repeats the search. None skips them.
+        Folds for `cv_lift` and `stability`. Each repeats the search; a summary's folds share its grid of cuts.
+        None skips them.
     random_state : int or None
         Fixes the folds and the sampling.
     n_jobs : int
