@@ -33,6 +33,8 @@ REAL = {
     "adult, contrast sets": 'cm.contrast_sets(load_adult(), "income")',
     "adult, rules": "cm.association_rules(load_adult().select_dtypes(exclude='number').astype(str).values.tolist())",
     "adult, tree": 'predictions(cm.DecisionTreeClassifier(), load_adult(), "income")',
+    "adult, forest": 'predictions(cm.RandomForestClassifier(10), load_adult(), "income")',
+    "adult, AdaBoost": 'predictions(cm.AdaBoostClassifier(), load_adult(), "income")',
 }
 
 

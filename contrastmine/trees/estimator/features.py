@@ -27,8 +27,23 @@ from ...core.runtime.checks import listing, warn
 from ...core.runtime.display import percent, some
 from ...core.runtime.pickling import pickled_by_name
 
-# %% ../../../nbs/trees/estimator/01_features.ipynb #77bae2a9
+# %% ../../../nbs/trees/estimator/01_features.ipynb #f62a95ae
 EXACT = 2**53
+
+
+def _known(column: Column) -> NDArray[Any]:
+    return column.values if column.missing is None else column.values[~column.missing]
+
+
+def _level_counts(column: Column) -> Indices:
+    return np.bincount(_known(column), minlength=len(column.levels))
+
+
+def _is_vast(values: NDArray[Any]) -> bool:
+    is_long = values.dtype.kind in "iu" and values.itemsize == 8 and values.size > 0
+    return is_long and max(int(values.max()), -int(values.min())) > EXACT
+
+# %% ../../../nbs/trees/estimator/01_features.ipynb #3dbef5fa
 FLAG, NUMBER, SINGLE = Reading("category"), Reading("number"), Reading("number", "float32")
 
 
@@ -117,19 +132,6 @@ class Feature:
             whole += float(whole) < cut
         column = Column(self.name, self.reading, np.empty(0), None, self.levels, zone=self.zone)
         return column.value_of(whole + (self.origin or 0))
-
-
-def _known(column: Column) -> NDArray[Any]:
-    return column.values if column.missing is None else column.values[~column.missing]
-
-
-def _level_counts(column: Column) -> Indices:
-    return np.bincount(_known(column), minlength=len(column.levels))
-
-
-def _is_vast(values: NDArray[Any]) -> bool:
-    is_long = values.dtype.kind in "iu" and values.itemsize == 8 and values.size > 0
-    return is_long and max(int(values.max()), -int(values.min())) > EXACT
 
 # %% ../../../nbs/trees/estimator/01_features.ipynb #fb991887
 def _warn_of_new_levels(feature: Feature, column: Column) -> None:

@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['COLUMN', 'CELLS_IN_A_CALL', 'CodedTable', 'runs_of', 'code_columns', 'code_table']
 
-# %% ../../../nbs/trees/grower/01_binning.ipynb #6d61062a
+# %% ../../../nbs/trees/grower/01_binning.ipynb #353d97fe
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
@@ -40,14 +41,14 @@ class CodedTable(NamedTuple):
     lows: Floats  # the least value that each code stands for
     highs: Floats  # and the greatest, which differs only in a bin of several values
 
-# %% ../../../nbs/trees/grower/01_binning.ipynb #8fd546e4
+# %% ../../../nbs/trees/grower/01_binning.ipynb #c93bd9bb
 @bare
 def _find_runs(ordered: Floats, runs: Longs, counts: Longs) -> None:
     for line in range(len(ordered)):
         values, starts, count, known, previous = ordered[line], runs[line], 0, 0, np.nan
         while known < len(values) and not np.isnan(values[known]):
             starts[count] = known
-            count += int(values[known] != previous)
+            count += values[known] != previous
             previous = values[known]
             known += 1
         starts[count], counts[line] = known, count
@@ -75,29 +76,29 @@ def _search_codes(values: Floats, lows: Floats, n_codes: int, codes: NDArray[np.
             code += np.uint64(step * (value >= lows[code + np.uint64(step)]))
         codes[row] = np.uint64(n_codes) if np.isnan(value) else code
 
-# %% ../../../nbs/trees/grower/01_binning.ipynb #176e7d8f
+# %% ../../../nbs/trees/grower/01_binning.ipynb #8f6c9d51
 @bare
 def _list_rows(values: Floats, order: NDArray[np.int64], entries: NDArray[np.uint64], lows: Floats) -> int:
     """Write a wide column's entries and distinct values, from its rows in `order`. Returns how many are distinct."""
     code, previous = -1, np.nan
     for index in range(len(order)):
         value = values[order[index]]
-        code += int(value != previous)
+        code += value != previous
         lows[code] = previous = value
         entries[index] = code << 32 | order[index]
     return code + 1
 
 
 def _wide_codes(values: Floats) -> tuple[NDArray[np.uint64], Floats]:
-    missing = np.isnan(values)
-    if missing.any():  # NumPy's fast sort gives up at the sight of a NaN.
-        known = np.flatnonzero(~missing)
-        order = known[np.argsort(values[known])]
+    if has_missing := math.isnan(values.min()):  # NumPy's fast sort gives up at the sight of a NaN.
+        known = np.flatnonzero(~np.isnan(values))
+        order = known[values[known].argsort()]
     else:
-        order = np.argsort(values)
+        order = values.argsort()
     entries, lows = np.empty(len(values), np.uint64), np.empty(len(values))
     n_codes = _list_rows(values, order, entries, lows)
-    entries[len(order) :] = n_codes << 32 | np.flatnonzero(missing)
+    if has_missing:
+        entries[len(order) :] = n_codes << 32 | np.flatnonzero(np.isnan(values))
     return entries, lows[:n_codes]
 
 # %% ../../../nbs/trees/grower/01_binning.ipynb #586a1512

@@ -5,11 +5,11 @@
 # %% auto #0
 __all__ = ['write_entries', 'tree_of']
 
-# %% ../../../nbs/trees/grower/10_figures.ipynb #d42b3354
+# %% ../../../nbs/trees/grower/10_figures.ipynb #346cc850
 import numpy as np
 
 from ...core.runtime.arrays import Bytes, Floats, Indices, Ints, Places
-from ...core.runtime.jit import bare, bare_inlined
+from ...core.runtime.jit import bare, bare_inlined, bare_short_loops
 from .node_sums import purity_of, sum_targets
 from .nodes import ENTRY, LEAF, Contents, Splits, Tree, as_int, copied
 from .workspace import ENTROPY, Records, Space, clear
@@ -44,7 +44,7 @@ def _list_contents(space: Space, kinds: Bytes, entries: Records, stretches: Ints
         above = stretches[spans[index].parent]
         above[0], above[1] = min(above[0], stretches[index, 0]), max(above[1], stretches[index, 1])
 
-# %% ../../../nbs/trees/grower/10_figures.ipynb #0fce0081
+# %% ../../../nbs/trees/grower/10_figures.ipynb #cadd1db7
 @bare_inlined
 def _sum_entries(entries: Records, by_class: Floats, labels: Places, totals: Floats) -> tuple[int, float]:
     """Write the classes among `entries`, and their weights. Returns how many there are, and the weight of all."""
@@ -59,7 +59,7 @@ def _sum_entries(entries: Records, by_class: Floats, labels: Places, totals: Flo
     return k, weight
 
 
-@bare
+@bare_short_loops
 def _describe_classes(
     space: Space, kinds: Bytes, entries: Records, stretches: Ints, figures: Floats, majority: Indices
 ) -> None:
