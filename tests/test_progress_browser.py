@@ -4,7 +4,8 @@ from lab import CHROMIUM, jupyter_lab
 from playwright.sync_api import expect
 
 CELL = """
-import time
+import os, time
+os.environ["NUMBA_CACHE_DIR"] = os.path.abspath("empty cache")
 from contrastmine.core.runtime.jit import kernel
 from contrastmine.core.runtime.threads import progress
 
@@ -15,7 +16,7 @@ with progress("Searching") as report:
         report(0.4)
     compiled = kernel(triple)
     triple.__module__ = "contrastmine.example"
-    answer = compiled(14)
+    answer = eval("compiled(14)", {"__name__": "contrastmine.trees.example", "compiled": compiled})
 print("The answer is", answer)
 """
 

@@ -178,22 +178,30 @@ class Evidence:
 
     @cached_property
     def likeness(self) -> float:
-        """The correlation within a unit: the share of the outcome's variance that does not lie within units."""
-        outcomes = [self.worths] if self.worths else map(Worths, np.eye(self.classes)[self.classes == 2 :])
-        within = total = 0.0
-        for worths in outcomes:
-            figures = [partial(_moments, worths, self.rows.count)]
-            by_unit = self.rows.sums([()], figures, _unit, self.units, weighted=False)[0, 0]
-            rows, sums, squares, _ = by_unit[by_unit[:, 0] > 0].T
-            spreads = squares - sums**2 / rows  # The last is that of all rows.
-            within += np.sort(spreads[:-1]).sum() / max(rows[-1] - (len(rows) - 1), 1)
-            total += spreads[-1] / max(rows[-1] - 1, 1)
-        return float(np.clip(1 - within / max(total, 1e-300), 0, 1))
+        return _likeness(self)
 
 # %% ../../../nbs/mining/summary/06_evidence.ipynb #060623e5
 def _moments(worths: Worths, count: int, packed: Packed, rows: slice) -> Floats:
     values = worths.of(packed, rows)
     return in_steps(values[:, None] ** np.arange(4), count)
+
+
+def _likeness(evidence: Evidence) -> float:
+    """The correlation within a unit: the share of the outcome's variance that does not lie within units."""
+    outcomes = (
+        [evidence.worths]
+        if evidence.worths
+        else map(Worths, np.eye(evidence.classes)[evidence.classes == 2 :])
+    )
+    within = total = 0.0
+    for worths in outcomes:
+        figures = [partial(_moments, worths, evidence.rows.count)]
+        by_unit = evidence.rows.sums([()], figures, _unit, evidence.units, weighted=False)[0, 0]
+        rows, sums, squares, _ = by_unit[by_unit[:, 0] > 0].T
+        spreads = squares - sums**2 / rows  # The last is that of all rows.
+        within += np.sort(spreads[:-1]).sum() / max(rows[-1] - (len(rows) - 1), 1)
+        total += spreads[-1] / max(rows[-1] - 1, 1)
+    return float(np.clip(1 - within / max(total, 1e-300), 0, 1))
 
 
 def _unit_inflation(sums: Floats, likeness: float) -> Floats:

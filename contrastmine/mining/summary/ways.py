@@ -187,6 +187,20 @@ def _plainer(scan: Scan, evidence: Evidence, terms: Terms) -> Terms:
 # %% ../../../nbs/mining/summary/10_ways.ipynb #7c69f4c9
 BATCH, MOST_BATCHES = 8, 6
 
+
+def _shortlist(space: Space, candidates: Sequence[Candidate], earlier: Sequence[Line]) -> Iterator[Terms]:
+    def may_differ(terms: Terms) -> bool:
+        return all(_may_differ(space, terms, line.terms) for line in earlier)
+
+    best = list[Terms]()
+    for terms in islice(filter(may_differ, (each.terms for each in candidates)), BATCH * MOST_BATCHES):
+        best.append(terms)
+        yield terms
+    # Should all the best fail their tests, the last resort is a single condition, or that its column is filled.
+    singles = [each.terms for each in candidates if len(each.terms) == 1 and may_differ(each.terms)]
+    filled = [known for (term,) in singles if (known := space.being_known(term))]
+    yield from (terms for terms in dict.fromkeys([*singles, *filled]) if terms not in best)
+
 # %% ../../../nbs/mining/summary/10_ways.ipynb #6a5ff9d2
 @dataclass
 class Seeker:
@@ -258,19 +272,6 @@ class Seeker:
         )
         return excess * (1 if self.sought.by_lift else float(inside[0]))
 
-    def _shortlist(self, candidates: Sequence[Candidate], earlier: Sequence[Line]) -> Iterator[Terms]:
-        def may_differ(terms: Terms) -> bool:
-            return all(_may_differ(self.space, terms, line.terms) for line in earlier)
-
-        best = list[Terms]()
-        for terms in islice(filter(may_differ, (each.terms for each in candidates)), BATCH * MOST_BATCHES):
-            best.append(terms)
-            yield terms
-        # Should all the best fail their tests, the last resort is a single condition, or that its column is filled.
-        singles = [each.terms for each in candidates if len(each.terms) == 1 and may_differ(each.terms)]
-        filled = [known for (term,) in singles if (known := self.space.being_known(term))]
-        yield from (terms for terms in dict.fromkeys([*singles, *filled]) if terms not in best)
-
     def best(
         self,
         scan: Scan,
@@ -280,8 +281,10 @@ class Seeker:
         floor: float = 0.0,
     ) -> Line | None:
         """The best bet that is none of the `earlier` ways, if it has more merit than the `floor`."""
-        rules = self._shortlist(
-            [each for each in search(scan, seeds=seeds, revisions=2) if each.merit > floor], earlier
+        rules = _shortlist(
+            self.space,
+            [each for each in search(scan, seeds=seeds, revisions=2) if each.merit > floor],
+            earlier,
         )
         while batch := list(islice(rules, BATCH)):
             passed = list(self.passing(_other_ways(scan, self.evidence, batch, earlier), is_first))
