@@ -10,7 +10,7 @@ __all__ = ['FEW_VALUES', 'MOST_STEPS', 'FEWEST_STEPS', 'STEP_ROWS', 'round_cut',
 import math
 import sys
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import pairwise
 from numbers import Real
 from typing import Any
@@ -23,15 +23,25 @@ from .coded import Column
 from ..runtime.checks import listing, plain
 
 # %% ../../../nbs/core/reading/02_bins.ipynb #5f2db5c7
-def _number_grid(ideal: float) -> Iterator[float]:
+@cache
+def _steps(largest: int) -> list[tuple[float, int, int, bool]]:
+    """For numbers near 10 ** `largest`: each step, its digit, and the power of ten that multiplies or divides that."""
+    return [
+        (digit * 10**power, digit, 10 ** abs(power), power >= 0)
+        for exponent in range(min(largest + 1, 307), max(largest - 19, -300), -1)
+        for digit, power in ((1, exponent), (5, exponent - 1))
+    ]
+
+
+def _number_grid(ideal: float) -> Iterator[tuple[float, float]]:
     """The multiples of 100, 50, 10, 5, ... on either side of `ideal`."""
-    largest = math.floor(math.log10(abs(ideal) or 1))
-    for exponent in range(min(largest + 1, 307), max(largest - 19, -300), -1):
-        for digits, power in ((1, exponent), (5, exponent - 1)):
-            step = digits * 10**power
-            first = int(ideal // step) * digits
-            for multiple in (first, first + digits):
-                yield multiple * 10**power if power >= 0 else multiple / 10**-power
+    for step, digit, scale, is_whole in _steps(math.floor(math.log10(abs(ideal) or 1))):
+        low = int(ideal // step) * digit
+        yield (low * scale, (low + digit) * scale) if is_whole else (low / scale, (low + digit) / scale)
+
+
+def _as_float(cut: float) -> float:
+    return float(min(cut, sys.float_info.max)) if cut >= -sys.float_info.max else -math.inf
 
 
 def _duration_grid(ideal: Any) -> Iterator[Any]:
@@ -71,20 +81,23 @@ def _date_grid(ideal: Any) -> Iterator[Any]:
 def round_cut(above: Any, up_to: Any, ideal: Any = None) -> Any:
     """The roundest number, date or duration `cut` with `above < cut <= up_to`; among equals, the nearest to `ideal`."""
     ideal = up_to if ideal is None else ideal
-    if isinstance(up_to, pd.Timestamp | pd.Timedelta):
-        grid = (_date_grid if isinstance(up_to, pd.Timestamp) else _duration_grid)(ideal)
+    grid: Iterator[tuple[Any, Any]]
+    if isinstance(up_to, (pd.Timestamp, pd.Timedelta)):
+        times = (_date_grid if isinstance(up_to, pd.Timestamp) else _duration_grid)(ideal)
+        grid = zip(times, times, strict=True)
     else:
         if math.isinf(ideal):  # Any finite cut above the last finite value will do.
             ideal = 0 if math.isinf(above) else min(2 * abs(above) + 1, sys.float_info.max)
         if above < 0 <= up_to:
             return 0
         grid = _number_grid(ideal)
-    pair: tuple[Any, ...]
-    for pair in zip(grid, grid, strict=True):
-        if isinstance(up_to, float) and abs(up_to) > 2**53:  # It will be compared as a float.
-            pair = tuple(float(min(cut, sys.float_info.max)) for cut in pair if cut >= -sys.float_info.max)
-        if inside := [cut for cut in pair if above < cut <= up_to]:
-            return min(inside, key=lambda cut: abs(cut - ideal))
+        if isinstance(up_to, float) and abs(up_to) > 2**53:  # The cut will be compared as a float.
+            grid = ((_as_float(low), _as_float(high)) for low, high in grid)
+    for low, high in grid:
+        if above < low <= up_to:
+            return high if above < high <= up_to and abs(high - ideal) < abs(low - ideal) else low
+        if above < high <= up_to:
+            return high
     return ideal
 
 # %% ../../../nbs/core/reading/02_bins.ipynb #ab0ef5b7

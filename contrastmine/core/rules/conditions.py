@@ -280,7 +280,7 @@ class Range(ValueTest):
 
 def reaches(values: NDArray[Any], bound: Any) -> Mask:
     """`values >= bound`, without passing whole numbers through floating point."""
-    if isinstance(bound, pd.Timestamp | pd.Timedelta):
+    if isinstance(bound, (pd.Timestamp, pd.Timedelta)):
         bound = microseconds(bound)
     elif values.dtype.kind != "f" and math.isfinite(bound):
         bound = math.ceil(bound)

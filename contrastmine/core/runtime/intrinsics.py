@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['VECTOR_WORDS', 'popcount', 'lowest_bit', 'truncated', 'aligned_words', 'shared_bits', 'equal_bits', 'take_marks',
-           'prefetch', 'add_four']
+           'prefetch', 'add_four', 'stay_apart']
 
 # %% ../../../nbs/core/runtime/13_intrinsics.ipynb #07c2ca01
 import ctypes
@@ -177,3 +177,14 @@ def _add_four(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 def add_four(sums: Floats, row: Any, a: float, b: float, c: float, d: float) -> None:
     """Add four numbers to a `row` of a contiguous array of four columns."""
     sums[row] += (a, b, c, d)
+
+# %% ../../../nbs/core/runtime/13_intrinsics.ipynb #c47d7312
+def _stay_apart(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    builder.function.attributes.discard("alwaysinline")
+    builder.function.attributes.add("noinline")
+    return context.get_dummy_value()
+
+
+@_compiled_as(_stay_apart, types.void)
+def stay_apart() -> None:
+    """Keep the kernel that calls this from being written into its callers."""

@@ -14,8 +14,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...core.runtime.arrays import Bytes, Floats, Longs
-from ...core.runtime.jit import bare, bare_short_loops
+from ...core.runtime.arrays import Bytes, Floats, Longs, Words
+from ...core.runtime.jit import bare, bare_inlined, bare_short_loops
 from ...core.runtime.threads import in_threads, progress
 from .bins import MOST_BINS, Binning, blurs, merge_runs
 
@@ -40,6 +40,75 @@ class CodedTable(NamedTuple):
     wide: NDArray[np.uint64]  # wide columns × rows; an entry is code << 32 | row, and each line is sorted
     lows: Floats  # the least value that each code stands for
     highs: Floats  # and the greatest, which differs only in a bin of several values
+
+# %% ../../../nbs/trees/grower/01_binning.ipynb #2ad86010
+_SLOT_BITS, _SCRAMBLE = 11, np.uint64(0x9E3779B97F4A7C15)
+
+
+@bare_inlined
+def _number_values(
+    values: Floats, bits: Words, most: int, slots: Bytes, found: Floats, numbers: Bytes
+) -> int:
+    """Returns how many values were `found`, or -1 for more than `most`. A missing cell has the number 0."""
+    count = 0
+    for row in range(len(values)):
+        value, number = values[row], 0
+        if value == value:
+            key = bits[row] if value else np.uint64(0)  # The bits of -0 are not those of 0.
+            slot = (key ^ key >> np.uint64(32)) * _SCRAMBLE >> np.uint64(64 - _SLOT_BITS)
+            while slots[slot] and found[slots[slot]] != value:
+                slot = np.uint64((np.int64(slot) + 1) % 2**_SLOT_BITS)
+            if not slots[slot]:
+                if count == most:
+                    return -1
+                slots[slot] = count = count + 1
+                found[count] = value
+            number = slots[slot]
+        numbers[row] = number
+    return count
+
+
+@bare_short_loops
+def _rank_values(
+    lines: Floats,
+    bits: Words,
+    most: int,
+    slots: Bytes,
+    found: Floats,
+    codes: Bytes,
+    lows: Floats,
+    counts: Longs,
+) -> None:
+    for line in range(len(lines)):
+        counts[line] = count = _number_values(lines[line], bits[line], most, slots[line], found, codes[line])
+        if count < 0:
+            continue
+        ranks, own = slots[line], codes[line]  # The slots are free again.
+        ranks[0] = count
+        for number in range(1, count + 1):
+            rank = 0
+            for other in found[1 : count + 1]:
+                rank += other < found[number]
+            ranks[number], lows[line, rank] = rank, found[number]
+        for row in range(len(own)):
+            own[row] = ranks[own[row]]
+
+
+class _Coded(NamedTuple):
+    cells: NDArray[Any]  # codes if the column is narrow, and entries if it is wide
+    lows: Floats
+    highs: Floats
+
+
+def _code_few(lines: Floats, most: int) -> list[_Coded | None]:
+    """Each line that has at `most` so many values."""
+    codes, counts = np.empty(lines.shape, np.uint8), np.empty(len(lines), np.int64)
+    slots, lows = np.zeros((len(lines), 2**_SLOT_BITS), np.uint8), np.empty((len(lines), MOST_BINS))
+    _rank_values(lines, lines.view(np.uint64), most, slots, np.empty(MOST_BINS + 1), codes, lows, counts)
+    return [
+        None if count < 0 else _Coded(codes[line], *[lows[line, :count]] * 2)
+        for line, count in enumerate(counts.tolist())
+    ]
 
 # %% ../../../nbs/trees/grower/01_binning.ipynb #c93bd9bb
 @bare
@@ -76,6 +145,43 @@ def _search_codes(values: Floats, lows: Floats, n_codes: int, codes: NDArray[np.
             code += np.uint64(step * (value >= lows[code + np.uint64(step)]))
         codes[row] = np.uint64(n_codes) if np.isnan(value) else code
 
+# %% ../../../nbs/trees/grower/01_binning.ipynb #9c0826a0
+@bare_short_loops
+def _bin_lines(
+    lines: Floats,
+    ordered: Floats,
+    runs: Longs,
+    counts: Longs,
+    most: int,
+    edges: Floats,
+    codes: Bytes,
+    ends: Floats,
+) -> None:
+    """Write the `codes` of each line, their number, and the least and greatest value of each."""
+    for line in range(len(lines)):
+        room = codes[line, : counts[line] + 1]
+        counts[line] = merge_runs(ordered[line], runs[line, : counts[line] + 1], most, edges[line], room)
+        for code in range(counts[line]):
+            ends[0, line, code] = ordered[line, runs[line, code]]
+            ends[1, line, code] = ordered[line, runs[line, code + 1] - 1]
+        _search_codes(lines[line], ends[0, line], counts[line], codes[line])
+
+
+def _code_in_bins(lines: Floats, binning: Binning) -> list[_Coded | None]:
+    """Each line, unless bins would blur it."""
+    runs, counts = runs_of(ordered := np.sort(lines))
+    codes = np.empty(runs.shape, np.uint8)  # `merge_runs` first uses them as room, and needs one more.
+    lows, highs = ends = np.full((2, len(lines), MOST_BINS + 1), np.nan)
+    _bin_lines(lines, ordered, runs, counts, binning.most, binning.rare_edges(lines), codes, ends)
+    # With only a few rows in a bin, there is little in it to blur.
+    targets = binning.targets if lines.shape[1] >= 5_000 else None
+    return [
+        None
+        if targets is not None and blurs(lines[line], codes[line, :-1], targets)
+        else _Coded(codes[line, :-1], lows[line, :count], highs[line, :count])
+        for line, count in enumerate(counts.tolist())
+    ]
+
 # %% ../../../nbs/trees/grower/01_binning.ipynb #8f6c9d51
 @bare
 def _list_rows(values: Floats, order: NDArray[np.int64], entries: NDArray[np.uint64], lows: Floats) -> int:
@@ -102,12 +208,6 @@ def _wide_codes(values: Floats) -> tuple[NDArray[np.uint64], Floats]:
     return entries, lows[:n_codes]
 
 # %% ../../../nbs/trees/grower/01_binning.ipynb #586a1512
-class _Coded(NamedTuple):
-    cells: NDArray[Any]  # codes if the column is narrow, and entries if it is wide
-    lows: Floats
-    highs: Floats
-
-
 def _code_levels(values: Floats, levels: int) -> _Coded:
     codes, lows = np.fmin(values, levels), np.arange(float(levels))
     if levels <= MOST_BINS:
@@ -120,59 +220,19 @@ def _code_wide(values: Floats) -> _Coded:
     entries, lows = _wide_codes(values)
     return _Coded(entries, lows, lows)
 
-# %% ../../../nbs/trees/grower/01_binning.ipynb #5f465f1c
-@bare_short_loops
-def _code_narrow(
-    lines: Floats, ordered: Floats, runs: Longs, counts: Longs, codes: Bytes, ends: Floats
-) -> None:
-    """Write the `codes` of each line that has few enough runs, and the least and greatest value of each code."""
-    for line in range(len(lines)):
-        if counts[line] <= MOST_BINS:
-            for code in range(counts[line]):
-                ends[0, line, code] = ordered[line, runs[line, code]]
-                ends[1, line, code] = ordered[line, runs[line, code + 1] - 1]
-            _search_codes(lines[line], ends[0, line], counts[line], codes[line])
-
-
-@bare
-def _bin_lines(ordered: Floats, runs: Longs, counts: Longs, most: int, edges: Floats, room: Bytes) -> None:
-    for line in range(len(ordered)):
-        if counts[line] > most:
-            counts[line] = merge_runs(ordered[line], runs[line, : counts[line] + 1], most, edges[line], room)
-
 # %% ../../../nbs/trees/grower/01_binning.ipynb #d41413be
-def _as_narrow(lines: Floats, binning: Binning | None) -> list[_Coded | None]:
-    ordered = np.sort(lines)
-    runs, distinct = runs_of(ordered)
-    counts, codes = distinct.copy(), np.empty(lines.shape, np.uint8)
-    if binning:
-        _bin_lines(
-            ordered, runs, counts, binning.most, binning.rare_edges(lines), np.empty(runs.shape[1], np.uint8)
-        )
-    lows, highs = ends = np.full((2, len(lines), MOST_BINS + 1), np.nan)
-    _code_narrow(lines, ordered, runs, counts, codes, ends)
-    narrow = counts <= MOST_BINS
-    # With only a few rows in a bin, there is little in it to blur.
-    if binning and binning.targets is not None and lines.shape[1] >= 5_000:
-        for line in np.flatnonzero(counts < distinct):
-            narrow[line] = not blurs(lines[line], codes[line], binning.targets)
-    return [
-        _Coded(codes[line], lows[line, :count], highs[line, :count]) if narrow[line] else None
-        for line, count in enumerate(counts.tolist())
-    ]
-
-
 def _code_lines(lines: Floats, levels: NDArray[Any], binning: Binning | None) -> list[_Coded]:
-    hopeful = levels == 0
-    if (
-        not binning and lines.shape[1] > 400
-    ):  # The first rows often show that a column is wide, which saves a sort.
-        hopeful &= runs_of(np.sort(lines[:, :400]))[1] <= MOST_BINS
-    found = iter(_as_narrow(lines if hopeful.all() else lines[hopeful], binning) if hopeful.any() else [])
-    return [
-        _code_levels(values, n_levels) if n_levels else (tried and next(found)) or _code_wide(values)
-        for values, n_levels, tried in zip(lines, levels.tolist(), hopeful.tolist(), strict=True)
-    ]
+    coded = {line: _code_levels(lines[line], count) for line, count in enumerate(levels.tolist()) if count}
+
+    def attempt(code: Callable[[Floats, Any], list[_Coded | None]], setting: Any) -> None:
+        if left := [line for line in range(len(lines)) if line not in coded]:
+            found = code(lines if len(left) == len(lines) else lines[left], setting)
+            coded.update((line, each) for line, each in zip(left, found, strict=True) if each)
+
+    attempt(_code_few, binning.most if binning else MOST_BINS)
+    if binning:
+        attempt(_code_in_bins, binning)
+    return [coded.get(line) or _code_wide(values) for line, values in enumerate(lines)]
 
 # %% ../../../nbs/trees/grower/01_binning.ipynb #b183c7f8
 def _column_records(n_codes: list[int], levels: NDArray[Any]) -> NDArray[Any]:

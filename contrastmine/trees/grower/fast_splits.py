@@ -13,8 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core.runtime.arrays import Bytes, Floats, Places, Words
-from ...core.runtime.intrinsics import lowest_bit, prefetch, take_marks
-from ...core.runtime.jit import bare_inlined
+from ...core.runtime.intrinsics import lowest_bit, prefetch, stay_apart, take_marks
+from ...core.runtime.jit import bare, bare_inlined
 from .node_sums import cut_purity, pair_bits, pair_gain, x_log_x
 from .nodes import as_int
 from contrastmine.trees.grower.workspace import (
@@ -81,9 +81,10 @@ def _tally_targets(mean: float, rows: Places, narrow: Bytes, places: Places, spa
 CACHED_ROWS = 150_000
 
 
-@bare_inlined
+@bare
 def tally(state: Any, rows: Places, narrow: Bytes, places: Places, space: Space) -> None:
     """Add the `rows` to the tallies, with a lane for each of the `places` in `narrow`."""
+    stay_apart()
     far = len(narrow) > CACHED_ROWS
     if state.n_classes and far:
         _tally_classes(rows, narrow, places, space, np.True_)
@@ -180,7 +181,7 @@ def scan_listed_pair(state: Any, entries: Words, samples: Records, logs: Floats)
     criterion, s, w, tolerance = state.criterion, state.total, state.weight, state.tolerance
     origin, scale, factor = state.origin, state.scale, 1.0 + (state.n_classes > 0)
     (least, most), whole, purity = _room(state), state.whole, state.purity
-    s_left, w_left, bar, best = 0.0, 0.0, -np.inf, 0
+    s_left, w_left, bar, best = 0.0, 0.0, state.gain + tolerance, 0
     for index in range(len(entries) - 1):
         sample = samples[np.uint32(entries[index])]
         s_left += sample.weight * ((sample.target - origin) * scale)
@@ -204,7 +205,8 @@ def scan_listed_pair(state: Any, entries: Words, samples: Records, logs: Floats)
 def scan_listed(state: Any, entries: Words, space: Space) -> Cut:
     criterion, w, tolerance = state.criterion, state.weight, state.tolerance
     left, totals = space.left, space.totals[: state.k]
-    (least, most), logs, whole, w_left, bar, best = _room(state), space.logs, state.whole, 0.0, -np.inf, 0
+    (least, most), logs, whole = _room(state), space.logs, state.whole
+    w_left, bar, best = 0.0, state.gain + state.purity + tolerance, 0
     on_left, on_right = (
         0.0,
         state.purity + x_log_x(w, logs, whole) if criterion == ENTROPY else state.purity * w,

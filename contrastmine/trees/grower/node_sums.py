@@ -132,6 +132,6 @@ def root_of(table: CodedTable, targets: NDArray[Any], n_classes: int, growth: Gr
     plant(space, rows_by_class(targets, n_classes), np.ones(len(targets)), 0.0)
     space.lists[:] = table.wide
     state = space.state[0]
-    state["stop"] = len(targets)
+    state["stop"], state["gain"] = len(targets), -np.inf
     sum_up(state, space)
     return state, space
