@@ -134,3 +134,18 @@ def test_each_family_tells_of_its_compiling_once_for_each_version(sample):
     # Each new type of argument is compiled anew.
     assert [is_told("trees", "1"), is_told("trees", "1.0"), is_told("mining", "1j")] == [True, False, True]
     assert is_told("trees", "1", constant="STEP = 2")
+
+
+@pytest.mark.parametrize(("first", "compiled"), [("", "0"), ("inner(1)", "1")])
+def test_a_busy_kernel_is_compiled_sooner_beside_a_cached_one(sample, first, compiled):
+    caller = "from .jit import kernel\n@kernel\ndef outer(x):\n for i in range(len(x)): x[i] += 1"
+    sample(COMPILE + "from sample.callee import inner; inner(1)", caller=caller)
+    code = f"""
+import numpy
+from sample.callee import inner
+from sample.caller import outer
+{first}
+for _ in range(5): outer(numpy.zeros(10_000))
+print(len(outer.signatures))
+"""
+    assert sample(code) == compiled

@@ -177,9 +177,12 @@ class _Dispatcher(CPUDispatcher):
         was_collecting = gc.isenabled()
         gc.disable()  # The compiler makes millions of objects, and the collector would walk them again and again.
         try:
-            return super()._compile_for_args(*arguments)  # type: ignore[misc]
+            machine_code = super()._compile_for_args(*arguments)  # type: ignore[misc]
         except _NotCached:
             return partial(head_start.run, self)
+        else:
+            head_start.steps = min(head_start.steps, STEPS_PER_CALL)
+            return machine_code
         finally:
             _only_from_cache.reset(token)
             if was_collecting:

@@ -39,6 +39,8 @@ def lifts(rules: RuleSet, ax: Axes | None = None) -> Axes:
     ax.axhline(1, color=GREY, linewidth=1, linestyle="--")
     ax.xaxis.set_major_formatter(PercentFormatter(1))
     ax.set(xlabel=of_what, ylabel="lift")
+    ax.update_datalim([(0, 1)])  # The margin is then a share of the whole axis, and leaves room for a number.
+    ax.autoscale_view()
     ax.set_xlim(left=0)
     return ax
 

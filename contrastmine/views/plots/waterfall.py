@@ -49,6 +49,6 @@ def waterfall(rules: RuleSet, ax: Axes | None = None) -> Axes:
     if question.is_share:
         ax.xaxis.set_major_formatter(PercentFormatter(1))
     else:
-        ax.ticklabel_format(axis="x", useOffset=False)
+        ax.ticklabel_format(axis="x", useOffset=False, scilimits=(-4, 8))
     ax.set_xlabel(wrapped(question.name, 40, 2) + ", with steps in points" * question.is_share)
     return ax
