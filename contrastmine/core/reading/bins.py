@@ -150,17 +150,17 @@ def auto_cuts(
     windows = (
         _gap_windows(counts, rarest) if counts.max(initial=0) > 1 else _even_windows(len(counts), rarest)
     )
-    picked, cuts = values[np.array(windows, np.intp).reshape(-1, 3) - (1, 0, 0)], []
-    is_plain = column.reading.kind == "number" and values.dtype != np.float32
+    picked = values[np.array(windows, np.intp).reshape(-1, 3) - (1, 0, 0)]
+    if column.reading.has_levels:
+        return list(map(column.value_of, picked[:, 2]))
+    is_number = column.reading.kind == "number"
+    is_plain = is_number and values.dtype != np.float32
     found = picked.tolist() if is_plain else [map(column.value_of, each) for each in picked]
-    for (first, last, _), (above, up_to, near) in zip(windows, found, strict=True):
-        if column.reading.has_levels:
-            cuts.append(near)
-        elif column.reading.kind == "number" and first == last and above == 0 and up_to >= 1:
-            cuts.append(1)  # The plainest way to say "above zero".
-        else:
-            cuts.append(round_cut(above, up_to, near))
-    return cuts
+    return [
+        # A cut at 1 is the plainest way to say "above zero".
+        1 if is_number and first == last and above == 0 and up_to >= 1 else round_cut(above, up_to, near)
+        for (first, last, _), (above, up_to, near) in zip(windows, found, strict=True)
+    ]
 
 # %% ../../../nbs/core/reading/02_bins.ipynb #bd4926db
 def equal_frequency_places(counts: NDArray[np.int64], bins: int) -> list[int]:

@@ -319,7 +319,8 @@ MOST_POINTS = 8
 
 def _ordered(division: Division, column: Column) -> Ordered:
     summary, cuts, counts = division.summary, division.cuts, division.summary.counts
-    heavy = np.flatnonzero(counts >= max(10, 5 * counts.mean(), counts.sum() / 200))
+    rows = int(counts.sum())
+    (heavy,) = (counts >= max(10, 5 * (rows / max(len(counts), 1)), rows / 200)).nonzero()
     if column.reading.kind != "number" or summary.thinned or len(heavy) == 0:
         return Ordered(division.place, column, len(cuts) + 1, summary.missing > 0, cuts, summary, ())
     heavy = np.sort(heavy[np.argsort(-counts[heavy], kind="stable")[:MOST_POINTS]])
