@@ -267,3 +267,17 @@ def test_a_long_table_gives_the_tree_of_its_distinct_rows(n_classes):
     assert short.splits.nodes.tobytes() == long.splits.nodes.tobytes() and np.allclose(
         short.value, long.value
     )
+
+
+@pytest.mark.parametrize("distinct", [1, 2, 17, 254, 255, 256])
+def test_codes_are_the_ranks_of_the_values(distinct):
+    rng = np.random.default_rng(distinct)
+    odd = [0.0, np.inf, -np.inf, 5e-324, -1e308]
+    for values in (np.arange(distinct), np.r_[odd, rng.normal(size=300)][:distinct]):
+        cells = rng.permutation(np.r_[values, values, -0.0, np.nan, np.nan])
+        table, (lows, ranks) = code_table(cells[:, None]), np.unique(cells, return_inverse=True)
+        assert table.lows.tolist() == lows[:-1].tolist() and len(table.wide) == (distinct > 255)
+        codes = (
+            table.wide[0][np.argsort(table.wide[0] % 2**32)] >> 32 if distinct > 255 else table.narrow[:, 0]
+        )
+        assert codes.tolist() == ranks.tolist()
