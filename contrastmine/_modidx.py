@@ -3025,6 +3025,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '', 'doc_host': '', 'git_url
                                                                                                'contrastmine/mining/summary/ways.py'),
                                                   'contrastmine.mining.summary.ways._barely_helps': ( 'mining/summary/ways.html#_barely_helps',
                                                                                                       'contrastmine/mining/summary/ways.py'),
+                                                  'contrastmine.mining.summary.ways._differs': ( 'mining/summary/ways.html#_differs',
+                                                                                                 'contrastmine/mining/summary/ways.py'),
                                                   'contrastmine.mining.summary.ways._figures': ( 'mining/summary/ways.html#_figures',
                                                                                                  'contrastmine/mining/summary/ways.py'),
                                                   'contrastmine.mining.summary.ways._is_as_good': ( 'mining/summary/ways.html#_is_as_good',

@@ -158,7 +158,7 @@ def test_the_fast_numbering_of_text_agrees_with_a_dictionary(seed):
 
 
 def test_long_texts_that_share_a_key_are_kept_apart(monkeypatch):
-    monkeypatch.setattr(words, "_SCRAMBLE", np.uint64(0))  # Then a key is only the last whole word.
+    monkeypatch.setattr(words, "SCRAMBLE", np.uint64(0))  # Then a key is only the last whole word.
     monkeypatch.setattr(words, "_number_items", numba.njit(words._number_items.py_func))
     texts = ["one word the same", "two word the same", "two word the samE", "two word the sam", " the sam"]
     items, codes, _ = words.number_quickly([texts, [each[:3] + each[3:] for each in texts]])

@@ -14,7 +14,7 @@ from typing import Any
 import numba
 import numpy as np
 
-from .arrays import Indices, Ints, Longs, Words
+from .arrays import SCRAMBLE, Indices, Ints, Longs, Words
 from .cpython import ADDRESS, NUMBER, c_function, clear_error, is_plain, release
 from .jit import locked
 
@@ -50,7 +50,6 @@ _as_utf8 = c_function("PyUnicode_AsUTF8AndSize", numba.types.CPointer(numba.uint
 _as_integer = c_function("PyLong_AsSsize_t", NUMBER, ADDRESS)
 
 # %% ../../../nbs/core/runtime/10_item_codes.ipynb #cf98600d
-_SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
 _LONG = np.uint64(1 << 63)  # No short text's key has this bit.
 _ADDRESS_BITS = 14
 _DONE, _CODES_FULL, _TABLE_FULL, _OTHER = range(4)
@@ -93,7 +92,7 @@ def _number_items(
             return _CODES_FULL, at, used
         for position in range(length):
             item = _list_item(basket, position) if kind == kinds[0] else _tuple_item(basket, position)
-            home = np.uint64(item) * _SCRAMBLE >> 64 - _ADDRESS_BITS
+            home = np.uint64(item) * SCRAMBLE >> 64 - _ADDRESS_BITS
             code, words, known = 0, 0, False
             if patience:
                 code = by_address[home]
@@ -109,14 +108,14 @@ def _number_items(
                     words = np.int64(size) >> 3  # type: ignore[assignment]
                     key = tail = letters[words] & np.uint64((1 << 8 * (np.int64(size) & 7)) - 1) | size << 56
                     for word in range(words):
-                        key = (key ^ key >> 29) * _SCRAMBLE + letters[word] | _LONG
+                        key = (key ^ key >> 29) * SCRAMBLE + letters[word] | _LONG
                 else:
                     number = _as_integer(item)
                     if number == -1 and _error():
                         clear_error()
                         return _OTHER, at, used
                     key = tail = np.uint64(number)
-                slot = (key ^ key >> 32) * _SCRAMBLE >> shift
+                slot = (key ^ key >> 32) * SCRAMBLE >> shift
                 while True:
                     code = slots[slot]
                     same = code == 0 or keys[np.uint32(code)] == key

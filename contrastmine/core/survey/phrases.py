@@ -14,13 +14,12 @@ from functools import cache
 import numpy as np
 
 from ..rules.contains import LETTERS, SPACES, lower_cases, squeezed
-from ..runtime.arrays import Bytes, Ints, Longs, Mask, Places, Words
+from ..runtime.arrays import SCRAMBLE, Bytes, Ints, Longs, Mask, Places, Words
 from ..runtime.jit import bare
 
 # %% ../../../nbs/core/survey/05_phrases.ipynb #b2b6ae21
 _JOINTS = "-./:='’@&+"
 _SPACE, _FIRST_LETTER = 1, 32  # What a character is: 0, a space, a joint from 2 up, or its lower case.
-_SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
 
 
 @cache
@@ -54,7 +53,7 @@ def _scan(
                 keys[found], joints[found], spans[found, 0] = 0, joint, place - start
                 found, gap, inside = found + 1, 0, True
                 counts[text] += 1
-            key = (keys[found - 1] ^ np.uint64(kind)) * _SCRAMBLE
+            key = (keys[found - 1] ^ np.uint64(kind)) * SCRAMBLE
             keys[found - 1], spans[found - 1, 1] = key ^ (key >> np.uint64(29)), place + 1 - start
         start = end
     return found
@@ -74,7 +73,7 @@ def _lengthen(
     found = 0
     for at in range(len(starts) - 1):
         if usable[at] and usable[at + 1] and starts[at + 1] == starts[at] + 1 and joints[starts[at] + length]:
-            key = (keys[at] + joints[starts[at] + length]) * _SCRAMBLE
+            key = (keys[at] + joints[starts[at] + length]) * SCRAMBLE
             new_starts[found], new_keys[found] = (
                 starts[at],
                 (key ^ key >> np.uint64(29)) + words[starts[at] + length],

@@ -80,11 +80,15 @@ def _shared_terms(space: Space, terms: Terms, earlier: Terms) -> Terms:
     )
 
 
-def _may_differ(space: Space, terms: Terms, earlier: Terms) -> bool:
+def _differs(space: Space, terms: Terms, earlier: Terms) -> bool:
     shared = _shared_terms(space, terms, earlier)
     return not shared or (
         len(shared) < len(terms) and len(_shared_terms(space, earlier, terms)) < len(earlier)
     )
+
+
+def _may_differ(space: Space, earlier: Sequence[Line], terms: Terms) -> bool:
+    return all(_differs(space, terms, line.terms) for line in earlier)
 
 
 OWN_SHARE, MOST_TAKEN_IN = 0.2, 2 / 3
@@ -94,7 +98,7 @@ def _other_ways(
     scan: Scan, evidence: Evidence, rules: Sequence[Terms], earlier: Sequence[Line]
 ) -> list[Terms]:
     """Those of the `rules` that are none of the `earlier` ways."""
-    rules = [terms for terms in rules if all(_may_differ(scan.space, terms, line.terms) for line in earlier)]
+    rules = [terms for terms in rules if _may_differ(scan.space, earlier, terms)]
     if not rules or not earlier:
         return rules
     forms = [[terms, *(_shared_terms(scan.space, terms, line.terms) for line in earlier)] for terms in rules]
@@ -189,10 +193,7 @@ BATCH, MOST_BATCHES = 8, 6
 
 
 def _shortlist(space: Space, candidates: Sequence[Candidate], earlier: Sequence[Line]) -> Iterator[Terms]:
-    def may_differ(terms: Terms) -> bool:
-        return all(_may_differ(space, terms, line.terms) for line in earlier)
-
-    best = list[Terms]()
+    may_differ, best = partial(_may_differ, space, earlier), list[Terms]()
     for terms in islice(filter(may_differ, (each.terms for each in candidates)), BATCH * MOST_BATCHES):
         best.append(terms)
         yield terms

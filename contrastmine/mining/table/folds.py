@@ -13,16 +13,13 @@ import numpy as np
 import pandas as pd
 
 from ...core.reading.coded import row_pieces
-from ...core.runtime.arrays import Longs, Words
+from ...core.runtime.arrays import SCRAMBLE, Longs, Words
 from ...core.runtime.partitions import Parts
 from ...core.runtime.threads import in_threads
 from ...core.survey.sheets import Sheet
 
 # %% ../../../nbs/mining/table/07_folds.ipynb #8340a97f
 MOST_LISTED, CLASS_BITS = 2**14, 11
-
-
-_ODD = np.uint64(0x9E3779B97F4A7C15)
 
 
 def row_hashes(sheet: Sheet, salt: int, n_jobs: int = 1) -> Words:
@@ -37,7 +34,7 @@ def row_hashes(sheet: Sheet, salt: int, n_jobs: int = 1) -> Words:
             # Partitions may store one value in different types.
             hashes ^= np.add(cells, 0.0, dtype=np.float64).view(np.uint64)
             hashes ^= hashes >> np.uint64(32)
-            hashes *= _ODD
+            hashes *= SCRAMBLE
             if cells.dtype.kind in "iu" and cells.itemsize == 8:  # The digits that a float loses.
                 hashes += np.where(abs(cells) >= 2**53, cells % 2**20, 0).astype(np.uint64)
         return np.asarray(pd.util.hash_array(hashes))

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...core.runtime.arrays import Bytes, Floats, Longs, Words
+from ...core.runtime.arrays import SCRAMBLE, Bytes, Floats, Longs, Words
 from ...core.runtime.jit import bare, bare_inlined, bare_short_loops
 from ...core.runtime.threads import in_threads, progress
 from .bins import MOST_BINS, Binning, blurs, merge_runs
@@ -42,7 +42,7 @@ class CodedTable(NamedTuple):
     highs: Floats  # and the greatest, which differs only in a bin of several values
 
 # %% ../../../nbs/trees/grower/01_binning.ipynb #2ad86010
-_SLOT_BITS, _SCRAMBLE = 11, np.uint64(0x9E3779B97F4A7C15)
+_SLOT_BITS = 11
 
 
 @bare_inlined
@@ -55,7 +55,7 @@ def _number_values(
         value, number = values[row], 0
         if value == value:
             key = bits[row] if value else np.uint64(0)  # The bits of -0 are not those of 0.
-            slot = (key ^ key >> np.uint64(32)) * _SCRAMBLE >> np.uint64(64 - _SLOT_BITS)
+            slot = (key ^ key >> np.uint64(32)) * SCRAMBLE >> np.uint64(64 - _SLOT_BITS)
             while slots[slot] and found[slots[slot]] != value:
                 slot = np.uint64((np.int64(slot) + 1) % 2**_SLOT_BITS)
             if not slots[slot]:
