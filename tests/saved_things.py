@@ -12,7 +12,6 @@ import zipfile
 import joblib
 import numpy as np
 import pandas as pd
-from sklearn.tree import DecisionTreeClassifier
 
 import contrastmine as cm
 
@@ -36,6 +35,10 @@ def people(start=0, rows=400):
 
 def baskets(copies=30):
     return cm.datasets.load_baskets() * copies
+
+
+def totals(table):
+    return table.groupby(["member", "relationship", "income"], as_index=False, observed=True)["age"].sum()
 
 
 def split(table):
@@ -65,7 +68,7 @@ def models():
         ).fit(X, income),
         "unfitted forest": cm.RandomForestClassifier(7, **forest),
         "unfitted rotation": cm.RotationForestClassifier(2, **forest),
-        "unfitted adaboost": cm.AdaBoostClassifier(DecisionTreeClassifier(max_depth=1), n_estimators=2),
+        "unfitted adaboost": cm.AdaBoostClassifier(cm.DecisionTreeClassifier(max_depth=1), n_estimators=2),
         "evaluation": cm.evaluate(cm.DecisionTreeClassifier(max_depth=2), X, income, cv=2),
     }
 
@@ -76,6 +79,7 @@ def rule_sets():
     quick = {"max_length": 2, "cv": 2}
     weights = {"milk": 1, "bread": 2, "butter": 3, "beer": 1, "diapers": 2}
     contrasts = cm.contrast_sets(table, "income", max_length=2)
+    design = {"weights": "hours-per-week", "unit": "floor", "adjust": ["age", "member"], "max_length": 2}
     return {
         "contrasts": contrasts,
         "contrasts of every column": cm.contrast_sets(table, "income", max_length=1, keep="all", top=None),
@@ -90,6 +94,13 @@ def rule_sets():
             table, "member", best=True, given=contrasts[0], alpha=None, **quick
         ),
         "changes": cm.changes(table, "hours-per-week", "member", max_length=2, alpha=None),
+        "changes of a sum": cm.changes(table, "hours-per-week", "member", agg="sum", max_length=1, alpha=None),
+        "changes of a ratio": cm.changes(table, "hours-per-week", "income", per="age", unit="floor", alpha=None),
+        "changes in a grid": cm.changes(totals(table), "age", "member", agg="sum", alpha=None),
+        "contrasts of three groups": cm.contrast_sets(table, "grade", max_length=2),
+        "contrasts under a design": cm.contrast_sets(table, "income", **design),
+        "contrasts listed under a design": cm.contrast_sets(table, "income", keep="all", top=5, **design),
+        "treatments under a design": cm.treatments(table, "income", best=">50K", cv=2, **design),
         "associations": cm.association_rules(baskets()),
         "associations weighted": cm.association_rules(baskets(), item_weights=weights, keep="all"),
         "leaves": cm.DecisionTreeClassifier(max_depth=3).fit(X, income).to_rules(),
@@ -147,3 +158,5 @@ if __name__ == "__main__":
             archive.writestr(f"{name}.joblib", dumped.getvalue())
             archive.writestr(f"{name}.pickle", pickle.dumps(thing))
             archive.writestr(f"{name}.json", json.dumps(answers(name, thing)))
+            if isinstance(thing, cm.RuleSet):
+                archive.writestr(f"{name}.rules", thing.to_json())

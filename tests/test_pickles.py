@@ -33,10 +33,12 @@ def assert_same_answers(given, expected):
 
 
 def load(file):
+    if file.suffix == ".rules":
+        return cm.RuleSet.from_json(file.read_text())
     return {".pickle": pickle.load, ".joblib": joblib.load}[file.suffix](io.BytesIO(file.read_bytes()))
 
 
-@pytest.mark.parametrize("file", SAVED, ids=lambda file: file.name)
+@pytest.mark.parametrize("file", SAVED, ids=lambda file: f"{Path(file.root.filename).stem} {file.name}")
 def test_a_released_pickle_gives_the_answers_that_it_gave(file):
     """The archives never change. Beside each pickle is what its own release answered."""
     thing, expected = load(file), json.loads((file.parent / f"{file.stem}.json").read_text())
