@@ -14,11 +14,11 @@ import pytest
 import contrastmine as cm
 from contrastmine.core.reading.coded import Reading
 from contrastmine.core.reading.columns import read_column, read_quietly, reread_column
+from contrastmine.core.rules.given import given_rows
 from contrastmine.core.survey import agreement
 from contrastmine.core.survey.screening import Role, role_of, roles_in_array
 from contrastmine.core.survey.summaries import summary_of
 from contrastmine.core.survey.table import read_table
-from contrastmine.mining.tar3.given import given_rows
 
 pytestmark = pytest.mark.filterwarnings("error::contrastmine.DataWarning", "error::RuntimeWarning")
 STEP = np.arange(400) % 8

@@ -17,6 +17,7 @@ import numpy as np
 from ...core.reading.bins import FEW_VALUES
 from ...core.rules.calls import recorded
 from ...core.rules.conditions import Missing
+from ...core.rules.given import selector, self_contained
 from ...core.rules.ruleset import RuleSet
 from ...core.runtime.arrays import Mask
 from ...core.runtime.checks import check_alpha, check_choice, check_seed, check_whole, listing
@@ -36,7 +37,6 @@ from ..summary.lines import as_rules, first, names_of
 from ..summary.rows import Rows
 from ..table.design import Design, Study
 from ..table.divisions import Division, divide_columns
-from ..tar3.given import selector, self_contained
 
 # %% ../../../nbs/mining/metrics/08_call.ipynb #a8ab8fa9
 def _overall_note(question: Change) -> str:

@@ -16,6 +16,7 @@ import numpy as np
 from ...core.reading.coded import Reading
 from ...core.reading.tables import column_names
 from ...core.rules.conditions import Missing
+from ...core.rules.given import selector
 from ...core.rules.question import Headline, Question, Subject
 from ...core.rules.rules import Rule
 from ...core.rules.ruleset import RuleSet
@@ -39,7 +40,6 @@ from ..summary.figures import conjunctions
 from ..summary.rows import Rows
 from ..table.classes import Classes
 from ..table.design import Design, Study
-from ..tar3.given import selector
 
 # %% ../../../nbs/mining/metrics/07_question.ipynb #4a04f969
 def writers(

@@ -13,6 +13,7 @@ from dataclasses import replace
 from typing import Any
 
 from ...core.rules.calls import recorded
+from ...core.rules.given import selector, self_contained
 from ...core.rules.ruleset import RuleSet
 from contrastmine.core.runtime.checks import (
     check_alpha,
@@ -32,7 +33,6 @@ from .answers import Answer, Settings, listed, summarised
 from .question import Contrast, choose_focus, choose_groups
 from ..table.classes import Classes, labelled
 from ..table.design import Study
-from ..tar3.given import selector, self_contained
 
 # %% ../../../nbs/mining/stucco/04_call.ipynb #b1aa23f7
 def _why_nothing(classes: Classes, answer: Answer, settings: Settings) -> str:

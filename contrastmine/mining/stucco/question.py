@@ -16,6 +16,7 @@ from scipy import special
 
 from ...core.reading.bins import FEW_VALUES
 from ...core.reading.coded import Column
+from ...core.rules.given import selector
 from ...core.rules.question import Headline, Question, Subject
 from ...core.rules.rules import Rule
 from ...core.rules.ruleset import RuleSet
@@ -37,7 +38,6 @@ from contrastmine.mining.table.classes import (
 )
 from ..table.counting import Counter
 from ..table.design import PLAIN, Design, Study
-from ..tar3.given import selector
 
 # %% ../../../nbs/mining/stucco/01_question.ipynb #544438ae
 MOST_NUMBERED_GROUPS = 60

@@ -17,6 +17,7 @@ import numpy as np
 
 from ...core.reading.coded import Column
 from ...core.rules.calls import recorded
+from ...core.rules.given import selector, self_contained
 from ...core.rules.ruleset import RuleSet
 from ...core.runtime.checks import check_alpha, check_choice, check_seed, check_whole, least_count
 from ...core.runtime.display import number, percent, some
@@ -27,7 +28,6 @@ from ..search.reporting import NO_CONDITIONS, OUT_OF_BUDGET, UNTESTED, target_no
 from ..table.classes import labelled
 from ..table.design import Study
 from .answers import Answer, Plan, listed, summarised
-from .given import selector, self_contained
 from .question import Outcome
 from .targets import choose_aim
 from .validation import cross_validated

@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ...core.rules.given import selector
 from ...core.rules.question import Headline, Question, Subject
 from ...core.rules.rules import Rule
 from ...core.rules.ruleset import RuleSet
@@ -33,7 +34,6 @@ from ..table.classes import Classes, class_sizes, labelled
 from ..table.counting import Counter
 from ..table.design import PLAIN, Design, Study
 from .figures import shown_figures, treatment_figures, what_conditions_add
-from .given import selector
 from .targets import Aim, Worth
 
 # %% ../../../nbs/mining/tar3/02_question.ipynb #e3905430

@@ -14,10 +14,10 @@ from typing import Any
 import pandas as pd
 
 from ...core.rules.conditions import Cells
+from ...core.rules.given import self_contained
 from ...core.rules.rules import Rule
 from ...core.rules.ruleset import RuleSet
 from ...core.runtime.checks import quietly
-from ...mining.tar3.given import self_contained
 from .advice import in_form_words
 from .exports import Data
 from .form import Form, lacking

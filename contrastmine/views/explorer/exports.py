@@ -18,8 +18,8 @@ import pandas as pd
 from ...core.rules.calls import source
 from ...core.rules.conditions import Levels
 from ...core.rules.databases import sql_dialect
+from ...core.rules.given import given_rows
 from ...core.rules.rules import Rule
-from ...mining.tar3.given import given_rows
 from .rule_data import BasketLens, column_of
 from .scope import Test, all_of, target_conditions, translated, written
 from .searches import Search

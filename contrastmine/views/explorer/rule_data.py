@@ -22,6 +22,7 @@ from ...core.reading.coded import Column
 from ...core.reading.columns import read_column, with_namesakes
 from ...core.reading.tables import check_column
 from ...core.rules.conditions import Cells, Condition, Levels, Missing, reaches
+from ...core.rules.given import given_rows
 from ...core.rules.question import Question
 from ...core.rules.rules import Rule
 from ...core.rules.ruleset import RuleSet
@@ -30,7 +31,6 @@ from ...core.runtime.checks import quietly
 from ...core.survey.level_counts import count_codes
 from ...core.survey.summaries import summary_of
 from ...mining.table.classes import Classes
-from ...mining.tar3.given import given_rows
 from .histograms import Spread, part_column, typical
 from ..plots.bars import band_names
 from ..plots.style import BLUE, GREY, colours, ramp

@@ -15,9 +15,9 @@ import numpy as np
 import pandas as pd
 
 from ...core.rules.conditions import Condition, Levels, Missing, ValueTest
+from ...core.rules.given import given_rows
 from ...core.rules.rules import Rule
 from ...core.runtime.checks import quietly
-from ...mining.tar3.given import given_rows
 from .rule_data import Lens
 
 # %% ../../../nbs/views/explorer/14_scope.ipynb #8dea85c8

@@ -14,10 +14,10 @@ import ipywidgets as widgets
 import pandas as pd
 
 from ...core.reading.tables import check_column
+from ...core.rules.given import given_rows
 from ...core.rules.rules import Rule
 from ...core.runtime.checks import check_choice, plain, quietly
 from ...core.survey.table import as_list
-from ...mining.tar3.given import given_rows
 from ..widgets.controls import Action, Alert, Choice, Picker
 
 # %% ../../../nbs/views/explorer/09_settings.ipynb #494c67a2
