@@ -45,7 +45,7 @@ class Headline(NamedTuple):
     name: str  # a column of `Question.figures`
     is_share: bool = False
 
-# %% ../../../nbs/core/rules/06_question.ipynb #afeabd7d
+# %% ../../../nbs/core/rules/06_question.ipynb #c503aae7
 QUESTIONS: dict[str, type] = {}
 
 
@@ -56,6 +56,10 @@ class Question(ABC):
     kind: ClassVar[str]
     of_baskets: ClassVar[bool] = False
     pictures: ClassVar[tuple[str, ...]] = ()  # the kinds that `cm.plot` draws for it, the default first
+
+    lasting: ClassVar[
+        tuple[str, ...]
+    ] = ()  # the extras that are part of what a line says, and hold on any data
 
     def __init_subclass__(cls) -> None:
         if "kind" in vars(cls):
@@ -108,6 +112,18 @@ class Question(ABC):
     def untested(self) -> "Question":
         """The same question for rules that were shaped by hand: it gives them no adjusted p-value."""
         return self
+
+    def overall_figures(self, rules: "RuleSet") -> dict[str, Any]:
+        """What `RuleSet.overall` holds. `rules` has one rule, which stands for all rows."""
+        return {name: values[0] for name, values in self.figures(rules).items()}
+
+    def predict(self, data: Any) -> Floats:
+        """What `RuleSet.predict` calls."""
+        raise TypeError("Only a summary of drivers, or of the contrast of one group, predicts.")
+
+    def breakdown(self, data: Any, by: Hashable) -> "RuleSet":
+        """What `RuleSet.breakdown` calls."""
+        raise TypeError("Only the rules of contrast_sets, treatments, drivers and changes have a breakdown.")
 
     def recommender(self, rules: "RuleSet") -> Callable[[Any, int], Any]:
         """What `RuleSet.recommend` calls."""

@@ -5,11 +5,12 @@
 # %% auto #0
 __all__ = ['Saved', 'saved_as', 'RuleSet']
 
-# %% ../../../nbs/core/rules/02_ruleset.ipynb #f2c56918
-from collections.abc import Callable, Iterable, Sequence
+# %% ../../../nbs/core/rules/02_ruleset.ipynb #646efddb
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from numbers import Real
 from typing import Any, TypeVar
 
 import numpy as np
@@ -22,7 +23,7 @@ from .calendar import Calendar
 from .conditions import Condition, Has, Levels, Missing, Range
 from .contains import Contains
 from .dialects import Refusal
-from .listing import SHOWN_RULES, listing_of
+from .listing import SHOWN_RULES, listing_of, with_row
 from .question import QUESTIONS, Question
 from .rule_matrix import RuleMatrix, as_matrix, used_indices
 from .rule_text import phrase_column
@@ -122,7 +123,7 @@ def _pruned(rules: "RuleSet") -> "RuleSet":
         reserve=None if rules.reserve is None else _pruned(rules.reserve),
     )
 
-# %% ../../../nbs/core/rules/02_ruleset.ipynb #dc4ae1ea
+# %% ../../../nbs/core/rules/02_ruleset.ipynb #91be5e3f
 def _check(rules: "RuleSet") -> None:
     indices = _indices(rules)
     if any(len(values) != len(rules) for values in (rules.tallies, *rules.extras.values(), *indices)):
@@ -142,6 +143,30 @@ def _check(rules: "RuleSet") -> None:
             _check(inner)
 
 
+def _overall(rules: "RuleSet") -> pd.Series:
+    if (tallies := rules.question.baseline()) is None:
+        raise TypeError("These rules have no line for all rows.")
+    figures = pd.Series(
+        rules.question.overall_figures(with_row(rules[:0], 0, tallies)), name="overall", dtype=object
+    )
+    return figures[[isinstance(each, Real) and each == each for each in figures]].astype(float)
+
+
+def _by_column(rules: "RuleSet") -> pd.DataFrame:
+    if not rules.explained_alone:
+        raise TypeError(
+            'Only a summary, as its search gave it, ranks the columns. Mine with keep="distinct".'
+        )
+    positions = {rule: place for place, rule in reversed(list(enumerate(rules)))}
+    names, shares, lines = zip(*rules.explained_alone, strict=True)
+    columns = {
+        "explained": shares,
+        "line": pd.array([positions.get(rule) for rule in lines], "Int64"),
+        "rule": [None if rule is None else str(rule) for rule in lines],
+    }
+    return pd.DataFrame(columns, pd.Index(names, name="column", tupleize_cols=False))
+
+
 def _opened(text: str | bytes) -> "RuleSet":
     rules: RuleSet = loads(text, _SAVED_TYPES | QUESTIONS)
     try:
@@ -150,7 +175,7 @@ def _opened(text: str | bytes) -> "RuleSet":
         raise ValueError(f"This text is damaged, or is not a saved RuleSet: {error}.") from None
     return rules
 
-# %% ../../../nbs/core/rules/02_ruleset.ipynb #89a9e295
+# %% ../../../nbs/core/rules/02_ruleset.ipynb #dbda7ec5
 @saved_as("rules")
 @dataclass(frozen=True, eq=False, repr=False)
 class RuleSet(RuleMatrix):
@@ -182,6 +207,8 @@ class RuleSet(RuleMatrix):
     more: bool = False
     reserve: "RuleSet | None" = None  # for a short list of association rules: all that `recommend` may use
     call: str = ""
+    # For a summary: what each column explains alone, and the rule that accounts for it
+    explained_alone: tuple[tuple[Hashable, float, Rule | None], ...] = ()
 
     @classmethod
     def of(cls, rules: Iterable[Rule], question: Question, data: Any) -> "RuleSet":
@@ -210,9 +237,33 @@ class RuleSet(RuleMatrix):
 
     def evaluate(self, data: Any) -> "RuleSet":
         """The same rules, in the same order, with their figures on other `data`."""
-        return self.question.recount(
-            replace(self, extras={}, wordings=None, notes=[], more=False, reserve=None), data
+        lasting = {name: self.extras[name] for name in self.question.lasting if name in self.extras}
+        bare = replace(
+            self, extras=lasting, wordings=None, notes=[], more=False, reserve=None, explained_alone=()
         )
+        return self.question.recount(bare, data)
+
+    @property
+    def overall(self) -> pd.Series:
+        """The figures of all rows, by the names of `to_frame`."""
+        return _overall(self)
+
+    @property
+    def by_column(self) -> pd.DataFrame:
+        """For a summary, every column that was searched, the strongest first.
+
+        `explained` is the share of the outcome's variance that the column's levels or bins explain alone. `line` and
+        `rule` are the line that uses the column, or else the one that tells the same. They are missing if there is none.
+        """
+        return _by_column(self)
+
+    def predict(self, data: Any) -> NDArray[np.float64]:
+        """What the summary's own model gives each row of `data`: a number, or the chance of the focus."""
+        return self.question.predict(data)
+
+    def breakdown(self, data: Any, by: Hashable) -> "RuleSet":
+        """A line for each level or bin of the column `by`, significant or not, with plain 95% intervals."""
+        return self.question.breakdown(data, by)
 
     def recommend(self, items: Any, top: int = 5) -> pd.DataFrame:
         """The best `top` items to add to a basket of `items`, each with the association rule behind it.

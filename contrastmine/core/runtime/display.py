@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['MOST_SHARES', 'Figure', 'figure', 'percent', 'percents', 'shares', 'counts', 'some', 'number', 'numbers',
-           'close_numbers', 'chances', 'extremes', 'Listing', 'escape', 'bar_style']
+           'close_numbers', 'signed_writer', 'chances', 'extremes', 'Listing', 'escape', 'bar_style']
 
 # %% ../../../nbs/core/runtime/08_display.ipynb #6e552286
 import html
@@ -46,7 +46,7 @@ def figure(heading: str, values: Any, write: Callable[[Any], str]) -> Figure:
     values = np.asarray(values)
     return Figure(heading, _Texts(values, write), None, values)
 
-# %% ../../../nbs/core/runtime/08_display.ipynb #34c8fc1f
+# %% ../../../nbs/core/runtime/08_display.ipynb #3dcac72e
 def percent(share: float, decimals: int = 1) -> str:
     """A share, never rounded to 0% or 100% unless it is."""
     if math.isnan(share):
@@ -93,6 +93,17 @@ def close_numbers(heading: str, values: Any, beside: Any = None) -> Figure:
         return numbers(heading, values)
     decimals = 1 - math.floor(math.log10(spread))
     return figure(heading, values, lambda value: "-" if math.isnan(value) else f"{value:,.{decimals}f}")
+
+
+def signed_writer(values: Any, is_share: bool = False) -> Callable[[float], str]:
+    """How to write differences like these `values`, all with the same decimals. Those of a share are in points."""
+    factor = 100 if is_share else 1
+    sizes = factor * abs(np.asarray(values, float))
+    sizes = sizes[(sizes > 0) & np.isfinite(sizes)]
+    largest, smallest = (sizes.max(), max(sizes.min(), sizes.max() / 100)) if len(sizes) else (1.0, 1.0)
+    decimals = max(1 - math.floor(math.log10(smallest)), int(largest < 100))
+    form = f"+,.{decimals}f" if decimals <= 9 and largest < 1e15 else "+.3g"
+    return lambda value: "-" if math.isnan(value) else f"{value * factor:{form}}"
 
 
 def _chance(p: float) -> str:

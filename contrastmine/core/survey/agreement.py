@@ -6,7 +6,7 @@
 __all__ = ['MOST_LEVELS', 'Counted', 'agreed_columns', 'read_like']
 
 # %% ../../../nbs/core/survey/08_agreement.ipynb #b6cd4a24
-from collections.abc import Collection, Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -20,7 +20,6 @@ from ..reading.values import is_native
 from ..runtime.arrays import Longs
 from .amounts import read_amounts
 from .rows import Rows
-from .screening import as_levels_if_id
 from .sheets import Selector, Sheet, sheet_of
 
 # %% ../../../nbs/core/survey/08_agreement.ipynb #6a03e567
@@ -55,23 +54,19 @@ def _add_counted(left: Counted, right: Counted) -> Counted:
 def _add_cell_counts(left: list[Counted], right: list[Counted]) -> list[Counted]:
     return list(map(_add_counted, left, right))
 
-# %% ../../../nbs/core/survey/08_agreement.ipynb #8803ea1e
-def agreed_columns(
-    data: Any, names: Sequence[Hashable], rows: Rows, ids: Collection[Hashable]
-) -> list[Column]:
-    """The columns `names` and then the target, without their rows. Those among `ids` may be IDs that repeat."""
+# %% ../../../nbs/core/survey/08_agreement.ipynb #3146ca11
+def agreed_columns(data: Any, names: Sequence[Hashable], rows: Rows) -> list[Column]:
+    """The columns `names` and then the target, without their rows."""
     dtypes = data.dtypes.to_dict()
     samples = {name: pd.Series([], dtype=dtypes[name], name=name) for name in [*names, rows.target]}
-    counts = {}
-    if undecided := [name for name in samples if name in ids or not is_native(dtypes[name])]:
+    if undecided := [name for name in samples if not is_native(dtypes[name])]:
         for name, counted in zip(
             undecided,
             rows.frames(data, undecided).merge(_count_cells, _add_cell_counts, undecided, rows),
             strict=True,
         ):
-            samples[name], counts[name] = counted
+            samples[name], _ = counted
     read = [read_quietly(samples[name]) for name in names]
-    read = [as_levels_if_id(column, counts[column.name]) if column.name in ids else column for column in read]
     return [column.take(slice(0)) for column in [*read, read_target(samples[rows.target])]]
 
 

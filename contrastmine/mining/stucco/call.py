@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['contrast_sets']
 
-# %% ../../../nbs/mining/stucco/04_call.ipynb #40009809
+# %% ../../../nbs/mining/stucco/04_call.ipynb #857d62d2
 import sys
 from collections import ChainMap
 from collections.abc import Hashable
@@ -29,12 +29,13 @@ from ...core.runtime.threads import thread_count
 from ...core.survey.summaries import summarise
 from ..search.leaks import leak_notes
 from ..search.reporting import NO_CONDITIONS, OUT_OF_BUDGET, UNTESTED, target_notes
-from .answers import Answer, Settings, listed, summarised
+from .answers import Answer, Settings, listed
 from .question import Contrast, choose_focus, choose_groups
+from .summary import summarised
 from ..table.classes import Classes, labelled
 from ..table.design import Study
 
-# %% ../../../nbs/mining/stucco/04_call.ipynb #b1aa23f7
+# %% ../../../nbs/mining/stucco/04_call.ipynb #a57394eb
 def _why_nothing(classes: Classes, answer: Answer, settings: Settings) -> str:
     if answer.least_tries is None:
         return NO_CONDITIONS
@@ -64,7 +65,7 @@ def _notes(classes: Classes, answer: Answer, settings: Settings) -> list[str]:
         [level for level, size in zip(classes.levels, classes.sizes, strict=True) if size < 20],
         answer.rules,
     )
-    notes = [] if rules else [_why_nothing(classes, answer, settings)]
+    notes = [] if rules else [f"{_why_nothing(classes, answer, settings)} {answer.searched}".strip()]
     if answer.lead:
         (lead,) = answer.lead.to_frame().to_dict("records")
         group = lead.get("group") or classes.headings[answer.lead.question.focus]  # type: ignore[attr-defined]
@@ -81,9 +82,13 @@ def _notes(classes: Classes, answer: Answer, settings: Settings) -> list[str]:
         notes.append(
             f"With fewer than 20 rows, the supports in {listing(small)} are rough. Choose the groups with groups=."
         )
-    return notes + [UNTESTED] * bool(rules and settings.alpha is None) + [OUT_OF_BUDGET] * (not rules.exact)
+    return (
+        notes
+        + [UNTESTED] * bool(rules and settings.alpha is None)
+        + [OUT_OF_BUDGET] * (not rules.exact and settings.keep != "distinct")
+    )
 
-# %% ../../../nbs/mining/stucco/04_call.ipynb #727743a1
+# %% ../../../nbs/mining/stucco/04_call.ipynb #fc8c66c4
 @recorded
 def contrast_sets(
     data: Any,
@@ -97,14 +102,14 @@ def contrast_sets(
     given: Any = None,
     counts: Hashable | None = None,
     weights: Hashable | None = None,
-    unit: Hashable | None = "auto",
+    unit: Any = "auto",
     adjust: Any = None,
     min_deviation: float | str = "auto",
     max_length: int = 3,
     alpha: float | None = 0.05,
     correction: str = "layered",
     keep: str = "distinct",
-    top: int | None = 20,
+    top: int | str | None = "auto",
     search: str = "auto",
     random_state: int | None = 0,
     n_jobs: int | None = -1,
@@ -121,7 +126,7 @@ def contrast_sets(
         The groups to compare. Default: all.
     focus : group, optional
         The group that lines are worded toward, where a wording exists, and whose rate is shown. Default: the smaller
-        of two.
+        of two. With more groups and no focus, each gets a profile: up to three lines that set it apart from the rest.
     columns, exclude : list of column names, optional
         The columns that rules may, or may not, use. Naming a column in `columns` keeps it from being set aside.
     bins : "auto", int or dict
@@ -134,14 +139,15 @@ def contrast_sets(
         Each row stands for so many rows. The result is that of the expanded table.
     weights : column name, optional
         Sampling weights. Figures are weighted, and tests allow for the smaller effective size.
-    unit : column name, "auto" or None
-        The column that names what was observed, such as a person with several rows. Tests, intervals and folds then
-        count units. "auto" looks for such a column, and says what it took. None takes rows as independent.
+    unit : column name, list of them, "auto" or None
+        What was observed, such as a person with several rows. Tests, intervals and folds then count units. "auto" finds
+        from the data which rows move together, by a unit or by their dates, and says what it took. None takes rows as
+        independent.
     adjust : list of column names, optional
-        Columns to hold equal. Only what holds beyond them is reported.
+        Columns to hold equal. Each level gets an effect, and each number a curve. Only what holds beyond them is reported.
     min_deviation : float or "auto"
         The least difference between the highest and the lowest support. "auto" is 0.01, but a summary also takes a
-        small segment in which a group is twice as common as elsewhere.
+        small segment in which a group is twice or half as common as elsewhere.
     max_length : int
         The most columns in a rule.
     alpha : float or None
@@ -153,12 +159,11 @@ def contrast_sets(
         "distinct" is a summary: each line tells something that those above it do not, and the differences that they
         explain are folded under them (see `RuleSet.folded`). It may also use sets of levels, `contains`, and the hour,
         weekday or month of a date. "all" gives every rule that passes, and "surprising" is the paper's post-processor.
-    top : int or None
-        The most rules to return; with "surprising", of each length.
+    top : int, "auto" or None
+        The most rules to return; with "surprising", of each length. "auto" is 20, or three for each group's profile.
     search : {"auto", "exact"}
-        "auto" stops at a budget of work, and `RuleSet.exact` says if it did. "exact" has no budget, and also starts a
-        summary from the best rules of the complete search. Lists with `top=None` have no budget either. From a million
-        rows up, "auto" drafts a summary on a sample, and then tests, counts and completes it on all rows.
+        "auto" stops at a budget of work. "exact" has no budget, and also starts a summary from the best rules of the
+        complete search. Lists with `top=None` have no budget either. `RuleSet.exact` says whether every rule was tried.
     random_state : int or None
         Fixes the permutations.
     n_jobs : int
@@ -169,21 +174,24 @@ def contrast_sets(
     RuleSet
         A summary is in order of what its lines tell. "all" has the largest deviation first, and "surprising" the
         shortest. `to_frame()` has `rule`, `length`, `rows`; `rate`, the share of them in the focus (or in
-        `group`), and `base_rate`, that of all rows; for a summary `explained`, the share of the deviance that the lines
-        so far explain; with `adjust`, `expected_rate`; `deviation`, `chi2`, `p_value` and `adjusted_p`; and for each
+        `group`), and `base_rate`, that of all rows; for a summary `effect`, by how much that rate exceeds that
+        of rows which are alike in the other lines and in `adjust`, from `effect_low` to `effect_high`, and `explained`,
+        the share of the deviance that the lines so far explain; with `adjust`, `expected_rate`; `deviation`, `chi2`, `p_value` and `adjusted_p`; and for each
         group `count_<group>`, `support_<group>` and its 95% interval `low_<group>` to `high_<group>`, which allows
-        for the search.
+        for the search. A summary's p-values are those of `effect`.
     """
     settings = _checked(
         bins, min_deviation, max_length, alpha, correction, keep, top, search, random_state, n_jobs
     )
     caller = sys._getframe(2)  # Past `recorded`.
     given = self_contained(given, ChainMap(caller.f_locals, caller.f_globals))
-    design = counts, weights, unit, adjust
-    study = Study.read(data, group, columns, exclude, bins, selector(given), *design, settings.threads)
+    study = Study.read(
+        data, group, columns=columns, exclude=exclude, given=selector(given), counts=counts, weights=weights, unit=unit,
+        adjust=adjust, n_jobs=settings.threads,
+    )  # fmt: skip
     return _contrasts(study.kept() if keep == "distinct" else study, groups, focus, given, settings)
 
-# %% ../../../nbs/mining/stucco/04_call.ipynb #73910881
+# %% ../../../nbs/mining/stucco/04_call.ipynb #7d36bc73
 def _checked(
     bins: Any, min_deviation: Any, max_length: Any, alpha: Any, correction: str, keep: str, top: Any, search: str,
     seed: Any, n_jobs: Any,
@@ -191,25 +199,29 @@ def _checked(
     is_auto = isinstance(min_deviation, str) and min_deviation == "auto"
     min_deviation = check_share("min_deviation", 0.01 if is_auto else min_deviation)
     check_whole("max_length", max_length)
-    check_whole("top", top, optional=True)
+    is_top_given = not (isinstance(top, str) and top == "auto")
+    top = check_whole("top", top, optional=True) if is_top_given else 20
     check_alpha(alpha)
     check_seed(seed)
     check_choice("correction", correction, ("layered", "stucco", "permutation"))
     check_choice("keep", keep, ("distinct", "all", "surprising"))
     check_choice("search", search, ("auto", "exact"))
     numbers = float(min_deviation), int(max_length), alpha and float(alpha), top and int(top)
-    return Settings(bins, *numbers, correction, keep, search == "exact", seed, thread_count(n_jobs), is_auto)
+    return Settings(
+        bins, *numbers, is_top_given, correction, keep, search == "exact", seed, thread_count(n_jobs), is_auto
+    )
 
 
 def _contrasts(study: Study, groups: Any, focus: Any, given: Any, settings: Settings) -> RuleSet:
-    (summary,), design = summarise(study.table.sheets, [-1]), study.design
+    (summary,) = summarise(study.table.sheets, [-1])
     if given is not None and summary.distinct + summary.missing == 0:
         raise ValueError(f"given matches no rows: {given}")
     classes, notes = choose_groups(study.table.target, summary, groups), []
-    study = study.with_sheets(study.table.sheets.map(labelled, classes)).stratified(len(classes.levels))
+    study = study.with_sheets(study.table.sheets.map(labelled, classes)).prepared()
+    design = study.design
     if settings.correction == "permutation" and not (design.is_plain and design.counts is None):
         notes.append(
-            "Rows with counts, weights, units or strata cannot be shuffled one by one, so the correction is layered."
+            "Rows with counts, weights, units or adjusted columns cannot be shuffled one by one, so the correction is layered."
         )
         settings = replace(settings, correction="layered")
     question = Contrast(

@@ -25,12 +25,12 @@ from ...core.survey.summaries import Summary
 from .bitsets import ALL, NONE, Block, Layout
 from .divisions import as_values, bin_numbers, divide_columns
 
-# %% ../../../nbs/mining/table/00_candidates.ipynb #a7b8a041
+# %% ../../../nbs/mining/table/00_candidates.ipynb #1399a0c3
 class Packing(NamedTuple):
     """How to turn one column into atoms."""
 
     place: int  # among the table's columns
-    cuts: list[Any] | None  # None when the cells are level codes
+    cuts: Any  # None when the cells are level codes
     atom_of_cell: list[int]  # the first entry is for missing cells
     atoms: range
     accumulate: range
@@ -83,7 +83,7 @@ Pairs = list[tuple[int, int]]
 def pair_array(pairs: Pairs) -> Ints:
     return np.fromiter(chain.from_iterable(pairs), np.int32, 2 * len(pairs)).reshape(-1, 2)
 
-# %% ../../../nbs/mining/table/00_candidates.ipynb #4a64ef9d
+# %% ../../../nbs/mining/table/00_candidates.ipynb #8adf07ae
 @dataclass
 class Coding:
     """The conditions of a table, column by column."""
@@ -153,10 +153,15 @@ class Coding:
         """One `==` for each value."""
         common = summary.counts >= self.least
         if column.reading.has_levels:
-            cells, cuts, atoms = summary.values[common].tolist(), None, [NONE] * (len(column.levels) + 1)
+            cuts: Any = None
+            cells, atoms = summary.values[common].tolist(), [NONE] * (len(column.levels) + 1)
             values = [column.levels[cell] for cell in cells]
         else:
-            cells, cuts, atoms = np.flatnonzero(common).tolist(), summary.values[1:].tolist(), [NONE, NONE]
+            cells, cuts, atoms = (
+                np.flatnonzero(common).tolist(),
+                summary.values[1:],
+                [NONE] * (len(summary.values) + 1),
+            )
             values = [column.value_of(value) for value in summary.values[common]]
         for cell, atom in zip(cells, self._add_as_atoms(column, values), strict=True):
             atoms[cell] = atom
@@ -184,7 +189,7 @@ class Coding:
         offered = len(self.conditions) - first
         self._close(index, column, summary, as_values(column, cuts), atoms, offered, accumulate=atoms)
 
-# %% ../../../nbs/mining/table/00_candidates.ipynb #248faaba
+# %% ../../../nbs/mining/table/00_candidates.ipynb #2f1eb7b7
 def code_table(table: Table, bins: Any, least: int, n_jobs: int = 1, rarest: float = math.inf) -> Coding:
     """The conditions for the labelled rows of `table`, whose `rarest` class of interest has so many rows.
 
@@ -192,13 +197,13 @@ def code_table(table: Table, bins: Any, least: int, n_jobs: int = 1, rarest: flo
     """
     divisions, notes = divide_columns(table, bins, n_jobs, rarest)
     coding = Coding(max(least, 1), notes=notes)
-    for place, column, summary, form, cuts in divisions:
+    for place, column, summary, form, cuts, _ in divisions:
         if form == "levels":
             coding.add_levels(place, column, summary)
         elif form == "bins":
             coding.add_bins(place, column, summary, cuts)
     # A search is cheapest when the columns with many conditions come last, where they are seldom parents.
-    for place, column, summary, form, cuts in sorted(divisions, key=lambda division: len(division.cuts)):
+    for place, column, summary, form, cuts, _ in sorted(divisions, key=lambda division: len(division.cuts)):
         if form == "thresholds":
             coding.add_thresholds(place, column, summary, cuts)
     return coding

@@ -5,10 +5,10 @@
 # %% auto #0
 __all__ = ['PLAIN', 'Design', 'Study']
 
-# %% ../../../nbs/mining/table/06_design.ipynb #cfc635d0
-from collections.abc import Hashable, Iterable, Mapping
+# %% ../../../nbs/mining/table/06_design.ipynb #c98196ee
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -20,12 +20,14 @@ from ...core.rules.ruleset import saved_as
 from ...core.runtime.checks import listing
 from ...core.runtime.partitions import Parts, is_partitioned
 from ...core.survey.rows import Rows, sheets_with
-from ...core.survey.sheets import Selector, Sheet, Table, sheet_of
+from ...core.survey.sheets import Days, Selector, Sheet, Table, sheet_of
+from ...core.survey.summaries import summarise
 from ...core.survey.table import as_list, read_table
+from ...core.survey.units import in_blocks, with_groupings
 from .classes import Classes
-from .strata import in_strata
+from .held import MOST_LEVELS, Coder, Held, Layout
 
-# %% ../../../nbs/mining/table/06_design.ipynb #b5ed431f
+# %% ../../../nbs/mining/table/06_design.ipynb #fe651a54
 @saved_as("design")
 @dataclass(frozen=True)
 class Design:
@@ -36,11 +38,18 @@ class Design:
     unit: Hashable | None = None
     adjust: tuple[Hashable, ...] = ()
     readings: tuple[Reading, ...] = ()  # of the adjusted columns
+    within: tuple[Hashable, ...] = ()  # the columns that name the unit together with `unit`
+    days: Days | None = None
+    labels: tuple[Hashable, ...] = ()  # the adjusted numbers that name things
+
+    @property
+    def units(self) -> tuple[Hashable, ...]:
+        return () if self.unit is None else (*self.within, self.unit)
 
     @property
     def is_plain(self) -> bool:
         """Whether the counts of rows are all the evidence that there is."""
-        return self.weights is None and self.unit is None and not self.adjust
+        return self.weights is None and self.unit is None and self.days is None and not self.adjust
 
     @property
     def amounts(self) -> tuple[Hashable, ...]:
@@ -48,7 +57,7 @@ class Design:
 
     @property
     def reserved(self) -> tuple[Hashable, ...]:
-        return (*self.adjust, *[self.unit] * (self.unit is not None))
+        return (*self.adjust, *self.units)
 
     def text(self) -> str:
         """The end of a title."""
@@ -64,19 +73,39 @@ def _sheet_for(wanted: list[tuple[Hashable, Reading]], given: Selector | None, p
     columns = [replace(cells.column(name, reading), reading=reading) for name, reading in wanted]
     return sheet_of(columns, cells.frame, given)
 
-# %% ../../../nbs/mining/table/06_design.ipynb #56adc612
+# %% ../../../nbs/mining/table/06_design.ipynb #cf63773a
+def _held_apart(sheet: Sheet, places: list[int]) -> Sheet:
+    columns = [column for place, column in enumerate(sheet.columns) if place not in places]
+    return replace(sheet, columns=columns, held=tuple(sheet.columns[place] for place in places))
+
+
+def _check_adjust(table: Table, held: tuple[Hashable, ...], measures: Sequence[Hashable]) -> None:
+    usable = [column.name for column in table.columns if column.name not in measures]
+    for name in held:
+        check_column(table.names, name, "column to adjust for")
+        if name not in usable:
+            raise ValueError(
+                f"adjust names {name!r}, which is already the target, the metric, the counts or the weights."
+            )
+    if held and len(held) == len(usable) and not measures:
+        raise ValueError(f"No column is left to make rules from, apart from {listing(held)} in adjust.")
+
+# %% ../../../nbs/mining/table/06_design.ipynb #09046848
 @dataclass(frozen=True)
 class Study:
     """A table that was read under a design."""
 
     table: Table
     design: Design
-    strata: int = 1
+    seeks_units: bool | None = None  # None if the design is settled, as when rules are counted again
+    held: tuple[Held, ...] = ()
+    pair_count: int = 0
 
     @classmethod
     def read(
-        cls, data: Any, target: Hashable, columns: Any, exclude: Any, bins: Any, given: Selector | None,
-        counts: Any, weights: Any, unit: Any, adjust: Any, n_jobs: int,
+        cls, data: Any, target: Hashable, *, columns: Any = None, exclude: Any = None, given: Selector | None = None,
+        counts: Any = None, weights: Any = None, unit: Any = "auto", adjust: Any = None, n_jobs: int = 1,
+        measures: Sequence[Hashable] = (),
     ) -> "Study":  # fmt: skip
         names = () if adjust is None else data.columns if is_partitioned(data) else column_names(data)
         held = () if adjust is None else tuple(dict.fromkeys(as_list(adjust, names)))
@@ -85,21 +114,24 @@ class Study:
             exclude = (
                 None if exclude is None else [name for name in as_list(exclude, names) if name not in held]
             )
-        # A column with cuts of its own is never taken as the unit, or as an ID.
-        cut = {**dict.fromkeys(held), **(bins if isinstance(bins, Mapping) else {})}
         table = read_table(
-            data, target, columns, exclude, given, n_jobs, bins=cut, counts=counts, weights=weights, unit=unit
+            data,
+            target,
+            columns,
+            exclude,
+            given,
+            n_jobs,
+            counts=counts,
+            weights=weights,
+            unit=unit,
+            measures=measures,
         )
+        _check_adjust(table, held, measures)
         readings = {column.name: column.reading for column in table.columns} if held else {}
-        for name in held:
-            check_column(table.names, name, "column to adjust for")
-            if name not in readings:
-                raise ValueError(
-                    f"adjust names {name!r}, which is already the target, the unit, the counts or the weights."
-                )
-        if held and len(held) == len(table.columns):
-            raise ValueError(f"No column is left to make rules from, apart from {listing(held)} in adjust.")
-        return cls(table, Design(counts, weights, table.unit, held, tuple(map(readings.__getitem__, held))))
+        design = Design(
+            counts, weights, table.unit, held, tuple(map(readings.__getitem__, held)), table.within
+        )
+        return cls(table, design, isinstance(unit, str) and unit == "auto")
 
     @classmethod
     def again(
@@ -110,18 +142,22 @@ class Study:
         given: Selector | None,
         design: Design,
     ) -> "Study":
-        """Other `data`, read as the `conditions` and `classes` remember. It may lack the unit."""
+        """Other `data`, read as the `conditions` and `classes` remember. It may lack the unit and the days."""
+        names = data.columns if is_partitioned(data) else column_names(data)
+        if not all(name in names for name in design.units):
+            design = replace(design, unit=None, within=())
+        design = design if design.days and design.days.column in names else replace(design, days=None)
         held, target = (
             list(zip(design.adjust, design.readings, strict=True)),
             (classes.column, classes.reading),
         )
-        used = dict.fromkeys((each.column, each.reading) for each in conditions)
-        names = data.columns if is_partitioned(data) else column_names(data)
-        design = design if design.unit in names else replace(design, unit=None)
-        rows = Rows(classes.column, design.counts, design.weights, design.unit)
+        used = dict.fromkeys(
+            (each.column, each.reading) for each in [*conditions, *filter(None, [design.days])]
+        )
+        rows = Rows(classes.column, design.counts, design.weights, design.units)
         sheets, units = sheets_with(data, rows, partial(_sheet_for, [*held, *used, target], given))
         *columns, label = (Column(name, reading, np.empty(0), None) for name, reading in [*held, target])
-        return cls(Table(columns, label, sheets, True, [], (), design.unit, units), design)
+        return cls(Table(columns, label, sheets, True, [], (), design.unit, units, design.within), design)
 
     def with_sheets(self, sheets: Parts[Sheet]) -> "Study":
         return replace(self, table=replace(self.table, sheets=sheets))
@@ -130,13 +166,48 @@ class Study:
         """With its partitions held in memory, so that their files are not read again."""
         return self.with_sheets(self.table.sheets.kept())
 
-    def stratified(self, classes: int) -> "Study":
-        """With the labelled rows in strata, and without the columns that made them."""
+    def prepared(self, measures: Sequence[Hashable] = ()) -> "Study":
+        return _prepared(self, measures)
+
+    @property
+    def groupings(self) -> dict[str, int]:
+        """From each field of the sheets that groups the rows, to the number of its groups."""
         table = self.table
-        if not (
-            held := [place for place, column in enumerate(table.columns) if column.name in self.design.adjust]
-        ):
-            return self
-        sheets, strata = in_strata(table, held, classes)
-        columns = [column for place, column in enumerate(table.columns) if place not in held]
-        return Study(replace(table, columns=columns, sheets=sheets), self.design, strata)
+        counts = {
+            "units": table.unit_count,
+            "blocks": table.days.blocks if table.days else 0,
+            "pairs": self.pair_count,
+        }
+        return {field: count for field, count in counts.items() if count}
+
+    @cached_property
+    def layout(self) -> Layout:
+        return Layout.of(self.table.sheets, Coder(self.held))
+
+# %% ../../../nbs/mining/table/06_design.ipynb #c2fb6942
+def _prepared(study: Study, measures: Sequence[Hashable]) -> Study:
+    table, design = study.table, study.design
+    if study.seeks_units is not None:
+        table = with_groupings(table, study.seeks_units, measures)
+        labels = [name for name in design.adjust if table.amounts.get(name) is False or name == table.unit]
+        design = replace(design, unit=table.unit, days=table.days, labels=tuple(labels))
+    elif design.days:
+        table, _ = in_blocks(table, design.days)
+    places = [place for place, column in enumerate(table.columns) if column.name in design.adjust]
+    if not places:
+        return Study(table, design)
+    held = []
+    for place, summary in zip(places, summarise(table.sheets, places), strict=True):
+        column = table.columns[place].take(slice(0))
+        held.append(Held.of(column, summary, column.name in design.labels))
+        if not len(held[-1].knots) and summary.distinct > MOST_LEVELS:
+            raise ValueError(
+                f"adjust names {column.name!r}, whose values are past the limit of {MOST_LEVELS:,} levels."
+            )
+    columns = [column for place, column in enumerate(table.columns) if place not in places]
+    return Study(
+        replace(table, columns=columns, sheets=table.sheets.map(_held_apart, places)),
+        design,
+        None,
+        tuple(held),
+    )

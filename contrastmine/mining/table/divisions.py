@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_CUTS', 'Division', 'divide_columns', 'as_values', 'bin_numbers']
 
-# %% ../../../nbs/mining/table/05_divisions.ipynb #3bb37637
+# %% ../../../nbs/mining/table/05_divisions.ipynb #0bae341c
 import math
 from collections.abc import Hashable, Iterator, Mapping
 from numbers import Integral
@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pandas.api import types
 
-from ...core.reading.bins import auto_cuts, equal_frequency_places, given_cuts
+from ...core.reading.bins import FEW_VALUES, auto_cuts, equal_frequency_places, given_cuts
 from ...core.reading.coded import Column, code_type, row_pieces
 from ...core.reading.tables import check_column
 from ...core.rules.conditions import reaches
@@ -55,7 +55,7 @@ def _bins_by_column(bins: Any, table: Table) -> Iterator[Any]:
             raise ValueError(f"bins asks for more than {MOST_CUTS:,} bins in {column.name!r}. Use fewer.")
         yield choice
 
-# %% ../../../nbs/mining/table/05_divisions.ipynb #3de56c66
+# %% ../../../nbs/mining/table/05_divisions.ipynb #ee586df8
 class Division(NamedTuple):
     """How one column is divided."""
 
@@ -64,6 +64,15 @@ class Division(NamedTuple):
     summary: Summary
     form: Literal["levels", "bins", "thresholds", "text"]
     cuts: list[Any]
+    may_be_labels: bool = False  # for thresholds on whole numbers: each value is worth trying too
+
+
+def _are_labels(table: Table, column: Column, role: Role) -> bool:
+    """Whether whole numbers name things. Their name decides only where the data cannot tell."""
+    is_amount = table.amounts.get(column.name)
+    if column.name == table.unit and column.reading.kind == "number":
+        return True
+    return role == Role.REPEATED_ID if is_amount is None else not (is_amount or table.chosen)
 
 
 def divide_columns(
@@ -87,32 +96,39 @@ def divide_columns(
             divisions.append(Division(place, column, summary, "bins", choice))
         elif with_text and (role == Role.TEXT or (role == Role.ID and summary.missing)):
             divisions.append(Division(place, column, summary, "text", []))
-        elif role != Role.USABLE:
+        elif choice == "auto" and not summary.thinned and _are_labels(table, column, role):
+            divisions.append(Division(place, column, summary, "levels", []))
+        elif role not in (Role.USABLE, Role.REPEATED_ID):
             aside.setdefault(role.value, []).append(column.name)
         elif few or column.reading.kind == "category":
             divisions.append(Division(place, column, summary, "levels", []))
         elif choice == "auto":
             cuts = auto_cuts(column, summary.values, summary.counts, rarest)
-            divisions.append(Division(place, column, summary, "thresholds", cuts))
+            divisions.append(
+                Division(place, column, summary, "thresholds", cuts, not table.amounts.get(column.name, True))
+            )
         else:
             exact = sharp.get(place, summary)
             cuts = list(map(column.value_of, exact.values[equal_frequency_places(exact.counts, choice)]))
             divisions.append(Division(place, column, summary, "bins", cuts))
     return divisions, notes + [f"Set aside as {reason}: {listing(names)}." for reason, names in aside.items()]
 
-# %% ../../../nbs/mining/table/05_divisions.ipynb #e6626e7a
+# %% ../../../nbs/mining/table/05_divisions.ipynb #4023dfac
 def as_values(column: Column, cuts: list[Any]) -> list[Any]:
     """The `cuts` on the scale of `column.values`."""
     return [column.levels.index(cut) for cut in cuts] if column.reading.has_levels else cuts
 
 
-def bin_numbers(column: Column, cuts: list[Any]) -> NDArray[Any]:
-    """Each row's bin from 0, or -1 where the cell is missing."""
+def bin_numbers(column: Column, cuts: Any) -> NDArray[Any]:
+    """Each row's bin from 0, or -1 where the cell is missing. An array of `cuts` holds the column's own values."""
     numbers = np.zeros(len(column.values), code_type(len(cuts)))
     for rows in row_pieces(len(numbers)):
         values, piece = np.ascontiguousarray(column.values[rows]), numbers[rows]
-        for cut in cuts:
-            piece += reaches(values, cut).view(np.int8)
+        if isinstance(cuts, np.ndarray) and len(cuts) > FEW_VALUES:
+            piece += cuts.searchsorted(values, side="right").astype(piece.dtype)
+        else:
+            for cut in cuts.tolist() if isinstance(cuts, np.ndarray) else cuts:
+                piece += reaches(values, cut).view(np.int8)
     if column.missing is not None:
         numbers |= -column.missing.view(np.int8)
     return numbers

@@ -18,14 +18,14 @@ from ...core.runtime.partitions import Parts
 from ...core.runtime.threads import in_threads
 from ...core.survey.sheets import Sheet
 
-# %% ../../../nbs/mining/table/07_folds.ipynb #8340a97f
+# %% ../../../nbs/mining/table/07_folds.ipynb #acfeb8ff
 MOST_LISTED, CLASS_BITS = 2**14, 11
 
 
 def row_hashes(sheet: Sheet, salt: int, n_jobs: int = 1) -> Words:
     """A random word for each row, the same for rows that hold the same."""
-    columns = [(each.values, each.missing) for each in (*sheet.columns, sheet.target)]
-    columns += [(each, None) for each in (sheet.weights, sheet.strata) if each is not None]
+    columns = [(each.values, each.missing) for each in (*sheet.columns, *sheet.held, sheet.target)]
+    columns += [(each, None) for each in (sheet.weights,) if each is not None]
 
     def hashed(rows: slice) -> Words:
         hashes = np.full(len(sheet.labels[rows]), salt, np.uint64)
@@ -80,13 +80,14 @@ def _with_turns(sheet: Sheet, salt: int, first_turns: Any) -> tuple[Sheet, Longs
 
 
 def _with_unit_turns(sheet: Sheet, turns: Longs) -> tuple[Sheet, Longs]:
-    return sheet, turns[sheet.units]
+    return sheet, turns[sheet.blocks if sheet.units is None else sheet.units]
 
 
 def _side(turned: tuple[Sheet, Longs], fold: int, cv: int, held_out: bool) -> Sheet:
     sheet, turns = turned
     counts, wait = _counts(sheet), (fold - turns) % cv
-    held = counts * (wait == 0) if sheet.units is not None else (counts - wait + cv - 1) // cv
+    is_grouped = sheet.units is not None or sheet.blocks is not None
+    held = counts * (wait == 0) if is_grouped else (counts - wait + cv - 1) // cv
     kept = held if held_out else counts - held
     return replace(
         sheet,
@@ -97,7 +98,7 @@ def _side(turned: tuple[Sheet, Longs], fold: int, cv: int, held_out: bool) -> Sh
 
 @dataclass(frozen=True)
 class Folds:
-    """The labelled rows, in `cv` folds. The rows of a unit stay together."""
+    """The labelled rows, in `cv` folds. The rows of a unit, or else of a block of days, stay together."""
 
     turned: Parts[tuple[Sheet, Longs]]
     cv: int

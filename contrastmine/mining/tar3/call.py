@@ -5,34 +5,26 @@
 # %% auto #0
 __all__ = ['treatments']
 
-# %% ../../../nbs/mining/tar3/08_call.ipynb #bec730e0
+# %% ../../../nbs/mining/tar3/08_call.ipynb #8d02870b
 import sys
 from collections import ChainMap
 from collections.abc import Hashable
-from dataclasses import replace
-from numbers import Integral
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
-from ...core.reading.coded import Column
 from ...core.rules.calls import recorded
 from ...core.rules.given import selector, self_contained
 from ...core.rules.ruleset import RuleSet
 from ...core.runtime.checks import check_alpha, check_choice, check_seed, check_whole, least_count
 from ...core.runtime.display import number, percent, some
 from ...core.runtime.threads import thread_count
-from ...core.survey.summaries import Summary, summarise
-from ..search.leaks import leak_notes
-from ..search.reporting import NO_CONDITIONS, OUT_OF_BUDGET, UNTESTED, target_notes
-from ..table.classes import labelled
+from ..search.reporting import NO_CONDITIONS, OUT_OF_BUDGET, UNTESTED
 from ..table.design import Study
-from .answers import Answer, Plan, listed, summarised
+from .answers import Answer, Plan
 from .question import Outcome
-from .targets import choose_aim
-from .validation import cross_validated
 
-# %% ../../../nbs/mining/tar3/08_call.ipynb #f3ae2c98
+# %% ../../../nbs/mining/tar3/08_call.ipynb #d4504a6c
 def _in_words(rules: RuleSet, outcome: Outcome) -> str:
     """One treatment, for a note."""
     (figures,), (mean,) = rules.to_frame().to_dict("records"), outcome.means(rules.tallies)
@@ -60,7 +52,7 @@ def _why_nothing(answer: Answer, plan: Plan) -> str:
 def _notes(answer: Answer, outcome: Outcome, plan: Plan) -> list[str]:
     (rows, least), rules = plan.support_in(outcome), answer.rules
     whose = "rows" if outcome.classes.banded else f"rows with {outcome.classes.column!r} at its best"
-    notes = [] if rules else [_why_nothing(answer, plan)]
+    notes = [] if rules else [f"{_why_nothing(answer, plan)} {answer.searched}".strip()]
     notes.append(f"A treatment must match at least {least:,} of the {rows:,} {whose}.")
     if answer.hidden:
         notes.append(f"That hides a far stronger, smaller one: {_in_words(answer.hidden, outcome)}.")
@@ -71,60 +63,9 @@ def _notes(answer: Answer, outcome: Outcome, plan: Plan) -> list[str]:
     notes += [UNTESTED] * bool(rules and plan.alpha is None)
     if plan.search == "tar3":
         return [*notes, "TAR3 samples, so better treatments may exist."]
-    return notes + [OUT_OF_BUDGET] * (not rules.exact)
+    return notes + [OUT_OF_BUDGET] * (not rules.exact and not plan.distinct)
 
-
-def _outlier_notes(target: Column, summary: Summary) -> list[str]:
-    values = summary.values / max(abs(summary.values.astype(np.float64)).max(), 1e-300)
-    squares = summary.counts * (values - np.average(values, weights=summary.counts)) ** 2
-    far = squares.argmax()
-    if summary.counts.sum() < 30 or summary.counts[far] > 3 or squares[far] < squares.sum() / 2:
-        return []
-    return [
-        f"The value {number(float(summary.values[far]))} makes up most of the variance of {target.name!r}, so it "
-        "sways the means and hides differences. If it is an error or a code, make it missing."
-    ]
-
-
-def _treatments(
-    study: Study, wish: tuple[Any, Any, Any], measure: str, given: Any, plan: Plan, cv: int | None
-) -> RuleSet:
-    table, find = study.table, summarised if plan.distinct else listed
-    (summary,) = summarise(table.sheets, [-1])
-    if given is not None and summary.distinct + summary.missing == 0:
-        raise ValueError(f"given matches no rows: {given}")
-    outcome = Outcome(*choose_aim(table.target, summary, *wish), measure, given, design=study.design)
-    study = study.with_sheets(table.sheets.map(labelled, outcome.classes)).stratified(
-        len(outcome.classes.levels)
-    )
-    sizes = np.array(outcome.measured(study.table.sheets, None).classes.sizes)
-    if len(set(np.array(outcome.worth.highest)[sizes > 0].tolist())) < 2:
-        raise ValueError(
-            f"Every row has the same score for {table.target.name!r}, so there is nothing to improve."
-        )
-    if (support := plan.support_in(outcome.measured(study.table.sheets, None)))[1] > support[0]:
-        notes = [f"Nothing can be found, because min_support asks for {support[1]:,} rows of {support[0]:,}."]
-        return replace(find(study, outcome, plan).rules, notes=notes)
-    if cv and cv > sizes.sum():
-        raise ValueError(f"cv={cv} needs at least {cv} rows, and there are {sizes.sum()}. Pass cv=None.")
-
-    answer = find(study, outcome, plan)
-    measured = cast(Outcome, answer.rules.question)
-    notes = _notes(answer, measured, plan) + leak_notes(
-        table, answer.leaks, plan.distinct and len(answer.rules) > 1
-    )
-    notes += _outlier_notes(table.target, summary) if outcome.classes.banded else []
-    rules = replace(answer.rules, notes=notes + target_notes(table, summary) + answer.notes)
-    if not (cv and rules):
-        return rules
-    in_folds, again = replace(plan, for_reader=False), answer.again or find
-    if isinstance(plan.min_support, Integral):  # A count shrinks with the rows.
-        in_folds = replace(in_folds, min_support=max(1, round(int(plan.min_support) * (cv - 1) / cv)))
-    return cross_validated(
-        rules, measured, study, lambda fold: again(fold, outcome, in_folds).rules, cv, plan.seed, plan.threads
-    )
-
-# %% ../../../nbs/mining/tar3/08_call.ipynb #6a4daa55
+# %% ../../../nbs/mining/tar3/08_call.ipynb #683fb769
 @recorded
 def treatments(
     data: Any,
@@ -138,7 +79,7 @@ def treatments(
     bins: Any = "auto",
     counts: Hashable | None = None,
     weights: Hashable | None = None,
-    unit: Hashable | None = "auto",
+    unit: Any = "auto",
     adjust: Any = None,
     measure: str = "lift",
     min_support: float = 0.2,
@@ -171,11 +112,8 @@ def treatments(
         Each row stands for so many rows. The result is that of the expanded table.
     weights : column name, optional
         Sampling weights. Figures are weighted, and tests allow for the smaller effective size.
-    unit : column name, "auto" or None
-        The column that names what was observed, such as a person with several rows. Tests, intervals and folds then
-        count units. "auto" looks for such a column, and says what it took. None takes rows as independent.
-    adjust : list of column names, optional
-        Columns to hold equal. Only what holds beyond them is reported.
+    unit, adjust
+        Which rows move together, and the columns to hold equal, as for `contrast_sets`.
     measure : {"lift", "wracc"}
         Lift is the mean score of the matching rows over that of all rows. Weighted relative accuracy is the
         difference of those means times the share of rows that match, and favours larger treatments.
@@ -188,7 +126,7 @@ def treatments(
         The chance that the call reports anything when there is nothing. None turns testing off.
     keep : {"distinct", "all"}
         "distinct" is a summary. Its first line is the best bet on new rows, and each later one is a different way that
-        reaches rows which those above do not. "all" lists the best treatments, however alike.
+        has `min_support` among the rows which those above do not reach. "all" lists the best treatments, however alike.
     top : int or None
         How many treatments to return.
     given : Rule or str, optional
@@ -210,7 +148,8 @@ def treatments(
     RuleSet
         `to_frame()` has `rule`, `length`, `rows`, `score` (what "all" ranks by), `lift` (NaN unless the means are
         positive), `difference` (of the means), `support`; in a summary `reached`, the support of the lines so far
-        together; with `adjust`, `expected_mean`; `cv_lift` (the held-out lift of the search's choice at this rank),
+        together, and `effect`, from `effect_low` to `effect_high`: by how much the mean differs from that of the other
+        rows that are alike in `adjust`; with `adjust`, `expected_mean`; `cv_lift` (the held-out lift of the search's choice at this rank),
         `stability` (the share of folds that found this treatment too), `p_value`, `gains` (for each condition, the lift
         or mean that is lost without it); and `share_<class>` or, for a number, `mean` and its held-out `cv_mean`.
     """
@@ -220,8 +159,9 @@ def treatments(
     caller = sys._getframe(2)  # Past `recorded`.
     given = self_contained(given, ChainMap(caller.f_locals, caller.f_globals))
     study = Study.read(
-        data, target, columns, exclude, bins, selector(given), counts, weights, unit, adjust, plan.threads
-    )
+        data, target, columns=columns, exclude=exclude, given=selector(given), counts=counts, weights=weights, unit=unit,
+        adjust=adjust, n_jobs=plan.threads,
+    )  # fmt: skip
     return _treatments(
         study.kept() if plan.distinct else study, (best, order, scores), measure, given, plan, cv and int(cv)
     )

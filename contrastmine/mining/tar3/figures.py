@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['treatment_figures', 'shown_figures', 'what_conditions_add']
 
-# %% ../../../nbs/mining/tar3/06_figures.ipynb #aa1f6408
+# %% ../../../nbs/mining/tar3/06_figures.ipynb #9f2a4e70
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,12 +15,13 @@ from ...core.runtime import display
 from ...core.runtime.arrays import Floats
 from ...core.runtime.statistics import share
 from ..search.significance import row_sums
+from ..summary.display import EFFECTS, effect_columns
 from .first_release import as_first_released
 
 if TYPE_CHECKING:
     from contrastmine.mining.tar3.question import Outcome
 
-# %% ../../../nbs/mining/tar3/06_figures.ipynb #1ca2a887
+# %% ../../../nbs/mining/tar3/06_figures.ipynb #134fe8b2
 def _lifts(outcome: "Outcome", means: Floats) -> Floats:
     return np.where((means >= 0) & outcome.has_lift, share(means, outcome.mean), np.nan)
 
@@ -54,7 +55,7 @@ def treatment_figures(outcome: "Outcome", rules: RuleSet) -> dict[str, Any]:
         "lift": _lifts(outcome, means),
         "difference": means - base,
         "support": share(counts @ outcome.supports, outcome.sizes @ outcome.supports),
-        **{name: extras[name] for name in ("reached", "expected_mean") if name in extras},
+        **{name: extras[name] for name in ("reached", "expected_mean", *EFFECTS) if name in extras},
         "cv_lift": _lifts(outcome, held_out),
         "stability": extras.get("stability", unknown),
         "p_value": _p_values(outcome, rules),
@@ -68,11 +69,12 @@ def treatment_figures(outcome: "Outcome", rules: RuleSet) -> dict[str, Any]:
     }
     return figures | shares | as_first_released(outcome, rules)
 
-# %% ../../../nbs/mining/tar3/06_figures.ipynb #8cdfc2a9
+# %% ../../../nbs/mining/tar3/06_figures.ipynb #14895522
 def shown_figures(outcome: "Outcome", rules: RuleSet) -> list[display.Figure]:
     figures, names, banded = treatment_figures(outcome, rules), outcome.classes.names, outcome.classes.banded
     best, is_rate = int(np.argmax(outcome.worth.highest)), outcome.aim.kind == "best"
     shown, means = [display.counts("rows", figures["rows"])], figures["difference"] + outcome.mean
+    shown += effect_columns(figures, is_rate) if outcome.design.adjust else []
     if banded:
         means = figures["mean"]
         shown.append(display.close_numbers(f"mean {outcome.classes.column}", means))
@@ -94,11 +96,11 @@ def shown_figures(outcome: "Outcome", rules: RuleSet) -> list[display.Figure]:
         shown.append(
             like_means("expected" + " score" * (not banded and not is_rate), figures["expected_mean"])
         )
-    if "expected_mean" in figures:  # A lift over all rows would count what the adjusted columns explain.
-        shown.append(like_means("beyond that", np.nan_to_num(means - figures["expected_mean"])))
     elif banded or not outcome.has_lift:
         shown.append(display.numbers("difference", figures["difference"]))
-    if outcome.has_lift and "expected_mean" not in figures:
+    if (
+        outcome.has_lift and "expected_mean" not in figures
+    ):  # It would count what the adjusted columns explain.
         shown.append(display.close_numbers("lift", figures["lift"]))
     shown += [display.numbers("WRAcc", figures["score"])] * (outcome.measure == "wracc")
     shown.append(display.percents("support", figures["support"]))
