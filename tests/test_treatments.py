@@ -294,7 +294,7 @@ def test_given_reads_cells_as_the_rules_do(given, clean):
 
 
 @pytest.mark.parametrize(
-    ("given", "message"), [("tenur > 10", "Did you mean 'tenure'"), ("Monthly Fee > 7", "backticks")]
+    ("given", "message"), [("tenur > 10", "Did you mean 'tenure'"), ("Monthly Fee > 7 or won", "backticks")]
 )
 def test_a_mistyped_given_gets_a_hint(given, message):
     data = pd.DataFrame({"tenure": range(20), "Monthly Fee": 9, "won": [True, False] * 10})

@@ -15,6 +15,7 @@ from typing import Any, ParamSpec
 import numpy as np
 import pandas as pd
 
+from .given import rule_or_query
 from .rules import Rule
 from .ruleset import RuleSet
 from ..runtime.checks import plain
@@ -69,6 +70,8 @@ def recorded(miner: Callable[Arguments, RuleSet]) -> Callable[Arguments, RuleSet
     @wraps(miner)
     def mine(*args: Arguments.args, **kwargs: Arguments.kwargs) -> RuleSet:
         kwargs.update({name: plain(value) for name, value in kwargs.items()})  # A NumPy int8 would overflow.
+        if isinstance(given := kwargs.get("given"), str):
+            kwargs["given"] = rule_or_query(given, signature.bind(*args, **kwargs).args[0])
         rules = miner(*args, **kwargs)
         bound, subject = signature.bind(*args, **kwargs), rules.question.subject()
         options = {name: _noted(name, value) for name, value in bound.kwargs.items() if name != "n_jobs"}

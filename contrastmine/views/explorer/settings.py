@@ -14,7 +14,7 @@ import ipywidgets as widgets
 import pandas as pd
 
 from ...core.reading.tables import check_column
-from ...core.rules.given import given_rows
+from ...core.rules.given import rule_or_query
 from ...core.rules.rules import Rule
 from ...core.runtime.checks import check_choice, plain, quietly
 from ...core.survey.table import as_list
@@ -171,20 +171,9 @@ class Given(widgets.Text):
 
     def arguments(self) -> dict[str, Any]:
         if (text := self.value.strip()) not in self._read:
-            self._read[text] = self._parsed(text)
+            with quietly():
+                self._read[text] = rule_or_query(text, self._frame)
         return {"given": self._read[text]}
-
-    def _parsed(self, text: str) -> Rule | str:
-        try:
-            given_rows(text, self._frame)
-        except ValueError as error:
-            try:
-                with quietly():
-                    (rule := Rule.parse(text, self._frame)).mask(self._frame)
-            except ValueError:
-                raise error from None
-            return rule
-        return text
 
 
 class Consequent(Picker):
