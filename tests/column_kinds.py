@@ -51,6 +51,7 @@ MESSAGES = [
     "diskette full, disk. full",
     "ÉCHEC: c++ [x*] a?b",
     "결제 실패 (한도)",
+    "5µm at 3×4",
     "결제가 실패했다 ΟΔΟΣ",
     "can't “disk” full_on 1.5 $5 a\\b",
 ]
@@ -185,12 +186,28 @@ KINDS = {
     "times in text": cells(["0:00", "9:05", "10:00", "18:30", "23:59"]),
     "times with seconds in text": spelled("%H:%M:%S", CLOCKS),
     "times with AM and PM": spelled("%I:%M %p", CLOCKS),
+    "padded hours": cells(["13/01/2024  9:30", "05/01/2024 23:30", "14/01/2024  8:00", "03/02/2024  6:15"]),
+    "padded days": cells(["Jan  5 2024", "Feb 13 2024", "Mar  1 2025"]),
+    "seven decimals": cells(
+        ["2024-01-01 09:30:00.1234567", "2023-12-31 23:59:59.9999999", "2024-02-01 00:00"]
+    ),
+    "seven decimals, days first": cells(["13/01/2024 09:30:00.1234567", "31/12/2023 23:59:59.9999999"]),
+    "seven decimals of a duration": cells(["25:00:00.1234567", "00:59:59.9999999", "01:00:00"]),
+    "a narrow space before AM": cells(["9:30\u202fAM", "11:30\u202fPM", "1:00 PM"]),
+    "a tab before the time": cells(["13/01/2024 09:30", "05/01/2024\t23:30", "14/02/2024 08:00"]),
+    "signed integers in text": cells(["+2", " -3", "+10", "0", "?"]),
+    "signed numbers in text": cells(["+2.5", "-3.", "+.5", "1e+3", "53.589893"]),
+    "floats that round twice": cells([-53.589893, 1e-300, 53.589893, 60.0]),
     "messages": cells(MESSAGES),
     "message objects": cells(MESSAGES, object),
     "category of messages": cells(MESSAGES, "category"),
     "polars messages": pl.Series([*MESSAGES, None]),
     "tags": cells(TAGS),
     "tags with bars": cells([tags.replace(";", "|") for tags in TAGS]),
+    "options": cells(
+        ["Code (C, Go), Go", "Code (C,Go)", "Go,Code  (C, Go) ", "Any (C, Go, R)", "No Code (C, Go)"]
+    ),
+    "codes between spaces": cells(["E11 J14", "E11.9\tE11", "E11.9  A+", "A- E110"]),
     "lists": cells(LISTS),
     "lists of integers": cells([[1, 2], [], [10]]),
     "arrays": cells([np.array(items, object) for items in LISTS if items]),
@@ -215,6 +232,9 @@ PHRASES = [
     "결제 실패",
     "οδος",
     "can't",
+    "m",
+    "5µm",
+    "4",
     "on",
     "a\\b",
 ]
@@ -226,6 +246,10 @@ def _containing(kind, column):
         return [(item, "list") for item in dict.fromkeys(item for level in column.levels for item in level)]
     if "message" in kind:
         return [(phrase, "words") for phrase in PHRASES]
+    if kind == "options":
+        return [("Code (C, Go)", ","), ("Go", ",")]
+    if kind == "codes between spaces":
+        return [(code, " ") for code in ("E11", "E11.9", "A+")]
     if "tags" in kind:
         return [(tag, "|" if "bars" in kind else ";") for tag in TAG_NAMES]
     return (

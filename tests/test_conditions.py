@@ -105,6 +105,8 @@ SENTENCES = [f"Payment of order {number} was declined by the bank" for number in
         (["a", "b", "a|b"], "|"),
         (["whole milk, jam", "jam, tea", "tea", "whole milk"], ","),
         (["Yes, at work;Online", "Online", "Online;Books", "Books"], ";"),
+        (["Code (C, Go)", "Code (Go, C)", "Code (R, Go)"], None),
+        ([f"{a} {b} {c}" for a in (1, 200) for b in range(198, 203) for c in range(198, 203)], None),
         (SENTENCES, "words"),
         ([f"{sentence}, will retry, attempt 2" for sentence in SENTENCES], "words"),
         ([f"주문 {number} 결제 승인 거절 한도 초과" for number in range(20)], "words"),
@@ -223,3 +225,41 @@ def test_mined_conditions_are_the_same_on_every_table_and_after_saving():
         assert opened.evaluate(data).to_frame()["rows"].tolist() == rows
     assert [len(spread.query(rule.to_query())) for rule in opened] == rows
     assert [len(spread[rule.mask(spread)]) for rule in opened] == rows
+
+
+def ticked(options, separator, name):
+    """Rows that each have some of the `options`, of which the first raises `y`."""
+    rng = np.random.default_rng(0)
+    picked = rng.random((1500, len(options))) < min(0.35, 6 / len(options))
+    cells = [separator.join(rng.permutation(np.array(options)[row])) or None for row in picked]
+    return pd.DataFrame({name: cells, "y": rng.random(1500) < 0.1 + 0.7 * picked[:, 0]})
+
+
+@pytest.mark.filterwarnings("ignore::contrastmine.DataWarning")
+@pytest.mark.parametrize("name", ["found", "product_id"])
+@pytest.mark.parametrize("spelling", ["E{}", "{}", "2{}", "E11.{}", "{}.9", "#{}+", "{}-7"])
+def test_codes_between_spaces_are_mined(spelling, name):
+    codes = [spelling.format(number) for number in range(10, 50)]
+    data = ticked(codes, " ", name)
+    [condition] = cm.contrast_sets(data, "y")[0].conditions
+    assert (condition.item, condition.split) == (codes[0], " ")
+    assert cm.Rule.parse(str(condition), data).conditions == (condition,)
+
+
+def test_a_separator_in_brackets_does_not_cut_an_option():
+    options = ["Scripts (Python, Go)", "Vendor [C, Go, R]", "Own (old (v1), new)", "Go", "By hand"]
+    data = ticked(options, ", ", "tools")
+    assert cm.contrast_sets(data, "y")[0].conditions[0].item == options[0]
+    table = read_table(data, "y")
+    [column], [vocabulary] = table.columns, vocabularies(table, 5).values()
+    assert {condition.item for condition in vocabulary.conditions} == set(options)
+    held = np.vstack([vocabulary.held(column).toarray(), np.zeros(len(options), bool)])[column.values]
+    assert np.array_equal(held.T, [condition.mask(data) for condition in vocabulary.conditions])
+
+
+@pytest.mark.parametrize(
+    ("word", "found"), [("5µm", True), ("m", False), ("4", True), ("2", True), ("n", False)]
+)
+def test_signs_part_words_and_letters_do_not(word, found):
+    data = pd.DataFrame({"x": ["5µm at 3×4÷2, nº"]})
+    assert cm.Rule.parse(f"words(x) contains {word!r}", data).mask(data).tolist() == [found]

@@ -20,7 +20,9 @@ import sqlalchemy
 from column_kinds import KINDS, PANDAS_3, conditions_on
 
 import contrastmine as cm
+from contrastmine.core.reading.coded import Reading
 from contrastmine.core.reading.tables import as_frame
+from contrastmine.core.rules.databases import sql_dialect
 from contrastmine.core.rules.dialects import Refusal
 from contrastmine.core.survey.table import read_table
 
@@ -159,7 +161,15 @@ REFUSES = {
     ),
     **dict.fromkeys(["bytes that are no text", "text and bytes", "text and floats", "text and truths"], SQL),
     **dict.fromkeys(["pairs", "category of decimals"], SQL),
-    "untidy lists": set(ENGINES),
+    **dict.fromkeys(
+        [
+            *["untidy lists", "seven decimals, days first", "seven decimals of a duration"],
+            *["a narrow space before AM", "a tab before the time"],
+        ],
+        frozenset(ENGINES),
+    ),
+    "seven decimals": {"query", "postgresql"},
+    "padded days": SQLITE,
 }
 PAIRS = [(kind, engine) for kind in KINDS for engine in ENGINES if engine not in CANNOT_STORE.get(kind, ())]
 
@@ -269,3 +279,35 @@ def test_no_export_names_the_wrong_one_of_two_columns(names, refusing):
                     assert "cannot tell the column" in str(refusal)
                     refused.add(export)
             assert refused == refusing
+
+
+@pytest.mark.parametrize("engine", ["query", "duckdb", "postgresql"])
+@pytest.mark.parametrize(
+    "zone", ["+09:00", "-0330", "UTC+09:00", "Etc/GMT+5", *["dateutil/Asia/Seoul"] * PANDAS_3]
+)
+def test_a_zone_is_the_same_however_it_is_spelled(zone, engine):
+    table = numbered(pd.Series(pd.date_range("2024-07-01", periods=24, freq="h", tz="UTC")))
+    rule = cm.Rule.parse(f"hour(value, {zone!r}) in 09:00..10:59", table)
+    with ENGINES[engine](table) as select:
+        assert select(rule) == np.flatnonzero(rule.mask(table)).tolist()
+
+
+def test_sqlite_does_not_take_an_absent_column_for_text():
+    rule = cm.Rule.parse("a`ge >= 30", pd.DataFrame({"a`ge": [20, 40]}))
+    with by_sqlite3(numbered([20, 40]).rename(columns={"value": "a`ge"})) as select:
+        assert select(rule) == [1]
+    with (
+        by_sqlite3(numbered([20, 40])) as select,
+        pytest.raises(sqlite3.OperationalError, match="no such column"),
+    ):
+        select(rule)
+
+
+def test_sqlite_reads_every_bound_to_the_last_bit():
+    rng, dialect = np.random.default_rng(0), sql_dialect("sqlite")
+    anywhere = rng.normal(size=10_000) * 10.0 ** rng.integers(-320, 300, 10_000)
+    with closing(sqlite3.connect(":memory:")) as database:
+        for number in [*rng.uniform(-100, 100, 20_000).round(6).tolist(), *anywhere.tolist()]:
+            assert database.execute(f"SELECT {dialect.value(number, Reading('number'))}").fetchone() == (
+                number,
+            )

@@ -346,3 +346,13 @@ def test_many_distinct_texts_are_read_alike_in_any_storage():
     plain, arrow = (read_quietly(pd.Series(cells, dtype=dtype)) for dtype in (object, "string[pyarrow]"))
     assert len(plain.levels) > 10_000 and plain.levels == arrow.levels
     assert np.array_equal(plain.values, arrow.values)
+
+
+@pytest.mark.parametrize("rows", [4, 40])
+def test_an_arrow_column_of_nulls_is_empty(rows):
+    data = pd.DataFrame(
+        {"nothing": pd.Series([None] * rows, dtype="null[pyarrow]"), "x": [0, 1] * (rows // 2)}
+    )
+    assert cm.Rule.parse("nothing is missing", data).mask(data).all()
+    assert "nothing" in " ".join(cm.contrast_sets(data.assign(y=data["x"]), "y").notes)
+    assert cm.DecisionTreeClassifier().fit(data, data["x"]).score(data, data["x"]) == 1

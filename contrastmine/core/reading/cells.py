@@ -45,6 +45,8 @@ def _hashable(cell: Any) -> Any:
 
 
 def _factorized(series: Any) -> tuple[NDArray[Any], Any]:
+    if isinstance(series.dtype, pd.ArrowDtype) and str(series.dtype.pyarrow_dtype) == "null":
+        return np.full(len(series), -1), pd.Index([], object)  # pandas 2 would count its null as a value.
     try:
         codes, distinct = pd.factorize(series)
     except (TypeError, NotImplementedError):

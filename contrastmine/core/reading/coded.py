@@ -45,6 +45,7 @@ class Reading:
     # Of mixed cells, the types beside text; "bytes" too where bytes are not UTF-8
     types: tuple[str, ...] = field(default=(), compare=False)
     format: str = ISO  # for dates and durations in text: how they were spelled; for periods: their frequency
+    odd: str = field(default="", compare=False)  # a cell that has that format only loosely
     spellings: tuple[str, ...] = ()  # the levels, such as "2.50", that a cell holding that number stands for
     decomposed: bool = False  # some of its text was not in Unicode's composed form
     nan: bool = False  # for floats: it has a NaN that is not a null, as Polars and Arrow allow

@@ -22,7 +22,7 @@ from contrastmine.core.reading.cells import (
     spellings_by_number,
 )
 from .coded import Column, Kind, Reading, code_type, if_any, recoded
-from .dates import CLOCKS, only_reading, parse_times
+from .dates import CLOCKS, odd_cell, only_reading, parse_times
 from .doubts import doubt, look_alikes
 from .text import ERROR_CELLS, is_code, is_placeholder, labels_among, parse_numbers
 from .values import by_row, time_column
@@ -163,6 +163,9 @@ def from_text(name: Hashable, codes: NDArray[Any], distinct: Any, held: str, kin
                 "If they are numbers, convert it with pandas.to_numeric; if not, with .astype('category')."
             )
         else:
+            if values.reading.kind != "number":
+                odd = odd_cell(filled, values.reading.format)
+                values = replace(values, reading=replace(values.reading, odd=odd))
             column = parsed_column(values, codes, texts, reading)
             return replace(column, notes=(_note_on_parsing(column),))
     if unclear := [

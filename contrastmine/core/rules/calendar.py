@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from ..reading.coded import Column, row_pieces
+from ..reading.values import zone_name
 from .conditions import ValueTest
 from .dialects import Dialect
 from ..runtime.arrays import Longs, Mask, SignedBytes
@@ -101,4 +102,6 @@ class Calendar(ValueTest):
         return f"{subject} in {names[self.first]}..{names[self.last]}"
 
     def _code(self, dialect: Dialect, cells: str) -> str:
-        return dialect.on_calendar(cells, self.part, self.codes, self.zone, self.reading)
+        # pandas takes many spellings of a zone, such as "+09:00", that a database reads otherwise.
+        zone = self.zone and (zone_name(pd.Timestamp(0, tz=self.zone).tz) or self.zone)
+        return dialect.on_calendar(cells, self.part, self.codes, zone, self.reading)

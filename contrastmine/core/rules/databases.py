@@ -10,14 +10,17 @@ import math
 import re
 from abc import abstractmethod
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 from decimal import Decimal
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ..reading.coded import Reading, microseconds
-from .dialects import Dialect, Refusal, portable, year_first
+from .contains import STAND_IN, Tag
+from .dialects import Dialect, Refusal, check_strict, portable, year_first
 from ..runtime.checks import check_choice
 
 # %% ../../../nbs/core/rules/11_databases.ipynb #8c25b04a
@@ -87,6 +90,7 @@ class SQL(Dialect):
     either = " OR "
     equals = "="
     everything = "1 = 1"
+    quote = '"'
 
     @abstractmethod
     def decoded(self, cells: str) -> str:
@@ -106,7 +110,7 @@ class SQL(Dialect):
     def name(self, column: Hashable, namesakes: Sequence[Hashable] = ()) -> str:
         if twins := [other for other in namesakes if self.same_name(column, other)]:
             raise Refusal(f"it cannot tell the column {column!r} from {twins[0]!r}. Rename one of them")
-        return '"' + str(column).replace('"', '""') + '"'
+        return self.quote + str(column).replace(self.quote, 2 * self.quote) + self.quote
 
     def text(self, text: str) -> str:
         return _quoted(text)
@@ -124,6 +128,8 @@ class SQL(Dialect):
     def cells(self, column: Hashable, reading: Reading, levels: Sequence[Any] = ()) -> str:
         cells = self.name(column, reading.namesakes)
         _check_spellings(reading, levels)
+        if reading.format:
+            check_strict(reading)
         if reading.holds == "bytes":
             cells = self.decoded(cells)
         elif reading.padding or (reading.has_levels and reading.stored == "object"):
@@ -269,6 +275,9 @@ class PostgreSQL(TypedSQL):
         )
 
     def times(self, cells: str, reading: Reading) -> str:
+        check_strict(
+            reading
+        )  # Even of ISO dates, since it rounds a seventh decimal where the others drop it.
         if not _is_ticks(reading):
             return super().times(cells, reading)
         text = f"CAST({cells} AS TEXT)"
@@ -349,6 +358,20 @@ def _sortable(cells: str, reading: Reading) -> str:
     return f"REPLACE({cells}, 'T', ' ')"
 
 # %% ../../../nbs/core/rules/11_databases.ipynb #1a14b187
+def _may_be_misread(number: float) -> bool:
+    if not math.isfinite(number):
+        return False
+    error = abs(Fraction(repr(number)) - Fraction(number)) / Fraction(math.ulp(number))  # at most a half
+    return error > 0.5 - 2**-8 or 0 < abs(number) < 1e-280  # The tiniest it scales in two steps.
+
+
+def _in_binary(number: float) -> str:
+    fraction, exponent = math.frexp(number)
+    sign, (steps, rest) = "*" if exponent > 53 else "/", divmod(abs(exponent - 53), 62)
+    powers = "".join(f" {sign} {2**bits}" for bits in [rest, *[62] * steps])
+    return f"(CAST({int(fraction * 2**53)} AS REAL){powers} /* {number!r} */)"
+
+# %% ../../../nbs/core/rules/11_databases.ipynb #aa733bb3
 def _squeezed(cells: str) -> str:
     for space in "\t\n\r\xa0":
         cells = f"REPLACE({cells}, CHAR({ord(space)}), ' ')"
@@ -358,6 +381,7 @@ def _squeezed(cells: str) -> str:
 
 class SQLite(SQL):
     title = "SQL for SQLite"
+    quote = "`"  # In double quotes, the name of a column that the table lacks would be taken for text.
 
     def decoded(self, cells: str) -> str:
         return f"CAST({cells} AS TEXT)"
@@ -369,6 +393,15 @@ class SQLite(SQL):
 
     def number(self, number: float) -> str:
         return f"{'-' * (number < 0)}9e999" if math.isinf(number) else super().number(number)
+
+    def value(self, value: Any, reading: Reading) -> str:
+        number = float(np.float32(value)) if reading.stored == "float32" else value
+        # A number that is kept as text is misread just as the bound is.
+        if not isinstance(number, float) or reading.stored == "text" or not _may_be_misread(number):
+            return super().value(value, reading)
+        if _are_objects(reading):
+            raise Refusal(f"it may misread {value!r}. Use .astype(float) on the column first")
+        return _in_binary(number)
 
     def time(self, time: Any, reading: Reading) -> str:
         if isinstance(time, pd.Timestamp):
@@ -410,9 +443,12 @@ class SQLite(SQL):
         return f"EXISTS (SELECT 1 FROM {items} WHERE atom = {self.value(item, Reading('category'))})"
 
     def finds(self, cells: str, sought: Any) -> str:
-        edge = self.text(sought.edge)
-        if sought.edge != " " or " " in sought.text:
+        edge, is_tag = self.text(sought.edge), isinstance(sought, Tag)
+        if is_tag or " " in sought.text:
             cells = _squeezed(cells)
+        if is_tag and sought.edge in sought.text:  # The spaces round its own separators must not be dropped.
+            whole = replace(sought, text=STAND_IN)
+            cells, sought = f"REPLACE({cells}, {self.text(sought.text)}, {self.text(STAND_IN)})", whole
         cells = f"{edge} || {cells} || {edge}"
         if sought.edge != " ":
             cells = f"REPLACE(REPLACE({cells}, ' ' || {edge}, {edge}), {edge} || ' ', {edge})"

@@ -14,7 +14,7 @@ import pandas as pd
 from ..reading.cells import as_texts
 from ..reading.coded import Reading
 from ..reading.text import is_number, number_of
-from .dialects import Dialect, Refusal, portable, year_first
+from .dialects import Dialect, Refusal, check_strict, portable, year_first
 
 # %% ../../../nbs/core/rules/10_queries.ipynb #d69b5c60
 def _backticked(column: Hashable, namesakes: Sequence[Hashable]) -> str:
@@ -48,10 +48,15 @@ def _as_text(cells: str, reading: Reading, levels: Sequence[Any]) -> str:
         # Beside a missing cell, `astype` alone would spell the interval (0, 2] as (0.0, 2.0].
         cells += ".map('{}'.format, na_action='ignore')"
     cast = reading.stored == ("object" if reading.has_levels else "text") or reading.holds == "bytes"
-    return cells + ".astype('string')" * bool(cast or reading.padding or reading.blanks or reading.decomposed)
+    # Arrow's strings, the default of pandas 3, cannot turn "+2" into an integer.
+    dtype = "string[python]" if reading.whole and reading.stored == "text" else "string"
+    return cells + f".astype('{dtype}')" * bool(
+        cast or reading.padding or reading.blanks or reading.decomposed
+    )
 
 
 def _parsed_time(cells: str, reading: Reading) -> str:
+    check_strict(reading)
     if reading.holds == "period":
         return f"{cells}.dt.start_time"
     if reading.holds == "time":

@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 
 from ..reading.bins import FEW_VALUES
 from ..reading.coded import Column, Reading, code_type
+from ..rules.contains import WORDS, split_of
 from .names import Hint, hint_of, says_id
 from .summaries import Summary, summary_of
 
@@ -44,6 +45,8 @@ def _role_of_levels(column: Column, summary: Summary) -> Role:
     is_text = column.reading.kind == "category" and column.reading.stored != "native"
     if not is_text or not names_rows(summary.distinct, int(summary.counts.sum())):
         return Role.USABLE
+    if split_of(column) not in (None, WORDS):  # Tags, even under a name such as `product_ids`.
+        return Role.TEXT
     sample = [column.levels[code] for code in summary.values[:: summary.distinct // 200 + 1].tolist()]
     several = sum(any(mark in level for mark in " ,;|/") for level in sample)
     return Role.TEXT if 2 * several > len(sample) and not says_id(column.name) else Role.ID

@@ -18,7 +18,16 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ..reading.coded import Column
-from ..rules.contains import LIST, WORDS, Contains, folded, split_of, squeezed
+from contrastmine.core.rules.contains import (
+    LIST,
+    WORDS,
+    Contains,
+    folded,
+    sealed,
+    split_of,
+    squeezed,
+    unsealed,
+)
 from ..runtime.arrays import Ints, Longs, Words
 from ..runtime.jit import bare
 from ..runtime.partitions import Parts
@@ -79,12 +88,16 @@ def _add(left: pd.DataFrame, right: pd.DataFrame) -> pd.DataFrame:
     return pd.concat([left, right]).groupby(level=0, sort=False).sum()
 
 # %% ../../../nbs/core/survey/04_vocabulary.ipynb #67dd64b1
-def _items(levels: Sequence[Any], split: str) -> tuple[Longs, Longs, NDArray[Any]]:
-    """Each item's or tag's level and code, and the distinct ones. An empty tag has the code -1."""
+def _items(levels: Sequence[Any], split: str, whole: bool = True) -> tuple[Longs, Longs, NDArray[Any]]:
+    """Each item's or tag's level and code, and the distinct ones. An empty tag has the code -1.
+
+    Unless they are to stay `whole`, tags are split inside brackets too.
+    """
     if split == LIST:
         sizes = np.fromiter(map(len, levels), np.int64, len(levels))
         codes, items = pd.factorize(np.fromiter(chain.from_iterable(levels), object, sizes.sum()))
     else:
+        levels = [sealed(level, split) if whole else squeezed(level) for level in levels]
         sizes = np.array([level.count(split) + 1 for level in levels], np.int64)
         # A block at a time, as each occurrence of a tag is a string of its own until it is numbered.
         blocks = (
@@ -92,7 +105,7 @@ def _items(levels: Sequence[Any], split: str) -> tuple[Longs, Longs, NDArray[Any
         )
         code_of: dict[str, int] = defaultdict(count().__next__)
         raw = np.fromiter(map(code_of.__getitem__, chain.from_iterable(blocks)), np.int64, sizes.sum())
-        merged, items = pd.factorize(np.array([squeezed(piece) or None for piece in code_of], object))
+        merged, items = pd.factorize(np.array([unsealed(piece, split) or None for piece in code_of], object))
         codes = merged[raw]
     return np.repeat(np.arange(len(levels)), sizes), codes, items
 
@@ -213,17 +226,20 @@ class Vocabulary:
         """A sparse boolean matrix of levels by conditions. The levels are those of `column.own or column`."""
         levels, split = (column.own or column).levels, self.conditions[0].split
         items = [condition.item for condition in self.conditions]
+        found = []
         if split == WORDS:
             prose, wanted = Prose.of(levels), self._keys(Prose.of(items))
-            found = []
             for starts, keys, _ in _phrases(prose, self.common):
                 codes = wanted.get_indexer(keys)
                 found.append((prose.owners[starts[codes >= 0]], codes[codes >= 0]))
-            owners, codes = map(np.concatenate, zip(*found, strict=True))
         else:
-            owners, codes, pieces = _items(levels, split)
-            places = pd.Index(items, object, tupleize_cols=False).get_indexer(pd.Index(pieces, object))
-            codes = np.append(places, -1)[codes]
+            wanted = pd.Index(items, object, tupleize_cols=False)
+            for whole in (True, False):  # A condition also finds `Go` in `Scripts (C, Go, R)`.
+                owners, codes, pieces = _items(levels, split, whole)
+                found.append((owners, np.append(wanted.get_indexer(pd.Index(pieces, object)), -1)[codes]))
+                if split == LIST or not any(split in piece for piece in pieces):
+                    break
+        owners, codes = map(np.concatenate, zip(*found, strict=True))
         return _matrix(owners, codes, len(levels), len(items))
 
     def _keys(self, items: Prose) -> Any:
