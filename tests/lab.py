@@ -120,6 +120,11 @@ class Lab:
         self.command("notebook:run-cell")
         return self.output(position)
 
+    def wait_for_kernel(self):
+        """Return once the kernel has answered all that it was sent, without moving the focus."""
+        self.page.evaluate(f"{_PANEL}.sessionContext.session.kernel.requestKernelInfo().then(() => null)")
+        self.page.evaluate("new Promise(requestAnimationFrame)")
+
     def sources(self):
         return self.page.evaluate(f"[...{_PANEL}.model.cells].map(cell => cell.sharedModel.getSource())")
 

@@ -14,8 +14,11 @@ import pytest
 from scipy import sparse
 
 import contrastmine as cm
+from contrastmine.core.reading.columns import read_column
+from contrastmine.core.rules.conditions import value_text
 from contrastmine.core.runtime.threads import progress
 from contrastmine.views.explorer.cards import INCLUDED, LEFT_OUT, ONLY
+from contrastmine.views.explorer.histograms import Spread
 from contrastmine.views.explorer.searches import Call
 from contrastmine.views.plots.style import loose_axes
 
@@ -554,3 +557,33 @@ def test_bad_data_is_refused(table):
         cm.explore(table[:0])
     with pytest.raises(TypeError, match="Load a file"):
         cm.explore("table.csv")
+
+
+@pytest.mark.parametrize(
+    ("cells", "text", "bound"),
+    [
+        (["13/01/2024", "05/06/2024"], "3.4.2024", "2024-04-03"),
+        (["01/13/2024", "05/06/2024"], "03/04/2024", "2024-03-04"),
+        (["13/01/2024", "05/06/2024"], "2024-03-04 09:30", "2024-03-04 09:30"),
+        (["2024-01-13", "2024-06-05"], "25/03/2024", "2024-03-25"),
+        (["2024-01-13", "2024-06-05"], "March 2024", "2024-03-01"),
+        (["2024-01-13", "2024-06-05"], "2024", "2024-01-01"),
+        (["2024-01-13", "2024-06-05"], "03/04/2024", None),
+        (["2024-01-13", "2024-06-05"], "March", None),
+        (["2024-01-13", "2024-06-05"], "9:30", None),
+        (["09:00", "18:00"], "6:30 PM", "18:30:00"),
+        (["09:00", "18:00"], "90min", "01:30:00"),
+        (["09:00", "18:00"], "5", None),
+        (["09:00", "18:00"], "2024-03-01", None),
+        ([1, 5000], "-1,234.5", "-1234.5"),
+        ([1, 5000], "1,5", None),
+        ([1, 5000], "0,125", None),
+    ],
+)
+def test_a_typed_bound_has_one_reading_or_is_refused(cells, text, bound):
+    spread = Spread(read_column(pd.Series(cells, name="x")), np.zeros(2, np.int32), 1)
+    if bound is None:
+        with pytest.raises(ValueError, match="such as"):
+            spread.typed(text)
+    else:
+        assert value_text(spread.typed(text)) == bound

@@ -404,7 +404,11 @@ def test_a_board_is_legible_and_its_pictures_are_saved(lab):
     output = lab.run(0, 'cm.explore_tree(df, "income", max_depth=5)')
     tree = output.locator(".cm img").first
     expect(tree).to_have_js_property("complete", True)
-    assert tree.evaluate("image => 2 * image.clientWidth / image.naturalWidth") > 0.99  # It is not shrunk.
+    assert tree.evaluate("image => image.clientWidth <= image.closest('.cm').clientWidth")
+    # Its leaves can be read: in the picture if that is nearly its own size, and else in words.
+    is_large = tree.evaluate("image => 2 * image.clientWidth / image.naturalWidth") > 0.88
+    expect(output.locator(".cm-outline pre")).to_be_visible(visible=not is_large)
+    expect(output.locator(".cm-outline pre")).to_contain_text("rows)")
     expect(tree).to_have_css("filter", "none")
     lab.page.evaluate("document.body.dataset.jpThemeLight = 'false'")
     expect(tree).to_have_css("filter", re.compile("invert"))
@@ -424,3 +428,140 @@ def test_a_board_is_legible_and_its_pictures_are_saved(lab):
     expect(lab.page.locator("[class^=cm-static]")).to_contain_text("0.7520")
     expect(lab.page.locator("[class^=cm-static] img:visible")).to_have_count(2)
     lab.open(name)
+
+
+def test_a_saved_explorer_reads_well_without_its_kernel(lab):
+    app = opened_on(lab, "age >= 30 and sex == 'Male'")
+    app.button("Pin").click()
+    app.type("≥", "41")
+    expect(lab.output(0).locator("[class^=cm-static]")).to_contain_text("age >= 41")
+    lab.save()
+    name = lab.name
+    shutil.copy(lab.folder / f"{name}.ipynb", lab.folder / f"saved_{name}.ipynb")
+    lab.open(f"saved_{name}")
+    saved = lab.output(0).locator("[class^=cm-static]")
+    expect(saved.locator(".cm-charts")).to_be_visible()
+    expect(saved.locator(".cm-kept")).to_contain_text("pinned edited, so untested")
+    complaint = lab.output(0).get_by_text("model not found")
+    expect(complaint).to_be_attached()
+    expect(complaint).to_be_hidden()
+    lab.open(name)
+
+
+def test_a_typed_bound_is_read_as_its_column_is(lab):
+    app = App(
+        lab,
+        """days = pd.Timestamp("2024-01-01") + pd.to_timedelta(np.arange(8000) % 200, "D")
+dated = df.assign(day=days.strftime("%d/%m/%Y"), fee=np.arange(8000) % 3000)
+rule = cm.Rule.parse("day >= 2024-02-01 and fee >= 5", dated)
+cm.explore(dated, rules=cm.RuleSet.of([rule], cm.contrast_sets(df, "income", columns="sex").question, dated))""",
+    )
+    day, fee = (app.cards.nth(position).get_by_label("≥") for position in range(2))
+    for box, text, reply in [
+        (day, "03/04/2024", "day >= 2024-04-03"),
+        (fee, "1,000", "fee >= 1000"),
+        (day, "March", "must be a date, such as"),
+    ]:
+        box.fill(text)
+        box.press("Enter")
+        expect(app.all.locator(".cm-detail")).to_contain_text(reply)
+    expect(app.title).to_contain_text("day >= 2024-04-03 and fee >= 1000")
+
+
+def test_the_explorer_says_which_table_it_holds(lab):
+    app = App(lab, 'table = df.copy()\ncm.explore(table, "income", columns="age")')
+    code = app.code("pandas", "table.query(")
+    expect(lab.run(1, 'table["new"] = 1; table.loc[:, "age"] = 1; "changed"')).to_contain_text("changed")
+    app.slide("Length", 0)
+    expect(app.call).to_have_text("cm.contrast_sets(table, 'income', columns=['age'], max_length=1)")
+    expect(app.all.locator(".cm-held")).to_contain_text(
+        "table as it was when the explorer opened (8,000 rows, 6 col"
+    )
+    expect(app.all.locator("pre")).to_have_text(code)
+
+
+def test_exports_are_copied_and_saved_by_keyboard(lab):
+    lab.page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    app, keys = opened_on(lab, "age >= 30"), lab.page.keyboard
+    for tab, start in [("Python", "import"), ("pandas", ".query("), ("SQL", "SELECT"), ("JSON", "{")]:
+        code = app.code(tab, start)
+        for _ in range(8):
+            if not app.button("Copy").evaluate("button => button == document.activeElement"):
+                keys.press("Tab")
+        keys.press("Enter")
+        expect(app.button("Copied")).to_be_focused()
+        assert lab.page.evaluate("navigator.clipboard.readText()") == code
+    keys.press("Tab")
+    with lab.page.expect_download() as download:
+        keys.press("Space")
+    assert str(cm.RuleSet.from_json(download.value.path().read_text("utf-8"))[0]) == "age >= 30"
+
+
+def test_the_focus_outlasts_the_button_that_had_it(lab):
+    app = opened_on(lab, "race in ['Black', 'White'] and sex == 'Male' and age >= 30")
+    for button, title, near in [
+        (app.cards.first.locator(".cm-chip").first, "^race == 'White' and sex", app.cards.first),
+        (app.button("Drop").first, "^sex == 'Male' and age", app.all.locator(".cm-cards")),
+        (app.button("Drop").last, "^sex == 'Male' edited", app.all.locator(".cm-cards")),
+        (app.button("Reset"), "^race in", app.all.locator(".cm-detail")),
+    ]:
+        button.press("Enter")
+        expect(app.title).to_have_text(re.compile(title))
+        lab.wait_for_kernel()
+        expect(near.locator(":focus:enabled:visible")).to_have_count(1)
+
+
+@pytest.mark.parametrize("pause", [0, 30, 120])
+def test_quick_arrow_presses_all_count(lab, pause):
+    def press(control, times):
+        control.focus()
+        for _ in range(times):
+            lab.page.keyboard.press("ArrowRight")
+            lab.page.wait_for_timeout(pause)
+
+    app = opened_on(lab, "age >= 30")
+    press(app.cards.first.locator(".noUi-handle-lower"), 12)
+    expect(app.title).to_contain_text("age >= 42", timeout=15_000)
+
+    app = App(lab, 'cm.explore(df, "income", columns="age", max_length=1)')
+    press(app.all.locator(".widget-slider:visible", has_text="Length").locator(".noUi-handle"), 4)
+    expect(app.call).to_contain_text("max_length=5", timeout=15_000)
+
+
+def test_the_lists_search_finds_folded_wordings_and_whole_numbers(lab):
+    app = App(lab, 'cm.explore(df.assign(male=df.sex == "Male"), "income", columns=["sex", "male", "age"])')
+    search, said = app.all.get_by_placeholder("Search the rules"), app.all.locator(".cm-lines").first
+    folded = "male ==" if "sex ==" in said.text_content() else "sex =="
+    search.fill(folded)
+    expect(said.locator(".cm-under:visible").first).to_contain_text(folded)
+
+    app = opened_on(lab, "age < 50")
+    app.all.get_by_placeholder("Search the rules").fill("age < 5")
+    expect(app.all).to_contain_text("No rule matches")
+
+
+def test_messages_stay_true(lab):
+    app = App(lab, 'cm.explore(df, "race", columns="age")')
+    app.field("Groups").select_option(label="White")
+    message = app.all.get_by_role("alert")
+    expect(message).to_be_visible()
+    said = message.text_content()
+    app.field("Groups").select_option(label="White")
+    expect(app.field("Groups").locator("option:checked")).not_to_have_text("White")
+    lab.wait_for_kernel()
+    expect(message).to_have_text(said)
+
+    app = App(lab, 'cm.explore(cm.datasets.load_adult()[:4000], "income", keep="all", max_length=3, top=500)')
+    expect(app.all).to_contain_text("move the Rules slider")
+    app.slide("Rules", 1)
+    expect(app.all).to_contain_text("run this call with a larger top")
+
+
+def test_headings_keep_their_words_whole_in_a_narrow_window(lab):
+    lab.page.set_viewport_size({"width": 900, "height": 1600})
+    headings = App(lab, 'cm.explore(df, "income", columns=["age", "sex"])').all.locator(
+        ".cm-head .cm-figures > div"
+    )
+    expect(headings.first).to_be_visible()
+    lines = "each => { const text = new Range(); text.selectNodeContents(each); return text.getClientRects().length }"
+    assert all(each.evaluate(lines) <= len(each.text_content().split()) for each in headings.all())

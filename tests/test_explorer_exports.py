@@ -101,10 +101,6 @@ def test_the_call_names_the_table_that_was_passed(people):
     assert names["rules"] == men.rules and names["rows"].equals(men.rows)
     assert pasted(men, "pandas", people=people).equals(men.rows)
 
-    some = cm.explore(people.sample(1500), "income", columns="age")
-    assert some.call.startswith("cm.contrast_sets(explored_1,")
-    assert eval(some.call, {"cm": cm}, some._name._variables) == some.rules
-
 
 def test_the_code_does_not_overwrite_the_table(people):
     rows = people.copy()
@@ -113,11 +109,12 @@ def test_the_code_does_not_overwrite_the_table(people):
     assert names["rows"] is rows and names["rows_found"].equals(explorer.rows)
 
 
-def test_a_table_that_has_changed_since_is_not_named(people):
+def test_the_explorer_keeps_the_table_as_it_was(people):
     table = people.copy()
     explorer = cm.explore(table, "income", columns="age")
-    table["age"] = table["age"] // 10
-    assert eval(explorer.call, {"cm": cm}, explorer._name._variables) == explorer.rules
+    table.loc[:, "age"] = 1
+    explorer.form.sliders["contrast_sets"]["max_length"].chosen = 1
+    assert explorer.wait(60) and eval(explorer.call, {"cm": cm, "table": people}) == explorer.rules
 
 
 @pytest.fixture(scope="module")

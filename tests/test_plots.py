@@ -215,3 +215,20 @@ def test_bad_arguments(results):
         cm.plot(rules[[0] * 300], top=300)
     with pytest.raises(TypeError, match="one matplotlib Axes"):
         cm.plot(rules, plt.subplots(2)[1])
+
+
+def test_the_numbers_of_crowded_points_do_not_overprint(adult):
+    ax = cm.plot(cm.contrast_sets(adult[:3000], "income", keep="all", top=30, max_length=2), kind="lift")
+    ax.figure.draw_without_rendering()
+    boxes = [Text.get_window_extent(text) for text in ax.texts]
+    assert [box.count_overlaps(boxes) for box in boxes] == [1] * 30
+
+
+def test_long_labels_leave_the_boosting_picture_its_room(adult):
+    def height(start):
+        table = adult[["marital-status", "sex"]][:500].astype(str).radd(start)
+        ax = cm.explore_boosting(table, "sex", n_estimators=2).draw()[0][0]
+        ax.figure.draw_without_rendering()
+        return ax.bbox.height / ax.figure.dpi
+
+    assert height("Asked at the counter, the customer said that they were ") > 2.2

@@ -6,8 +6,6 @@
 __all__ = ['gains', 'heading', 'added', 'Detail']
 
 # %% ../../../nbs/views/explorer/04_detail.ipynb #bc2de637
-from collections.abc import Callable
-
 import ipywidgets as widgets
 import numpy as np
 
@@ -42,9 +40,8 @@ def gains(counted: RuleSet, noun: str) -> list[str]:
 
 def heading(draft: Draft) -> str:
     """The draft's rule, with its figures."""
-    title = (
-        f'<div class="cm-title">{markup.rule_html(draft.rule)}{markup.UNTESTED_BADGE * draft.edited}</div>'
-    )
+    badge = f" {markup.UNTESTED_BADGE}" * draft.edited
+    title = f'<div class="cm-title">{markup.rule_html(draft.rule)}{badge}</div>'
     origin = f"<small>Edited from {escape(draft.found[0])}</small>" * draft.edited
     return title + origin + markup.strip(draft.figures, draft.edited) + markup.asides(draft.figures)
 
@@ -64,7 +61,7 @@ def added(rule: Rule, name: object, lens: Lens) -> Rule:
 class Detail(widgets.VBox):
     """Shows one draft. `changed` runs when it is edited or pinned."""
 
-    def __init__(self, beside: Alert, data: Callable[[], Data], changed: Action) -> None:
+    def __init__(self, beside: Alert, data: Data, changed: Action) -> None:
         self.alert = alert = Alert(beside)
         self.draft: Draft | None = None
         self._changed = changed

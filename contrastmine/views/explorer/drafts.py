@@ -66,7 +66,7 @@ class Drafts:
 
 # %% ../../../nbs/views/explorer/16_drafts.ipynb #cb372abd
 def draft_html(draft: Draft, topic: Hashable = None) -> str:
-    badges = '<span class="cm-badge">pinned</span>' * draft.pinned + markup.UNTESTED_BADGE * draft.edited
+    badges = '<span class="cm-badge">pinned</span> ' * draft.pinned + markup.UNTESTED_BADGE * draft.edited
     other = f"<small>{escape(draft.search.rules.question.title())}</small>" * (draft.search.topic != topic)
     figures = markup.strip(draft.figures, draft.edited)
     return f'<div class="cm-kept">{markup.rule_html(draft.rule)} {badges}{figures}{other}</div>'

@@ -70,8 +70,11 @@ class RangeEditor(Editor):
             low = self._spread.bound(min(start, self._spread.steps - 1))
         if stop != self._steps[1]:
             high = self._spread.bound(max(stop, 1))
-        self.slider.value = self._steps  # It stays there if the bounds are refused.
-        self._rebound(low, high)
+        try:
+            self._rebound(low, high)
+        except ValueError:  # Only then does it go back: the next arrow key may already be on its way.
+            self.slider.value = self._steps
+            raise
 
     def _typed(self) -> None:
         self._rebound(self._spread.typed(self.low.value), self._spread.typed(self.high.value))

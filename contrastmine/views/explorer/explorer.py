@@ -21,33 +21,31 @@ from ...core.runtime.checks import quietly
 from .advice import in_form_words
 from .exports import Data
 from .form import Form, lacking
-from .opening import Overview, check_rules, counted_on, read_data
+from .opening import Overview, check_rules, counted_on, held_note, read_data
 from .results import Results
 from .rule_data import lens_for, target_of
 from .rule_list import Place
 from .searches import Call, Search
-from .table_name import TableName
+from .table_name import table_code
 from ..widgets.background import Background
 from ..widgets.controls import set_class, set_visible
 from ..widgets.shell import Frame
 
 # %% ../../../nbs/views/explorer/00_explorer.ipynb #bdd47614
 class App(Frame):
-    """`data` is the explorer's own copy of `passed`, which the user calls `name`."""
+    """`data` is the explorer's own copy of the table that was `passed`."""
 
-    def __init__(self, data: Any, passed: Any, name: TableName) -> None:
+    def __init__(self, data: Any, passed: Data) -> None:
         super().__init__()
         self.form: Form | None = None
-        self._data, self._cells, self._passed, self._name = data, Cells(data), passed, name
+        self._data, self._cells, self._passed = data, Cells(data), passed
         with self.alert.turn():
             self.background = Background(self.alert, self._settle, self._search)
             self.overview = Overview(data if isinstance(data, pd.DataFrame) else pd.DataFrame(), self.alert)
-            self.results = Results(self.alert, self._users_data, self.save)
+            self.results = Results(self.alert, passed, self.save)
         self.summary, self.list, self.detail = self.results.summary, self.results.list, self.results.detail
-        self.children = [self.sheet, self.background, self.alert, self.overview, self.results]
-
-    def _users_data(self) -> Data:
-        return Data(str(self._name), self._passed, self._name.is_own())
+        held = held_note(passed.code, data)
+        self.children = [self.sheet, held, self.background, self.alert, self.overview, self.results]
 
     def _open(self, rules: RuleSet) -> None:
         with self.alert.turn(), quietly():
@@ -55,7 +53,8 @@ class App(Frame):
 
     def _ask(self, target: Any, question: str | None, options: dict[str, Any]) -> None:
         """Add the form. Its first search is not in the background, so that the cell ends with a result or an error."""
-        self.form = Form(self._data, target, question, options, self.alert, self._search)
+        with self.alert.turn():  # Filling a control must start no search.
+            self.form = Form(self._data, target, question, options, self.alert, self._search)
         self.children = [self.form, *self.children]
         self.alert.reworded = in_form_words
         with self.alert.turn():
@@ -160,7 +159,7 @@ class Explorer(App):
     @property
     def call(self) -> str | None:
         search = self.results.search
-        return search.call.text(str(self._name)) if search and search.call else None
+        return search.call.text(self._passed.code) if search and search.call else None
 
     def select(self, position: int) -> None:
         """Select the rule at this position in `rules`."""
@@ -233,8 +232,7 @@ def explore(
         of_baskets = rules.question.of_baskets
     passed = list(data) if isinstance(data, Iterator) else data
     own = read_data(passed, of_baskets)
-    passed = own.copy(deep=False) if isinstance(passed, pd.DataFrame) else passed
-    explorer = Explorer(own, passed, TableName(data, passed, caller))
+    explorer = Explorer(own, Data(table_code(data, caller), passed))
     try:
         if rules is None:
             explorer._ask(target, question, options)

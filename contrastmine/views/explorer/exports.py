@@ -28,8 +28,7 @@ from .searches import Search
 @dataclass(frozen=True)
 class Data:
     code: str  # a variable or an expression
-    value: Any
-    is_own: bool = False  # whether the explorer made that variable
+    value: Any  # Only its type matters.
 
     @property
     def name(self) -> str:

@@ -12,10 +12,9 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ...core.rules.ruleset import RuleSet
-from ...core.runtime.arrays import Longs
+from ...core.runtime.arrays import Longs, Mask
 
 # %% ../../../nbs/views/explorer/17_finder.ipynb #4ad53b5e
 _TOKEN = re.compile(r"[<>=!]+|\w+(?:\.\d+)?|[^\w\s'\"`,\[\]()]")
@@ -30,6 +29,8 @@ def hits_for(phrase: str, texts: Sequence[str]) -> list[list[bool]]:
     """Which of some `spaced` conditions to look for. A rule must have one out of each list."""
     phrase = spaced(phrase)
     words, has_sign = phrase.split(), bool(re.search("[<>=]", phrase))
+    if re.search(r"[<>=] (- )?[\d.]+ $", phrase):
+        return [[phrase in text for text in texts]]
     readings: list[Callable[[str], bool]] = [
         lambda text: phrase in text,
         lambda text: phrase.rstrip() in text,
@@ -50,16 +51,29 @@ SIDES = ("anywhere", "as a condition", "as the consequent")
 LENGTH = "number of conditions"
 
 
+def _having(rules: RuleSet, hits: Sequence[bool], side: str = SIDES[0]) -> Mask:
+    """Which rules have a condition that is among `hits`."""
+    lookup, found = np.array([*hits, False]), np.zeros(len(rules), bool)
+    for members in rules.members.T if side != SIDES[2] else ():
+        found |= lookup[members]
+    if side != SIDES[1] and rules.consequents is not None:
+        found |= lookup[rules.consequents]
+    return found
+
+
 class Finder:
     """Filters and sorts the positions of `rules`."""
 
     def __init__(self, rules: RuleSet) -> None:
         self.rules = rules.pruned() if len(rules) else rules
+        self._wordings = self.rules.wordings or self.rules[:0]
+        self._under = self._wordings.extras.get("under", np.empty(0, np.int64))
         self._orders: dict[tuple[str, bool], Longs] = {}
 
     @cached_property
     def _texts(self) -> list[str]:
-        return [spaced(str(condition)) for condition in self.rules.conditions]
+        """The conditions of the rules, and then those of their wordings."""
+        return [spaced(str(each)) for each in (*self.rules.conditions, *self._wordings.conditions)]
 
     @cached_property
     def _figures(self) -> dict[str, Any]:
@@ -77,14 +91,23 @@ class Finder:
         shown = self.rules.question.shown(self.rules[:1])
         return [*(each.heading for each in shown if each.values is not None), LENGTH]
 
-    def _having(self, hits: Sequence[bool], side: str = SIDES[0]) -> NDArray[np.bool_]:
-        """Which rules have a condition that is among `hits`."""
-        lookup, found = np.array([*hits, False]), np.zeros(len(self.rules), bool)
-        for members in self.rules.members.T if side != SIDES[2] else ():
-            found |= lookup[members]
-        if side != SIDES[1] and self.rules.consequents is not None:
-            found |= lookup[self.rules.consequents]
-        return found
+    def _holding(self, words: str) -> tuple[Mask, Mask]:
+        """Which rules hold all `words`, and which wordings."""
+        rules, wordings = np.ones(len(self.rules), bool), np.ones(len(self._wordings), bool)
+        own = len(self.rules.conditions)
+        for phrase in filter(str.strip, re.split(r"(?i)(?<!\S)(?:and|=>|⇒)(?!\S)", words)):
+            for hits in hits_for(phrase, self._texts):
+                rules &= _having(self.rules, hits[:own])
+                wordings &= _having(self._wordings, hits[own:])
+        return rules, wordings
+
+    def wording_with(self, words: str, position: int) -> int | None:
+        """The first wording under a rule that holds the `words`, if the rule itself does not."""
+        if not words or not len(self._wordings):
+            return None
+        rules, wordings = self._holding(words)
+        found = np.flatnonzero(wordings[self._under == position])
+        return None if rules[position] or not len(found) else int(found[0])
 
     def _order(self, key: str | None, rising: bool) -> Longs:
         if key is None:
@@ -103,11 +126,11 @@ class Finder:
         rising: bool = False,
     ) -> Longs:
         """The rules that hold all `words` and all `names`, by `key`; with no key, best first."""
-        kept = np.ones(len(self.rules), bool)
-        for phrase in filter(str.strip, re.split(r"(?i)(?<!\S)(?:and|=>|⇒)(?!\S)", words)):
-            for hits in hits_for(phrase, self._texts):
-                kept &= self._having(hits)
+        kept, wordings = self._holding(words)
+        kept[self._under[wordings]] = True
         for name in names:
-            kept &= self._having([condition.column == name for condition in self.rules.conditions], side)
+            kept &= _having(
+                self.rules, [condition.column == name for condition in self.rules.conditions], side
+            )
         order = self._order(key, rising)
         return order[kept[order]]

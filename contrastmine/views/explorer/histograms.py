@@ -21,6 +21,8 @@ from numpy.typing import NDArray
 
 from ...core.reading.bins import FEW_VALUES, given_cuts, round_cut
 from ...core.reading.coded import Column, Reading, recoded
+from ...core.reading.dates import formats_of, parse_times
+from ...core.reading.text import is_number
 from ...core.rules.calendar import PART_NAMES, Calendar, part_codes
 from ...core.rules.conditions import Condition, Levels, Missing, Range, level_text, reaches
 from ...core.rules.contains import LETTERS, LIST, WORDS, Contains, folded, split_of, tags_of
@@ -59,6 +61,35 @@ def _in_order(column: Column) -> Column:
     rank = {level: code for code, level in enumerate(order)}
     values = recoded(column.values, [rank.get(level, -1) for level in column.levels], np.int32)
     return replace(column, values=values, missing=values < 0, levels=order)
+
+# %% ../../../nbs/views/explorer/07_histograms.ipynb #fd95d178
+_WANTED = {
+    "number": "a number, such as 1500 or 2.5",
+    "date": "a date, such as 2024-03-25",
+    "duration": "a duration, such as 09:30:00 or 5 days",
+}
+_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
+
+
+def _number(text: str) -> Any:
+    return pd.to_numeric(text.replace(",", "") if _THOUSANDS.fullmatch(text) else text)
+
+
+def _day_order(format: str) -> list[str]:
+    return re.findall("%[Ymd]", format)
+
+
+def _time(text: str, reading: Reading) -> Any:
+    formats = formats_of(text)
+    if len(formats) > 1 and "%d" in formats[0]:
+        formats = [each for each in formats if _day_order(each) == _day_order(reading.format)]
+    if formats:
+        return parse_times([text], formats[0])[0]
+    if reading.kind == "date":
+        return pd.to_datetime(text, format="ISO8601")
+    if is_number(text):  # pandas would take it for nanoseconds.
+        raise ValueError(text)
+    return pd.Timedelta(text)
 
 # %% ../../../nbs/views/explorer/07_histograms.ipynb #695c48c1
 class Spread:
@@ -121,10 +152,10 @@ class Spread:
         try:
             if column.reading.has_levels:
                 return column.levels[[level_text(level) for level in column.levels].index(text)]
-            cut = pd.to_numeric(text) if column.reading.kind == "number" else text
+            cut = _number(text) if column.reading.kind == "number" else _time(text, column.reading)
             return next(iter(given_cuts(column, [cut])), None)
         except ValueError:
-            wanted = f"one of {listing(column.levels)}" if column.levels else f"a {column.reading.kind}"
+            wanted = f"one of {listing(column.levels)}" if column.levels else _WANTED[column.reading.kind]
             raise ValueError(
                 f"A bound of {column.name!r} must be {wanted}, or blank, not {text!r}."
             ) from None

@@ -7,7 +7,6 @@ __all__ = ['write_new', 'Results']
 
 # %% ../../../nbs/views/explorer/21_results.ipynb #4bc7cd4a
 import base64
-from collections.abc import Callable
 from itertools import count
 from pathlib import Path
 
@@ -20,6 +19,7 @@ from .drafts import Draft, Drafts, Shelf, draft_html
 from .exports import Data
 from .rule_list import Place, RuleList
 from .searches import Search
+from .settings import SLIDERS
 from ..report.report import Section, page, section_of
 from ..widgets.controls import Action, Alert, row, set_visible, styled
 
@@ -29,7 +29,10 @@ def _summary(search: Search, data: str) -> str:
     rules, call, notes = search.rules, search.call, search.rules.notes
     title = rules.question.title() + ("" if rules else ": no rules")
     if call:
-        notes = ["There are more rules: move the Rules slider to see them."] * rules.more + list(
+        top, most = call.options.get("top"), SLIDERS["top"][1][-1]
+        is_at_end = isinstance(top, int) and top >= most
+        remedy = "run this call with a larger top" if is_at_end else "move the Rules slider"
+        notes = [f"There are more rules: {remedy} to see them."] * rules.more + list(
             map(in_form_words, notes)
         )
     code = f"<code>{escape(call.text(data))}</code>" if call else ""
@@ -64,7 +67,7 @@ def _saved(html: str) -> str:
 class Results(widgets.VBox):
     """`changed` runs when what a saved notebook should keep has changed."""
 
-    def __init__(self, alert: Alert, data: Callable[[], Data], changed: Action) -> None:
+    def __init__(self, alert: Alert, data: Data, changed: Action) -> None:
         self._data, self._changed, self.drafts = data, changed, Drafts()
         self.search: Search | None = None
         self.summary, self.saved = styled(widgets.HTML(), "cm-grow"), widgets.HTML()
@@ -80,7 +83,7 @@ class Results(widgets.VBox):
 
     def show(self, search: Search | None) -> None:
         draft, self.search = self.detail.draft, search
-        self.summary.value = _summary(search, self._data().code) if search else ""
+        self.summary.value = _summary(search, self._data.code) if search else ""
         set_visible(self.list, search and search.rules)
         place = None
         if search and search.rules:
@@ -106,6 +109,7 @@ class Results(widgets.VBox):
             )
         self.detail.show(draft)
         self._shelve()
+        self._changed()
 
     def _shelve(self) -> None:
         self.shelf.show(self.drafts.kept(), self.detail.draft, self.search and self.search.topic)
@@ -123,7 +127,7 @@ class Results(widgets.VBox):
 
     def report(self) -> str:
         def call(search: Search) -> str:
-            return search.call.text(self._data().code) if search.call else search.rules.call
+            return search.call.text(self._data.code) if search.call else search.rules.call
 
         sections: dict[Search, Section] = {}
         for draft in self.pinned():
@@ -141,11 +145,12 @@ class Results(widgets.VBox):
         set_visible(self.saved, True)
 
     def saved_html(self) -> str:
-        """The list, and the user's own rules with the code that makes them again."""
+        """The list, the selected rule's charts, and the user's own rules with the code that makes them again."""
         found = self.search.rules.listing(10).html() if self.search else ""
         topic = self.search and self.search.topic
         kept = "".join(
-            f"{draft_html(draft, topic)}<pre>{escape(draft.rule.to_python(self._data().code))}</pre>"
+            f"{draft_html(draft, topic)}<pre>{escape(draft.rule.to_python(self._data.code))}</pre>"
             for draft in self.drafts.kept()
         )
-        return found + "<p><b>Your rules</b></p>" * bool(kept) + kept
+        selected = self.detail.heading.value + self.detail.charts.value if self.detail.draft else ""
+        return found + selected + "<p><b>Your rules</b></p>" * bool(kept) + kept

@@ -76,7 +76,7 @@ def _widths(figure: Figure) -> tuple[float, float]:
     """What a column needs and what it would like, in ems."""
     needed = min(max(map(_em, figure.texts)), 11) + 0.4
     heading = min(1.1 * max(map(_em, figure.heading.split() or [""])), 6) + 0.4
-    return max(needed, 0.75 * heading), max(needed, heading) + 0.15
+    return max(needed, 0.78 * heading), max(needed, heading) + 0.15  # Headings are in smaller type.
 
 
 def _grid(figures: Sequence[Figure], folds: bool) -> str:
@@ -104,9 +104,12 @@ class Page(widgets.VBox):
         under = np.empty(0, np.int64) if rules.wordings is None else rules.wordings.extras["under"]
         self._wordings = np.bincount(under, minlength=len(rules))
 
-    def show(self, positions: Longs) -> None:
-        self._positions = positions
-        self._open: Place | None = None  # the first wording that is shown
+    def show(self, positions: Longs, sought: Callable[[int], int | None]) -> None:
+        """`sought` gives the wording for whose sake a rule is listed, if any. The first such is opened."""
+        self._positions, self._sought = positions, sought
+        places = (Place(position, sought(position)) for position in positions.tolist())
+        # The first wording that is shown.
+        self._open: Place | None = next((place for place in places if place.wording is not None), None)
         self._draw()
 
     def place_of(self, rule: Rule | None) -> Place | None:
@@ -122,7 +125,7 @@ class Page(widgets.VBox):
     def _fold(self, line: Line) -> None:
         assert line.place is not None
         is_open = self._open is not None and self._open.position == line.place.position
-        self._open = None if is_open else Place(line.place.position, 0)
+        self._open = None if is_open else Place(line.place.position, self._sought(line.place.position) or 0)
         self._draw()
 
     def _clicked(self, line: Line) -> None:
@@ -145,7 +148,7 @@ class Page(widgets.VBox):
             same = " <small>(same rows)</small>" * bool(some.extras["same_rows"][line])
             html = self._html("", rule_html(rule) + same, figures, line, "cm-under")
             lines.append((Place(opened.position, start + line), html))
-        if len(folded) > WORDINGS:
+        if len(folded) > len(some):
             more = f"<small>Wordings {start + 1:,}–{start + len(some):,} of {len(folded):,}. Click for others.</small>"
             lines.append((None, self._html("", more, [], 0, "cm-under")))
         return lines
@@ -246,7 +249,8 @@ class RuleList(widgets.VBox):
 
     def _draw(self) -> None:
         start, found = (self.page.value - 1) * PAGE, len(self.positions)
-        self.shown.show(self.positions[start : start + PAGE])
+        sought = partial(self._finder.wording_with, self.search.value)
+        self.shown.show(self.positions[start : start + PAGE], sought)
         self.count.value = f"{min(start + 1, found):,}–{min(start + PAGE, found):,} of {found:,}"
         self.back.disabled, self.next.disabled = start == 0, start + PAGE >= found
         set_visible(self._pager, found > PAGE)

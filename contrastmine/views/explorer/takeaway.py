@@ -6,8 +6,6 @@
 __all__ = ['SHOWN_ROWS', 'SHOWN_COLUMNS', 'ROWS', 'JSON', 'rows_table', 'Takeaway']
 
 # %% ../../../nbs/views/explorer/18_takeaway.ipynb #9c13352c
-from collections.abc import Callable
-
 import ipywidgets as widgets
 import numpy as np
 
@@ -62,12 +60,16 @@ def rows_table(lens: Lens, rule: Rule, mask: Mask) -> str:
 
 # %% ../../../nbs/views/explorer/18_takeaway.ipynb #810f1dbb
 ROWS, JSON = "Matching rows", "JSON"
+_COPY, _SAVE = (
+    f'<button class="jupyter-button widget-button cm-small cm-{action.lower()}">{action}</button> '
+    for action in ("Copy", "Save")
+)
 
 
 class Takeaway(widgets.VBox):
-    """`data` gives the table as the user has it now."""
+    """`data` is the table as the user passed it."""
 
-    def __init__(self, alert: Alert, data: Callable[[], Data]) -> None:
+    def __init__(self, alert: Alert, data: Data) -> None:
         self._data, self.text = data, widgets.HTML()
         self._exports: Exports | None = None
         self.tabs = alert.watch(styled(widgets.ToggleButtons(), "cm-toggles"), self._draw)
@@ -92,12 +94,10 @@ class Takeaway(widgets.VBox):
         if tab == JSON:
             return (
                 self._draft.figures.to_json(),
-                "Save it to a file, and open its text with cm.RuleSet.from_json.",
+                "Open this text with cm.RuleSet.from_json.",
             )
-        rule, data, call = self._draft.rule, self._data(), self._draft.search.call
-        remark = (
-            "It gives the matching rows." + f" {data.code} is the table that was passed in." * data.is_own
-        )
+        rule, data, call = self._draft.rule, self._data, self._draft.search.call
+        remark = "It gives the matching rows."
         if tab == "Python":
             again = f" To open this search again: {call.text(data.code, explore=True)}" if call else ""
             return exports.python(rule, data), remark + again
@@ -113,6 +113,7 @@ class Takeaway(widgets.VBox):
             return
         try:
             code, remark = self._code(self.tabs.value)
-            self.text.value = f"<pre>{escape(code)}</pre><small>{escape(remark)}</small>"
+            buttons = _COPY + _SAVE * (self.tabs.value == JSON)
+            self.text.value = f"<pre>{escape(code)}</pre>{buttons}<small>{escape(remark)}</small>"
         except ValueError as error:
             self.text.value = f'<div class="cm-hint">{escape(error)}</div>'

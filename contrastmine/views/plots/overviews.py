@@ -6,22 +6,60 @@
 __all__ = ['lifts', 'overlap_shares', 'overlaps', 'graph_heights', 'item_graph']
 
 # %% ../../../nbs/views/plots/03_overviews.ipynb #be5a772e
+from itertools import product
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import Normalize
 from matplotlib.patches import FancyArrowPatch
+from matplotlib.text import Text
 from matplotlib.ticker import PercentFormatter
+from matplotlib.transforms import Bbox
 
 from ...core.rules.ruleset import RuleSet
 from ...core.runtime.arrays import Floats
 from ...core.runtime.display import percent
 from ...core.runtime.statistics import share
-from .labels import rule_labels, wrapped_apart
-from .style import BLUE, GREY, axes_for, ink_on_blue
+from .labels import folded, rule_labels, wrapped_apart
+from .style import BLUE, GREY, axes_for, finished, ink_on_blue
 
 # %% ../../../nbs/views/plots/03_overviews.ipynb #a306cad9
+_LEADER = {"arrowstyle": "-", "color": GREY, "linewidth": 0.5, "shrinkA": 0, "shrinkB": 3}
+_NUMBER: dict[str, Any] = {
+    "fontsize": "small",
+    "ha": "center",
+    "va": "center",
+    "arrowprops": _LEADER,
+    "in_layout": False,
+}
+_NEAREST_FIRST = sorted(  # where a point's number may stand, in points
+    product(range(-99, 100, 6), range(-99, 100, 6)),
+    key=lambda offset: np.hypot(offset[0] - 1, offset[1] - 1),
+)
+
+
+def _is_free(box: Bbox, ax: Axes, taken: list[Bbox]) -> bool:
+    return ax.bbox.contains(*box.min) and ax.bbox.contains(*box.max) and not box.count_overlaps(taken)
+
+
+def _number_points(ax: Axes, xs: Floats, ys: Floats) -> None:
+    """Give each point the nearest place that is free, and a line to it."""
+    ax.figure.figure.draw_without_rendering()  # The layout decides what is near.
+    drawn = np.flatnonzero(np.isfinite(xs + ys))
+    points = np.column_stack([xs, ys])
+    dots, to_data = ax.transData.transform(points), ax.transData.inverted().transform
+    shifts = np.array(_NEAREST_FIRST) * ax.figure.dpi / 72
+    taken = [Bbox([dot - 3, dot + 3]) for dot in dots[drawn]]
+    for position in drawn:
+        label = ax.annotate(str(position), tuple(points[position]), tuple(points[position]), **_NUMBER)
+        label.get_window_extent()  # Only this puts its text in the axes' coordinates.
+        box = Text.get_window_extent(label)
+        shift = next((each for each in shifts if _is_free(box.translated(*each), ax, taken)), shifts[0])
+        label.set_position(tuple(to_data(dots[position] + shift)))
+        taken.append(box.translated(*shift).padded(2))
+
+
 def lifts(rules: RuleSet, ax: Axes | None = None) -> Axes:
     """A point for each rule. A few rules are numbered by their position."""
     ax, (support, lift, of_what) = axes_for(ax, 6.5, 4.2), rules.question.support_and_lift(rules)
@@ -33,15 +71,14 @@ def lifts(rules: RuleSet, ax: Axes | None = None) -> Axes:
     if len(rules) <= 200:
         style = {"s": 36, "alpha": 0.85}
     ax.scatter(support, lift, color=BLUE, linewidths=0, **style)
-    for position in range(len(rules) * (len(rules) <= 30)):
-        point = (support[position], lift[position])
-        ax.annotate(str(position), point, (4, 3), textcoords="offset points", fontsize="small")
     ax.axhline(1, color=GREY, linewidth=1, linestyle="--")
     ax.xaxis.set_major_formatter(PercentFormatter(1))
-    ax.set(xlabel=of_what, ylabel="lift")
+    ax.set(xlabel=folded(of_what, 60), ylabel="lift")
     ax.update_datalim([(0, 1)])  # The margin is then a share of the whole axis, and leaves room for a number.
     ax.autoscale_view()
     ax.set_xlim(left=0)
+    if len(rules) <= 30:
+        _number_points(finished(ax), support, lift)
     return ax
 
 # %% ../../../nbs/views/plots/03_overviews.ipynb #cb71df10

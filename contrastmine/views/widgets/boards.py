@@ -45,6 +45,7 @@ class Board(Frame):
     def __init__(self) -> None:
         super().__init__()
         self.table, self.pictures = widgets.HTML(), row(classes="cm-pictures")
+        self.outline = styled(widgets.HTML(), "cm-outline")  # The picture in words, for a narrow window.
 
     def draw(self) -> tuple[Sequence[Axes], str]:
         """The pictures and the HTML table that go with the controls as they stand."""
@@ -55,7 +56,7 @@ class Board(Frame):
         return self.alert.watch(slider, self.redraw)
 
     def lay_out(self, *controls: Any) -> None:
-        self.children = [self.sheet, row(*controls), self.alert, self.pictures, self.table]
+        self.children = [self.sheet, row(*controls), self.alert, self.outline, self.pictures, self.table]
         self.redraw()
 
     def redraw(self) -> None:

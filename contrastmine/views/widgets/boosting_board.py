@@ -21,9 +21,9 @@ from ...trees.ensembles.adaboost import AdaBoostClassifier
 from ...trees.estimator.features import Feature
 from ...trees.evaluation.task import read_task
 from ..explorer import markup
-from ..plots.labels import plain, shortened, wrapped
-from ..plots.models import history, titled
-from ..plots.style import GREY, SLANTED, colours, loose_axes
+from ..plots.labels import plain, shortened, wrapped, wrapped_apart
+from ..plots.models import history
+from ..plots.style import GREY, SLANTED, colours, finished, font_families, loose_axes
 from ..plots.tree_diagram import tree_picture
 from .boards import Board
 
@@ -96,12 +96,21 @@ def round_picture(ax: Axes, stump: Any, matrix: Floats, labels: NDArray[Any], we
         places, labels + down, areas, palette[labels], alpha=0.85, edgecolors="black", linewidths=rings
     )
     named = range(0, stump.n_classes_, stump.n_classes_ // MOST_TICKS + 1)
-    ax.set_yticks(named, list(map(plain, shortened(stump.classes_[named], 18))))
+    ax.set_yticks(named, wrapped_apart(stump.classes_[named], 14, 2))
     ax.set_ylim(-0.6, stump.n_classes_ - 0.4)
     return ax
 
 # %% ../../../nbs/views/widgets/04_boosting_board.ipynb #d3539d18
 MOST_DRAWN = 300
+
+
+def _make_room(ax: Axes) -> None:
+    """Heighten the figure by its labels below the axis, which would otherwise be taken out of the picture."""
+    figure = finished(ax).figure.figure
+    labels = max(label.get_window_extent().height for label in [ax.xaxis.label, *ax.get_xticklabels()])
+    figure.set_figheight(
+        figure.get_figheight() + (labels - ax.xaxis.label.get_window_extent().height) / figure.dpi
+    )
 
 
 class BoostingBoard(Board):
@@ -140,11 +149,13 @@ class BoostingBoard(Board):
         left, right = loose_axes(6.4, 3.8), history(self.model, loose_axes(3.6, 3.8))
         if len(learner.tree_) <= 3:
             weights = self.model.sample_weights_[number - 1, self._rows]
-            round_picture(left, learner, self._matrix, self._labels, weights)
+            _make_room(round_picture(left, learner, self._matrix, self._labels, weights))
         else:
             tree_picture(learner, left)
         right.axvline(number, color=GREY, linewidth=1, zorder=0)
-        titled(left, f"Round {number}: {self._history.loc[number, 'stump']}")
+        title = wrapped(f"Round {number}: {self._history.loc[number, 'stump']}", 60, 3)
+        left.set_title("", loc="left")
+        left.figure.suptitle(title, x=0.02, ha="left", fontsize="medium", family=font_families(title))
         return [left, right], self._table(number)
 
 

@@ -149,7 +149,7 @@ class Picker(widgets.HBox):
         super().__init__()
         self.add_class("cm-tight")
         self._alert, self._changed, self.chips = alert, changed, list[Any]()
-        self.choice: Choice = alert.watch(Choice(description, width), self._add)
+        self.choice: Choice = alert.watch(Choice(description, width), self._add, clears=False)
         self.find = alert.watch(styled(widgets.Text(), "cm-find"), self._narrow, clears=False)
         self._unshown = widgets.HTML()
         self.values: Sequence[Any] = ()
@@ -178,6 +178,7 @@ class Picker(widgets.HBox):
     def _add(self) -> None:
         value, self.choice.index = self.choice.chosen, 0
         if value is not None and value not in self.picked:
+            self._alert.say("")
             self.picked.append(value)
             try:
                 self._changed()

@@ -13,7 +13,7 @@ import ipywidgets as widgets
 from IPython.display import display
 
 from .controls import Alert, parts
-from .style_sheet import STYLE
+from .style_sheet import CHARTS, STYLE
 
 # %% ../../../nbs/views/widgets/01_shell.ipynb #29d70a7b
 _GUARDS = """
@@ -36,6 +36,44 @@ function guard() {
     list.pause = setTimeout(() => list.dispatchEvent(new Event("change", {bubbles: true})), 800);
   });
   on("click", ".cm-once", event => event.detail > 1 && event.stopPropagation());
+
+  let watcher;
+  for (const type of ["keydown", "pointerdown"]) on(type, "*", () => watcher?.disconnect());
+  on("focusin", ".cm-editor", () => watcher?.disconnect());  // That class is a cell's editor, not ours.
+  on("click", ".cm button", (event, button) => {
+    watcher?.disconnect();
+    watcher = keepFocus(button, event.composedPath());
+  });
+
+  const codeOf = button => button.parentElement.querySelector("pre");
+  on("click", ".cm-copy", async (event, button) => {
+    try {
+      await navigator.clipboard.writeText(codeOf(button).textContent);
+      button.textContent = "Copied";
+    } catch {  // Only a secure page has a clipboard.
+      getSelection().selectAllChildren(codeOf(button));
+      button.textContent = "Selected: now copy it";
+    }
+  });
+  on("click", ".cm-save", (event, button) => {
+    const href = "data:application/json;charset=utf-8," + encodeURIComponent(codeOf(button).textContent);
+    Object.assign(document.createElement("a"), {href, download: "rule.json"}).click();
+  });
+}
+
+function keepFocus(button, boxes) {
+  const usable = control => control.offsetParent && !control.disabled;
+  const frame = button.closest(".cm");
+  let chosen;  // It is chosen anew at each change, since a box empties itself to put its children in order.
+  const watcher = new MutationObserver(() => {
+    const active = document.activeElement;
+    if (active != chosen && frame.contains(active) && usable(active)) return;
+    const near = boxes.slice(0, boxes.indexOf(frame) + 1).flatMap(box => [...box.querySelectorAll("button, select")]);
+    chosen = [button, ...near].find(usable);
+    chosen?.focus({preventScroll: true});
+  });
+  watcher.observe(frame, {subtree: true, childList: true, attributeFilter: ["style", "disabled"]});
+  return watcher;
 }
 """
 
@@ -60,6 +98,10 @@ class Bridge(anywidget.AnyWidget):
     _esm = _GUARDS + _BRIDGE
 
 # %% ../../../nbs/views/widgets/01_shell.ipynb #81a3d272
+_COMPLAINT = '.jp-OutputArea-child:has(> .jupyter-widgets):not(:has(.cm)):has(+ * [class^="cm-static"])'
+_SAVED_STYLE = f"<style>{CHARTS}{_COMPLAINT} {{ display: none; }}</style>"
+
+
 class Frame(widgets.VBox):
     """A subclass puts `sheet` among its children, defines `saved_html`, and calls `save` when that changes."""
 
@@ -103,7 +145,7 @@ class Frame(widgets.VBox):
 
     def _saved_view(self) -> dict[str, str]:
         return {
-            "text/html": f'<div class="{self._static}">{self.saved_html()}</div>',
+            "text/html": f'{_SAVED_STYLE}<div class="{self._static}">{self.saved_html()}</div>',
             "text/plain": repr(self),
         }
 

@@ -32,6 +32,7 @@ _CONTROLS = """
 .cm-row h4 { margin: 0; }
 .cm-tight { flex-wrap: wrap; align-items: center; gap: 4px 6px; }
 .cm-grow { flex: 1 1 0; }
+.cm .widget-box.cm-grow { min-width: 13em; }
 .cm-panel { padding: 10px 12px; border: 1px solid var(--cm-line); border-radius: 6px; gap: 10px; }
 .cm-form { background: var(--cm-tint); gap: 7px; }
 .cm-sliders { display: grid; grid-template-columns: repeat(auto-fit, minmax(180px, 1fr)); gap: 2px 14px; }
@@ -78,7 +79,7 @@ _LISTS = """
   gap: 0 6px; padding-left: 8px; text-align: right; overflow-wrap: anywhere; }
 .cm-line.cm-head { border-bottom: 1px solid var(--cm-line); }
 .cm-head .cm-figures { align-items: end; padding-bottom: 1px; }
-.cm-head .cm-rule, .cm-head .cm-figures > div { font-weight: 600; font-size: 11.5px; }
+.cm-head .cm-rule, .cm-head .cm-figures > div { font-weight: 600; font-size: 10.5px; }
 .cm-line.cm-base { opacity: .8; border-bottom: 1px solid #8882; }
 .cm-under .cm-rule { margin: -4px 0; padding: 4px 0 4px 12px; border-left: 2px solid var(--cm-line); }
 .cm-kept { padding: 4px 8px; overflow-wrap: anywhere; }
@@ -114,7 +115,8 @@ CHARTS = """
 .cm-table th { font-weight: 600; }
 .cm-table th, .cm-table td { padding: 2px 0 2px 12px; text-align: right; border-bottom: 1px solid #8882; }
 .cm-table tr > :first-child, .cm-words th, .cm-words td { text-align: left; }
-.cm-table tr > :first-child { padding-left: 0; overflow-wrap: anywhere; }
+.cm-table tr > :first-child { padding-left: 0; }
+.cm-table td:first-child { overflow-wrap: anywhere; }
 .cm-scroll .cm-table { font-size: 12px; white-space: nowrap; }
 """
 
@@ -132,8 +134,11 @@ _CARDS = """
 .cm .cm-card .cm-wide .widget-label { width: 3.2em; }
 """
 _PICTURES = """
-.cm .widget-box.cm-pictures { flex-wrap: wrap; align-items: flex-start; overflow-x: auto; }
-.cm .cm-pictures > img { flex: none; max-width: none; }
+.cm .widget-box.cm-pictures { flex-wrap: wrap; align-items: flex-start; }
+.cm .cm-pictures > img { flex: none; max-width: 100%; height: auto; }
+.cm-outline { container-type: inline-size; }
+.cm .cm-outline pre { max-height: 24em; user-select: text; }
+@container (min-width: 680px) { .cm-outline pre { display: none; } }
 :is([data-jp-theme-light=false], .vscode-dark) .cm-light { filter: invert(1) hue-rotate(180deg) brightness(1.15);
   mix-blend-mode: screen; }
 """
