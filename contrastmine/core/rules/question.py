@@ -23,7 +23,7 @@ from ..runtime.pickling import pickled_by_name
 if TYPE_CHECKING:
     from contrastmine.core.rules.ruleset import RuleSet
 
-# %% ../../../nbs/core/rules/06_question.ipynb #3798e23f
+# %% ../../../nbs/core/rules/06_question.ipynb #b46250fd
 @dataclass(frozen=True)
 class Subject:
     """The column that a question explains, and the rows that are in play."""
@@ -37,6 +37,7 @@ class Subject:
     amounts: tuple[Hashable, ...] = ()  # columns, such as counts, whose product is how much a row stands for
     reserved: tuple[Hashable, ...] = ()  # other columns that the question uses, and so no rule may test
     required: tuple[Hashable, ...] = ()  # other columns in which a row must have a value to be in play
+    spans: tuple[tuple[int, int], ...] = ()  # if the levels name stretches of time: from when, and until when
 
 
 class Headline(NamedTuple):
@@ -45,7 +46,7 @@ class Headline(NamedTuple):
     name: str  # a column of `Question.figures`
     is_share: bool = False
 
-# %% ../../../nbs/core/rules/06_question.ipynb #c503aae7
+# %% ../../../nbs/core/rules/06_question.ipynb #e6913c32
 QUESTIONS: dict[str, type] = {}
 
 
@@ -60,6 +61,8 @@ class Question(ABC):
     lasting: ClassVar[
         tuple[str, ...]
     ] = ()  # the extras that are part of what a line says, and hold on any data
+
+    if_empty: ClassVar[str] = ": no rules"  # what the title ends in if there are none
 
     def __init_subclass__(cls) -> None:
         if "kind" in vars(cls):
@@ -88,6 +91,9 @@ class Question(ABC):
     def remainder(self, rules: "RuleSet") -> NDArray[Any] | None:
         """The tallies of the rows that `rules` leave, if they should be displayed below them."""
         return None
+
+    def remainder_text(self, rules: "RuleSet") -> str:
+        return "(all other rows)"
 
     def asides(self, rules: "RuleSet") -> list[list[str]]:
         """Small print to display under each of a few `rules`."""

@@ -20,7 +20,7 @@ from ..rules.ruleset import saved_as
 from ..runtime.arrays import Floats, Longs, Mask
 from ..runtime.partitions import Parts
 
-# %% ../../../nbs/core/survey/07_sheets.ipynb #4b772181
+# %% ../../../nbs/core/survey/07_sheets.ipynb #1099b464
 Selector = Callable[[Any], Mask]
 
 
@@ -37,7 +37,8 @@ class Sheet:
     units: Longs | None = None  # what each row observed, numbered from 0 alike in every partition
     blocks: Longs | None = None  # likewise, the block of days that each row is in
     pairs: Longs | None = None  # likewise, the cell of a table of totals that each row belongs to
-    denominators: Floats | None = None  # of a metric, which is then the target
+    numerators: Floats | None = None  # of a metric, whose value in each row is then the target
+    denominators: Floats | None = None  # None for ones
     held: tuple[Column, ...] = ()  # the columns that are held equal
     excluded: tuple[
         Column, ...

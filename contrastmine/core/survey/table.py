@@ -37,7 +37,7 @@ from .rows import Rows, read_frames, with_units
 from .sheets import Selector, Sheet, Table, sheet_of
 from .units import with_groupings
 
-# %% ../../../nbs/core/survey/00_table.ipynb #4a713a4b
+# %% ../../../nbs/core/survey/00_table.ipynb #a405cc39
 def as_list(names: Any, known: Any = ()) -> list[Any]:
     """A single name or value as a list of one; several as a list."""
     single = not types.is_list_like(names) or (isinstance(names, tuple) and names in known)
@@ -53,7 +53,7 @@ def usable_columns(
     for name in (*wanted, *unwanted):
         check_column(names, name)
     allowed = set(names if columns is None else wanted) - set(unwanted) - {target, *taken}
-    if not allowed:
+    if not allowed and target not in taken:  # A change has an overall figure to give, even with no rules.
         raise ValueError(
             f"No column is left to make rules from, apart from {listing([target, *taken])}. Check columns and exclude."
         )

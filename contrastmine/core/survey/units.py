@@ -5,8 +5,8 @@
 # %% auto #0
 __all__ = ['DAY', 'MOST_CANDIDATES', 'MOST_WITNESSES', 'day_numbers', 'keys_of', 'Score', 'Blocks', 'in_blocks', 'with_groupings']
 
-# %% ../../../nbs/core/survey/14_units.ipynb #7497583e
-from collections.abc import Hashable, Iterator, Sequence
+# %% ../../../nbs/core/survey/14_units.ipynb #a6a7c355
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -52,7 +52,7 @@ def keys_of(column: Column) -> tuple[NDArray[Any], Indices]:
     places, keys = pd.factorize(numbers, sort=True)
     return keys, places
 
-# %% ../../../nbs/core/survey/14_units.ipynb #49f3befc
+# %% ../../../nbs/core/survey/14_units.ipynb #ce1fb76f
 class Score(NamedTuple):
     """A score for the column at `place`, which is -1 for the target. It steps up at each of the `cuts`."""
 
@@ -78,7 +78,13 @@ class Score(NamedTuple):
         return self.levels.take(step if column.missing is None else step * ~column.missing)
 
 
-def _tallies(sheet: Sheet, names: Sequence[Hashable], scores: Sequence[Score]) -> list[Tally]:
+def _arm(sheet: Sheet) -> Floats:
+    return sheet.labels.astype(np.float64)
+
+
+def _tallies(
+    sheet: Sheet, names: Sequence[Hashable], scores: Sequence[Callable[[Sheet], Floats]]
+) -> list[Tally]:
     """By each of the `names`, each of the `scores`."""
     in_play = (
         sheet.labels >= 0 if sheet.target.missing is None else (sheet.labels >= 0) & ~sheet.target.missing
@@ -95,7 +101,7 @@ def _tallies(sheet: Sheet, names: Sequence[Hashable], scores: Sequence[Score]) -
 def _added(left: list[Tally], right: list[Tally]) -> list[Tally]:
     return [one + other for one, other in zip(left, right, strict=True)]
 
-# %% ../../../nbs/core/survey/14_units.ipynb #302af546
+# %% ../../../nbs/core/survey/14_units.ipynb #181fb2ef
 MOST_CANDIDATES, MOST_WITNESSES = 200, 40
 
 
@@ -116,10 +122,10 @@ def _kinds(sheet: Sheet) -> dict[Hashable, set[str]]:
     return {column.name: {kind(column)} for column in [*sheet.columns, *sheet.excluded]}
 
 
-def _candidates(table: Table, measures: Sequence[Hashable]) -> dict[Hashable, str]:
+def _candidates(table: Table) -> dict[Hashable, str]:
     by_part = table.sheets.gather(_kinds)
     seen = {name: set().union(*(each.get(name, ()) for each in by_part)) - {"few"} for name in by_part[0]}
-    kinds = {name: each.pop() for name, each in seen.items() if len(each) == 1 and name not in measures}
+    kinds = {name: each.pop() for name, each in seen.items() if len(each) == 1}
     names = sorted(
         (name for name in kinds if kinds[name] != "other"), key=lambda name: kinds[name] == "number"
     )
@@ -131,27 +137,25 @@ def _repeats(tally: Tally) -> bool:
     rows = tally.rows.sum()
     return len(tally.rows) > FEW_VALUES and len(tally.rows) < 0.9 * rows and 2 * tally.rows.max() < rows
 
-# %% ../../../nbs/core/survey/14_units.ipynb #9eca9851
+# %% ../../../nbs/core/survey/14_units.ipynb #f40141ee
 class _Inquiry:
     """The candidates of a `table`, tallied by the outcome and by any arm."""
 
-    def __init__(self, table: Table, measures: Sequence[Hashable]) -> None:
-        self.table, self.kinds = table, _candidates(table, measures)
-        self.others = len(table.columns) - len(measures)
-        places = [self.others, -1] if measures else [-1]
-        summaries = summarise(table.sheets, places) if self.kinds else []
-        self.outcomes = [Score.of(place, each, 10) for place, each in zip(places, summaries, strict=False)]
-        tallies = iter(
-            table.sheets.merge(_tallies, _added, list(self.kinds), self.outcomes) if self.kinds else []
-        )
-        self.tallies = {name: [next(tallies) for _ in places] for name in self.kinds}
+    def __init__(self, table: Table, by_arm: bool) -> None:
+        self.table, self.kinds = table, _candidates(table)
+        self.tallies: dict[Hashable, list[Tally]] = {}
+        if self.kinds:
+            outcomes = [Score.of(-1, summarise(table.sheets, [-1])[0], 10), *[_arm] * by_arm]
+            tallies = iter(table.sheets.merge(_tallies, _added, list(self.kinds), outcomes))
+            self.tallies = {name: [next(tallies) for _ in outcomes] for name in self.kinds}
         self.repeating = [
             name for name, kind in self.kinds.items() if kind != "date" and _repeats(self.tallies[name][0])
         ]
 
     @cached_property
     def witnesses(self) -> list[Score]:
-        places = range(0, self.others, self.others // MOST_WITNESSES + 1)
+        count = len(self.table.columns)
+        places = range(0, count, count // MOST_WITNESSES + 1)
         summaries = summarise(self.table.sheets, places)
         return [Score.of(place, summary, 2) for place, summary in zip(places, summaries, strict=True)]
 
@@ -275,13 +279,13 @@ def in_blocks(table: Table, days: Days) -> tuple[Table, Days]:
     days = replace(days, blocks=count)
     return replace(table, days=days), days
 
-# %% ../../../nbs/core/survey/14_units.ipynb #759e4f7d
-def with_groupings(table: Table, seek: bool, measures: Sequence[Hashable] = ()) -> Table:
+# %% ../../../nbs/core/survey/14_units.ipynb #49a82829
+def with_groupings(table: Table, seek: bool, by_arm: bool = False) -> Table:
     """The table, knowing which numbers are labels and, if it may `seek` them, which of its labelled rows move together.
 
-    With `measures`, which are its last columns, the first of them is the outcome and the target is the arm.
+    The outcome is the target. The labels are those of arms or periods if `by_arm`.
     """
-    inquiry, notes = _Inquiry(table, measures), list(table.notes)
+    inquiry, notes = _Inquiry(table, by_arm), list(table.notes)
     numbers = [name for name in inquiry.repeating if inquiry.kinds[name] == "number"]
     amounts = {name: _is_amount(inquiry.tallies[name][0]) for name in numbers}
     if seek and (unit := inquiry.unit()) is not None:

@@ -6,7 +6,7 @@
 __all__ = ['ROOT', 'MOST_SUMS', 'FEWEST_SAMPLED', 'Candidate', 'Children', 'Scanner', 'size_of', 'totals_of', 'best_first',
            'beam', 'Searched', 'complete_search']
 
-# %% ../../../nbs/mining/summary/10_beam.ipynb #e5de8c31
+# %% ../../../nbs/mining/summary/10_beam.ipynb #adb49c41
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations
@@ -17,7 +17,7 @@ import numpy as np
 from ...core.runtime import tuning
 from ...core.runtime.arrays import Floats, Ints, Mask
 from ...core.runtime.threads import progress
-from .rows import Rows
+from .rows import Rows, no_keys
 from contrastmine.mining.summary.scan import (
     AS_LINE,
     AS_OTHER_PARENT,
@@ -31,7 +31,7 @@ from contrastmine.mining.summary.scan import (
 )
 from .space import Space, Terms
 
-# %% ../../../nbs/mining/summary/10_beam.ipynb #d5f478f4
+# %% ../../../nbs/mining/summary/10_beam.ipynb #aea81251
 class Candidate(NamedTuple):
     """A rule that the beam proposes."""
 
@@ -116,12 +116,8 @@ def size_of(terms: Terms) -> float:
     return sum([term.size for term in terms])
 
 
-def _no_keys(sheet: Any) -> Ints:
-    return np.empty((0, len(sheet.labels)), np.int32)
-
-
 def totals_of(rows: Rows, rules: Sequence[Terms], slopes: Floats) -> list[Sums]:
-    return list(map(Sums._make, rows.by_bin(rules, slopes, _no_keys)[:, 0].tolist()))
+    return list(map(Sums._make, rows.by_bin(rules, slopes, no_keys)[:, 0].tolist()))
 
 # %% ../../../nbs/mining/summary/10_beam.ipynb #03c85646
 def best_first(candidates: Iterable[Candidate]) -> list[Candidate]:

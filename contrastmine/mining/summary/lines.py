@@ -135,7 +135,7 @@ def effect_figures(effects: Sequence[Effect]) -> dict[str, Floats]:
     names = "effect", "effect_low", "effect_high"
     return dict(zip(names, settled(np.reshape(effects, (-1, 3))).T, strict=True))
 
-# %% ../../../nbs/mining/summary/14_lines.ipynb #862d997c
+# %% ../../../nbs/mining/summary/14_lines.ipynb #daf92392
 def _wordings(done: Sequence[Selection], least_phi: float) -> tuple[list[Line], dict[str, Any]]:
     """The other rules that correlate with a line by `least_phi`; with the line of each, and whether it has its rows."""
     shown, rows = [line.terms for selection in done for line in selection.lines], done[0].blank.rows
@@ -222,7 +222,8 @@ def model_figures(models: Sequence[Model], tries: Any = None, unit: float = 1.0)
         "p_value": [test.p_value for test in tests],
         "inflation": [test.design_effect for test in tests],
     }
-    return {name: settled(values) for name, values in tested.items()} | effect_figures(effects)
+    ways = {"way": np.array([test.way for test in tests], np.int32)}
+    return {name: settled(values) for name, values in tested.items()} | effect_figures(effects) | ways
 
 
 def refitted(

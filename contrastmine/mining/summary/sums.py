@@ -39,7 +39,7 @@ def _next_row(word: int, bits: np.uint64) -> tuple[np.uint64, np.uint64]:
     """The first row among the `bits` of a `word`, and the bits without it."""
     return np.uint64(64) * np.uint64(word) + np.uint64(lowest_bit(bits)), bits & (bits - np.uint64(1))
 
-# %% ../../../nbs/mining/summary/04_sums.ipynb #711357a5
+# %% ../../../nbs/mining/summary/04_sums.ipynb #59fc16a5
 BY_TOTAL, BY_EXPOSURE, TO_CURVATURE, TO_SUPPORT = range(4)
 GRADIENT, CURVATURE, SQUARE, SUPPORT = range(4)
 _FEATURES_AT_ONCE = 64  # so that their bins stay in the processor's cache
@@ -55,16 +55,19 @@ def add_by_bin(
     binned: Binned,
     sums: Floats,
 ) -> None:
-    """Add each rule's rows to its `sums` by bin, and to its last: gradient, curvature, squared gradient, support."""
+    """Add each rule's rows to its `sums` by bin, and to its last: gradient, curvature, squared gradient, support.
+
+    If the rows have `periods`, each of those has its own `stride` of bins.
+    """
     codes, starts, wide, ends, listed = binned
     for first in range(0, max(len(starts), 1), _FEATURES_AT_ONCE):
         stop = min(first + _FEATURES_AT_ONCE, len(starts))
         for rule in range(len(covers)):
-            own = sums[rule]
             for word in range(np.uint64(first_word), np.uint64(last_word)):
                 left = covers[rule, word]
                 while left:
                     row, left = _next_row(word, left)
+                    own = sums[rule, periods[row] * stride :] if len(periods) else sums[rule]
                     cell, bit = np.uint32(observed.cells[row]), row & np.uint64(63)
                     count, exposure = _or_one(observed.counts, row), _or_one(observed.exposures, row)
                     residual = (
@@ -83,7 +86,7 @@ def add_by_bin(
                             support,
                         )
                     if first == 0:
-                        add_four(own, len(own) - 1, gradient, curvature, square, support)
+                        add_four(own, stride - 1, gradient, curvature, square, support)
                         for feature in range(np.uint64(len(wide))):
                             add_four(own, wide[feature, row], gradient, curvature, square, support)
                     if first == 0 and len(ends):

@@ -23,7 +23,7 @@ from ...core.runtime.partitions import Parts
 from ...core.survey.level_counts import count_codes
 from ...core.survey.sheets import Sheet
 
-# %% ../../../nbs/mining/table/03_classes.ipynb #a3beb126
+# %% ../../../nbs/mining/table/03_classes.ipynb #96cd9694
 MOST_CLASSES = 1000
 
 
@@ -37,6 +37,7 @@ class Classes:
     levels: tuple[Any, ...]  # if `banded`, the lowest value of each band
     sizes: tuple[int, ...]
     banded: bool = False
+    spans: tuple[tuple[int, int], ...] = ()  # if the levels name stretches of time: from when, and until when
 
     @property
     def names(self) -> list[str]:
@@ -50,6 +51,14 @@ class Classes:
 
     def labels(self, column: Column) -> Ints:
         """Each row's class, or -1."""
+        if self.spans:
+            starts, ends = np.array(self.spans).T
+            order = starts.argsort()
+            labels = order[starts[order].searchsorted(column.values, side="right") - 1]
+            inside = (column.values >= starts[labels]) & (column.values < ends[labels])
+            return np.where(
+                inside if column.missing is None else inside & ~column.missing, labels, -1
+            ).astype(np.int32)
         if self.reading.has_levels:
             position = {level: label for label, level in enumerate(self.levels)}
             return recoded(column.values, [position.get(level, -1) for level in column.levels], np.int32)

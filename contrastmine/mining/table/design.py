@@ -90,7 +90,7 @@ def _check_adjust(table: Table, held: tuple[Hashable, ...], measures: Sequence[H
     if held and len(held) == len(usable) and not measures:
         raise ValueError(f"No column is left to make rules from, apart from {listing(held)} in adjust.")
 
-# %% ../../../nbs/mining/table/06_design.ipynb #09046848
+# %% ../../../nbs/mining/table/06_design.ipynb #2b67e3e8
 @dataclass(frozen=True)
 class Study:
     """A table that was read under a design."""
@@ -166,8 +166,8 @@ class Study:
         """With its partitions held in memory, so that their files are not read again."""
         return self.with_sheets(self.table.sheets.kept())
 
-    def prepared(self, measures: Sequence[Hashable] = ()) -> "Study":
-        return _prepared(self, measures)
+    def prepared(self, by_arm: bool = False) -> "Study":
+        return _prepared(self, by_arm)
 
     @property
     def groupings(self) -> dict[str, int]:
@@ -184,11 +184,11 @@ class Study:
     def layout(self) -> Layout:
         return Layout.of(self.table.sheets, Coder(self.held))
 
-# %% ../../../nbs/mining/table/06_design.ipynb #c2fb6942
-def _prepared(study: Study, measures: Sequence[Hashable]) -> Study:
+# %% ../../../nbs/mining/table/06_design.ipynb #74e357ef
+def _prepared(study: Study, by_arm: bool) -> Study:
     table, design = study.table, study.design
     if study.seeks_units is not None:
-        table = with_groupings(table, study.seeks_units, measures)
+        table = with_groupings(table, study.seeks_units, by_arm)
         labels = [name for name in design.adjust if table.amounts.get(name) is False or name == table.unit]
         design = replace(design, unit=table.unit, days=table.days, labels=tuple(labels))
     elif design.days:
