@@ -5,12 +5,13 @@
 # %% auto #0
 __all__ = ['QUESTIONS', 'Subject', 'Headline', 'Question']
 
-# %% ../../../nbs/core/rules/06_question.ipynb #915c8a5f
+# %% ../../../nbs/core/rules/06_question.ipynb #efa1c881
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
+import numpy as np
 from numpy.typing import NDArray
 
 from ..reading.coded import Reading
@@ -46,7 +47,7 @@ class Headline(NamedTuple):
     name: str  # a column of `Question.figures`
     is_share: bool = False
 
-# %% ../../../nbs/core/rules/06_question.ipynb #e6913c32
+# %% ../../../nbs/core/rules/06_question.ipynb #ce902b80
 QUESTIONS: dict[str, type] = {}
 
 
@@ -120,8 +121,17 @@ class Question(ABC):
         return self
 
     def overall_figures(self, rules: "RuleSet") -> dict[str, Any]:
-        """What `RuleSet.overall` holds. `rules` has one rule, which stands for all rows."""
-        return {name: values[0] for name, values in self.figures(rules).items()}
+        """What `RuleSet.overall` holds."""
+        if (tallies := self.baseline()) is None:
+            raise TypeError("These rules have no line for all rows.")
+        extras = {name: np.full((1, *values.shape[1:]), np.nan) for name, values in rules.extras.items()}
+        all_rows = replace(
+            rules,
+            members=np.full((1, rules.members.shape[1]), -1, np.int32),
+            tallies=tallies[None],
+            extras=extras,
+        )
+        return {name: values[0] for name, values in self.figures(all_rows).items()}
 
     def predict(self, data: Any) -> Floats:
         """What `RuleSet.predict` calls."""

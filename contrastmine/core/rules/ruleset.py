@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Saved', 'saved_as', 'RuleSet']
 
-# %% ../../../nbs/core/rules/02_ruleset.ipynb #646efddb
+# %% ../../../nbs/core/rules/02_ruleset.ipynb #ddcf615f
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -23,7 +23,7 @@ from .calendar import Calendar
 from .conditions import Condition, Has, Levels, Missing, Range
 from .contains import Contains
 from .dialects import Refusal
-from .listing import SHOWN_RULES, listing_of, with_row
+from .listing import SHOWN_RULES, listing_of
 from .question import QUESTIONS, Question
 from .rule_matrix import RuleMatrix, as_matrix, used_indices
 from .rule_text import phrase_column
@@ -123,7 +123,7 @@ def _pruned(rules: "RuleSet") -> "RuleSet":
         reserve=None if rules.reserve is None else _pruned(rules.reserve),
     )
 
-# %% ../../../nbs/core/rules/02_ruleset.ipynb #91be5e3f
+# %% ../../../nbs/core/rules/02_ruleset.ipynb #e32f618f
 def _check(rules: "RuleSet") -> None:
     indices = _indices(rules)
     if any(len(values) != len(rules) for values in (rules.tallies, *rules.extras.values(), *indices)):
@@ -144,11 +144,7 @@ def _check(rules: "RuleSet") -> None:
 
 
 def _overall(rules: "RuleSet") -> pd.Series:
-    if (tallies := rules.question.baseline()) is None:
-        raise TypeError("These rules have no line for all rows.")
-    figures = pd.Series(
-        rules.question.overall_figures(with_row(rules[:0], 0, tallies)), name="overall", dtype=object
-    )
+    figures = pd.Series(rules.question.overall_figures(rules), name="overall", dtype=object)
     return figures[[isinstance(each, Real) and each == each for each in figures]].astype(float)
 
 

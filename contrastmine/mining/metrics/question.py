@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['writers', 'Change', 'like_words', 'measuring', 'with_tallies']
 
-# %% ../../../nbs/mining/metrics/08_question.ipynb #c0499873
+# %% ../../../nbs/mining/metrics/08_question.ipynb #4c1f2fe4
 import math
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
@@ -25,7 +25,7 @@ from ...core.runtime.arrays import Floats
 from ...core.runtime.partitions import is_partitioned
 from .comparison import Comparison
 from .figures import MATCHED, OWN, TALLIES, figures_of
-from .metric import Metric, period_sums, with_metric
+from .metric import Metric, metric_name, period_sums, with_metric
 from .model import BY_MIX
 from .pairs import with_pairs
 from ..summary.breakdown import broken_down
@@ -95,7 +95,7 @@ def _shown(question: "Change", rules: RuleSet) -> list[display.Figure]:
 def _rough_percent(share: float) -> str:
     return display.percent(share, 0 if share in (0, 1) or 0.095 <= share <= 0.99 else 1)
 
-# %% ../../../nbs/mining/metrics/08_question.ipynb #851d7414
+# %% ../../../nbs/mining/metrics/08_question.ipynb #0eb741b1
 @dataclass(frozen=True)
 class Change(Question):
     """Where did this metric move?"""
@@ -137,9 +137,7 @@ class Change(Question):
     @property
     def name(self) -> str:
         """What is measured."""
-        if self.per is not None:
-            return f"{self.metric} per {self.per}"
-        return f"{'total' if self.agg == 'sum' else 'share of' if self.is_share else 'mean'} {self.metric}"
+        return metric_name(self.measured, self.is_share)
 
     def _figures_from(self, tallies: Floats) -> dict[str, float]:
         figures = figures_of(tallies[None], self.baseline(), self.agg, np.ones(1), self.from_base)

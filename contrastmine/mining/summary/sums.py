@@ -39,7 +39,7 @@ def _next_row(word: int, bits: np.uint64) -> tuple[np.uint64, np.uint64]:
     """The first row among the `bits` of a `word`, and the bits without it."""
     return np.uint64(64) * np.uint64(word) + np.uint64(lowest_bit(bits)), bits & (bits - np.uint64(1))
 
-# %% ../../../nbs/mining/summary/04_sums.ipynb #59fc16a5
+# %% ../../../nbs/mining/summary/04_sums.ipynb #667b309e
 BY_TOTAL, BY_EXPOSURE, TO_CURVATURE, TO_SUPPORT = range(4)
 GRADIENT, CURVATURE, SQUARE, SUPPORT = range(4)
 _FEATURES_AT_ONCE = 64  # so that their bins stay in the processor's cache
@@ -53,6 +53,8 @@ def add_by_bin(
     observed: Observed,
     slopes: Floats,
     binned: Binned,
+    periods: Ints,
+    stride: int,
     sums: Floats,
 ) -> None:
     """Add each rule's rows to its `sums` by bin, and to its last: gradient, curvature, squared gradient, support.
