@@ -64,6 +64,40 @@ def test_a_truncated_file_is_compiled_again_and_replaced(sample, tmp_path):
     assert sample() == "11 cached"
 
 
+FULL_DISK = """
+from numba.core import caching
+def refuse(*_): raise OSError(28, "No space left on device")
+caching.IndexDataCacheFile._save_data = refuse
+"""
+
+
+def test_an_index_without_its_data_never_names_an_older_releases_code(sample, tmp_path):
+    assert sample() == "11"
+    (old,) = tmp_path.rglob("*.nbc")
+    machine_code = old.read_bytes()
+    assert sample(FULL_DISK + COMPILE + CALL, constant="STEP = 2") == "12" and not old.exists()
+    old.write_bytes(machine_code)  # A process of the old release may still be running.
+    assert [sample(), sample()] == ["12", "12 cached"]
+    assert len(list(tmp_path.rglob("*.nbc"))) == 1
+
+
+def test_an_index_without_its_data_never_names_the_code_for_other_types(sample, tmp_path):
+    sample()
+    next(tmp_path.rglob("*.nbi")).unlink()
+    call = COMPILE + CALL.replace("10", "0.5")
+    assert [sample(FULL_DISK + call), sample(call)] == ["1.5", "1.5"]
+
+
+def test_an_extension_that_compiles_as_numba_loads_it_is_left_alone(sample, tmp_path):
+    (info := tmp_path / "halving-1.dist-info").mkdir()
+    (info / "METADATA").write_text("Metadata-Version: 2.1\nName: halving\nVersion: 1\n")
+    (info / "entry_points.txt").write_text("[numba_extensions]\ninit = halving:load\n")
+    (tmp_path / "halving.py").write_text(
+        "import numba\ndef load(): print(numba.njit('f8(f8)')(lambda x: x / 2)(3))"
+    )
+    assert sample(CALL + "; print(len(outer.signatures))").split() == ["1.5", "11", "0"]
+
+
 def test_code_without_bounds_checks_never_stands_in_for_code_with_them(sample):
     caller = "from .jit import bare\n@bare\ndef outer(x): return x[2]"
     code = COMPILE + "import numpy, sample.caller as c\n"

@@ -1,6 +1,7 @@
 """What any release pickled opens, and what is pickled now does not depend on the layout."""
 
 import copy
+import importlib.util
 import io
 import json
 import pickle
@@ -57,6 +58,11 @@ def test_the_table_of_moved_names_is_what_the_first_release_pickled():
         for module, names in pickling.MODULES_OF_FIRST_RELEASE.items()
         for name in names
     }
+
+
+def test_the_stand_in_modules_can_be_looked_up():
+    for module in pickling.MODULES_OF_FIRST_RELEASE:
+        assert importlib.util.find_spec(f"contrastmine.{module}").name == f"contrastmine.{module}"
 
 
 @pytest.mark.parametrize("old", [True, False])

@@ -1,5 +1,6 @@
 """Calls from unusual threads, and where progress is shown."""
 
+import gc
 import io
 import itertools
 import subprocess
@@ -29,6 +30,22 @@ threading.Thread(target=work).start()
 def test_a_call_from_a_thread_that_outlives_the_main_one():
     done = subprocess.run([sys.executable, "-c", LATE], capture_output=True, text=True)
     assert done.stdout.split() == ["2", "True", "20000", "2"], done.stderr[-3000:]
+
+
+def test_the_collector_comes_back_when_one_pause_ends_as_another_starts(monkeypatch):
+    first, was_enabled = threads.uncollected(), gc.isenabled
+    first.__enter__()
+
+    def ask_as_the_first_ends():
+        answer = was_enabled()
+        first.__exit__(None, None, None)
+        return answer
+
+    with monkeypatch.context() as patch:
+        patch.setattr(gc, "isenabled", ask_as_the_first_ends)
+        with threads.uncollected():
+            pass
+    assert gc.isenabled()
 
 
 @pytest.mark.parametrize("is_terminal", [False, True])

@@ -8,7 +8,6 @@ __all__ = ['Function', 'IS_COMPILING', 'FAMILIES', 'STEPS_PER_CALL', 'STEPS_PER_
 
 # %% ../../../nbs/core/runtime/00_jit.ipynb #96af81d2
 import contextlib
-import gc
 import hashlib
 import pickle
 import sys
@@ -25,7 +24,7 @@ from numba.core import event
 from numba.core.registry import CPUDispatcher
 
 from .compiler import CalleeCompiler, ShortLoopCompiler
-from .threads import in_notebook
+from .threads import in_notebook, uncollected
 from .uncompiled import run_uncompiled
 
 # %% ../../../nbs/core/runtime/00_jit.ipynb #b7ad8572
@@ -52,8 +51,17 @@ def _load_or_forget(load: Callable[..., Any], forget: Callable[[], None], *key: 
         return None
 
 
-def _save_if_possible(save: Callable[..., None], *entry: Any) -> None:
-    with contextlib.suppress(OSError, EOFError, pickle.UnpicklingError):  # Such as on a full disk.
+def _remove_unlisted(files: Any) -> None:
+    listed, prefix = set(files._load_index().values()), files._index_name.removesuffix("nbi")
+    for path in Path(files._cache_path).glob("*.nbc"):
+        if path.name.startswith(prefix) and path.name not in listed:
+            path.unlink(missing_ok=True)
+
+
+def _save_if_possible(save: Callable[..., None], files: Any, *entry: Any) -> None:
+    # Such as on a full disk.
+    with contextlib.suppress(AttributeError, OSError, EOFError, pickle.UnpicklingError):
+        _remove_unlisted(files)
         save(*entry)
 
 
@@ -62,10 +70,13 @@ def _cached_on_disk(make: Callable[[], Any]) -> Any:
     try:
         dispatcher.enable_caching()
         disk, stamp = dispatcher._cache, _stamp(dispatcher.py_func.__module__.partition(".")[0])
+        files = disk._cache_file
         # Numba checks this field before it unpickles the rest, which may name classes that have since moved.
-        disk._cache_file._version += f"{stamp} checked={bool(_CONFIG.BOUNDSCHECK)}"
+        files._version += f"{stamp} checked={bool(_CONFIG.BOUNDSCHECK)}"
+        tag = hashlib.sha256(files._version.encode()).hexdigest()[:12]  # Windows limits a path's length.
+        files._data_name_pattern = files._data_name_pattern.removesuffix("nbc") + f"{tag}.nbc"
         disk.load_overload = partial(_load_or_forget, disk.load_overload, disk.flush)
-        disk.save_overload = partial(_save_if_possible, disk.save_overload)
+        disk.save_overload = partial(_save_if_possible, disk.save_overload, files)
     except (
         AttributeError,
         TypeError,
@@ -101,7 +112,7 @@ def _is_first_wait(package: str, family: str) -> bool:
     return True
 
 # %% ../../../nbs/core/runtime/00_jit.ipynb #83310779
-_only_from_cache = ContextVar("only_from_cache", default=False)
+_only_from_cache: ContextVar[Any] = ContextVar("only_from_cache", default=None)  # a dispatcher
 
 
 class _NotCached(Exception):
@@ -114,10 +125,10 @@ class _CompileNotice(event.Listener):
     said = False
 
     def on_start(self, started: Any) -> None:
-        if _only_from_cache.get():
+        dispatcher, package = started.data["dispatcher"], __name__.partition(".")[0]
+        if dispatcher is _only_from_cache.get():
             raise _NotCached
-        package = __name__.partition(".")[0]
-        if self.said or not str(started.data["dispatcher"].py_func.__module__).startswith(f"{package}."):
+        if self.said or not isinstance(dispatcher, _Dispatcher):
             return
         if (family := _calling_family(package)) and _is_first_wait(package, family):
             self.said = True
@@ -126,9 +137,6 @@ class _CompileNotice(event.Listener):
 
     def on_end(self, ended: Any) -> None:
         pass
-
-
-event.register("numba:compile", _CompileNotice())
 
 # %% ../../../nbs/core/runtime/00_jit.ipynb #0b936ceb
 class _CompilerTime(threading.local, event.TimingListener):
@@ -173,11 +181,10 @@ class _Dispatcher(CPUDispatcher):
     def _compile_for_args(self, *arguments: Any) -> Any:
         """What to call. Numba asks only if it has no machine code in memory, so other calls pay nothing."""
         # A kernel that keeps the interpreter lock calls CPython, which plain Python cannot do for it.
-        token = _only_from_cache.set(head_start.steps > 0 and self.targetoptions["nogil"])
-        was_collecting = gc.isenabled()
-        gc.disable()  # The compiler makes millions of objects, and the collector would walk them again and again.
+        token = _only_from_cache.set(self if head_start.steps > 0 and self.targetoptions["nogil"] else None)
         try:
-            machine_code = super()._compile_for_args(*arguments)  # type: ignore[misc]
+            with uncollected():  # The compiler makes millions of objects.
+                machine_code = super()._compile_for_args(*arguments)  # type: ignore[misc]
         except _NotCached:
             return partial(head_start.run, self)
         else:
@@ -185,8 +192,6 @@ class _Dispatcher(CPUDispatcher):
             return machine_code
         finally:
             _only_from_cache.reset(token)
-            if was_collecting:
-                gc.enable()
 
     @cached_property
     def _callee(self) -> Any:
@@ -197,6 +202,9 @@ class _Dispatcher(CPUDispatcher):
     def _numba_type_(self) -> Any:
         """What other kernels call: a copy that is compiled only as far as they need."""
         return numba.typeof(self._callee)
+
+
+event.register("numba:compile", _CompileNotice())
 
 # %% ../../../nbs/core/runtime/00_jit.ipynb #1b51ecca
 def _never_compiled(function: Any) -> Any:

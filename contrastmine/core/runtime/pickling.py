@@ -12,8 +12,8 @@ import sys
 from collections.abc import Iterator
 from functools import cached_property, partial
 from importlib import import_module
-from importlib.util import find_spec
-from types import ModuleType
+from importlib.machinery import ModuleSpec
+from importlib.util import find_spec, module_from_spec
 from typing import Any, SupportsIndex, TypeVar
 
 # %% ../../../nbs/core/runtime/14_pickling.ipynb #106664a7
@@ -127,5 +127,7 @@ def answer_for_moved_modules() -> None:
     for module in MODULES_OF_FIRST_RELEASE:
         path = f"contrastmine.{module}"
         if path not in sys.modules:
-            sys.modules[path] = import_module(path) if find_spec(path) else ModuleType(path)
+            sys.modules[path] = (
+                import_module(path) if find_spec(path) else module_from_spec(ModuleSpec(path, None))
+            )
         vars(sys.modules[path])["__getattr__"] = partial(_moved, module)
