@@ -133,7 +133,7 @@ def test_the_items_of_a_matrix_are_its_column_numbers(make):
 
 @pytest.mark.parametrize("by_row", [False, True])
 def test_a_table_of_several_slabs(by_row):
-    matrix = sparse.random_array((270_000, 70), density=0.002, rng=0, format="csr") > 0
+    matrix = sparse.random_array((270_000, 70), density=0.002, random_state=0, format="csr") > 0
     table = pd.DataFrame(matrix.toarray(order="C" if by_row else "F"), copy=False)
     assert cm.frequent_itemsets(table, min_support=2).equals(cm.frequent_itemsets(matrix, min_support=2))
 

@@ -16,6 +16,7 @@ import joblib
 import numpy as np
 import pytest
 import saved_things
+from sklearn.tree import DecisionTreeClassifier
 
 import contrastmine as cm
 from contrastmine.core.runtime import pickling
@@ -116,6 +117,13 @@ def test_whatever_a_pickled_class_may_hold_is_pickled_by_a_name_of_its_own():
         for field, annotation in typing.get_type_hints(kind, localns=by_name).items():
             if typing.get_origin(annotation) is not typing.ClassVar:
                 assert set(classes_in(annotation)) <= kinds, f"{kind.__name__}.{field}"
+
+
+def test_an_estimator_inside_a_model_may_have_gained_a_parameter():
+    model = cm.AdaBoostClassifier(DecisionTreeClassifier(max_depth=1), n_estimators=2)
+    del model.estimator.ccp_alpha
+    opened = pickle.loads(pickle.dumps(model))
+    assert opened.fit([[0], [1]], [0, 1]).predict([[1]]) == [1] and opened.estimator.max_depth == 1
 
 
 class Stump(cm.DecisionTreeClassifier):

@@ -249,6 +249,7 @@ def test_a_null_in_an_arrow_dictionary_is_missing():
         assert values(read_table(data, "y").sheets.parts[0].columns[0])[4:6] == ["a", None]
 
 
+@pytest.mark.skipif(not hasattr(pl, "Int128"), reason="This Polars has no 128-bit numbers.")
 def test_odd_columns_do_no_harm():
     odd = {
         "wide": pl.Series([2**100 + step for step in STEP.tolist()], dtype=pl.Int128),
