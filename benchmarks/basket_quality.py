@@ -48,7 +48,7 @@ def halves(baskets: Baskets, seed: int) -> tuple[Baskets, Baskets]:
 
 
 def holding(args: argparse.Namespace) -> None:
-    """A rule holds if, on the other half, Fisher's one-sided test gives it a p-value under 0.05."""
+    """A rule holds if, on the other half, both Fisher's test and that by size give it a p-value under 0.05."""
     rows = []
     for row, baskets in tables(args):
         runs = []
@@ -60,8 +60,8 @@ def holding(args: argparse.Namespace) -> None:
                 {
                     "rules": len(rules),
                     "of the first 20, % that hold": 100 * (there["p_value"] < 0.05).mean(),
-                    "median lift": rules[:20].to_frame()["lift"].median(),
-                    "on the other half": there["lift"].median(),
+                    "median same-size lift": rules[:20].to_frame()["same_size_lift"].median(),
+                    "on the other half": there["same_size_lift"].median(),
                 }
             )
         row["splits where 90% hold"] = sum(int(run["of the first 20, % that hold"] >= 90) for run in runs)
@@ -71,7 +71,7 @@ def holding(args: argparse.Namespace) -> None:
     report(f"The default list: mean (least) over {len(SEEDS)} splits", rows)
 
 
-def shuffled(baskets: Baskets, rng: np.random.Generator) -> pd.DataFrame:
+def independent(baskets: Baskets, rng: np.random.Generator) -> pd.DataFrame:
     """Order lines in which each item is as common as before, and in baskets drawn at random."""
     counts = Counter(chain.from_iterable(baskets)).values()
     orders = [rng.choice(len(baskets), count, replace=False) for count in counts]
@@ -82,17 +82,23 @@ def shuffled(baskets: Baskets, rng: np.random.Generator) -> pd.DataFrame:
     return pd.concat([lines, pd.DataFrame({"order": np.arange(len(baskets)), "item": np.nan})])
 
 
+def shuffled(baskets: Baskets, rng: np.random.Generator) -> pd.DataFrame:
+    """Order lines with the items shuffled between them, so that large orders stay large."""
+    orders = np.repeat(np.arange(len(baskets)), [len(basket) for basket in baskets])
+    return pd.DataFrame({"order": orders, "item": rng.permutation(list(chain.from_iterable(baskets)))})
+
+
 def false_alarms(args: argparse.Namespace, runs: int = 200) -> None:
-    """How often independent items give a rule. The first 10,000 baskets of each table are used."""
+    """How often unrelated items give a rule. The first 10,000 baskets of each table are used."""
     rows = []
     for row, baskets in tables(args):
-        rng = np.random.default_rng(0)
-        found = (
-            cm.association_rules(shuffled(baskets[:10_000], rng), basket="order", item="item")
-            for _ in range(runs)
-        )
-        rows.append(row | {f"runs of {runs} with a rule": sum(len(rules) > 0 for rules in found)})
-    report("Independent items", rows)
+        for deal in (independent, shuffled):
+            rng = np.random.default_rng(0)
+            tries = (deal(baskets[:10_000], rng) for _ in range(runs))
+            found = (cm.association_rules(lines, basket="order", item="item") for lines in tries)
+            row[deal.__name__] = sum(len(rules) > 0 for rules in found)
+        rows.append(row)
+    report(f"Runs of {runs} with a rule", rows)
 
 
 def recommending(args: argparse.Namespace, trials: int = 4000) -> None:

@@ -57,6 +57,32 @@ def itemsets(baskets, min_support, max_length=None, item_weights=None, weighting
     }
 
 
+def against_size(baskets, antecedent, item, wider=()):
+    """The hits that size alone gives a rule among the baskets with `wider`, and its p-value. Sizes are under 17."""
+    baskets = [set(basket) for basket in baskets if set(wider) <= set(basket)]
+    expected, draws = 0, []
+    for size in {len(basket) for basket in baskets if len(basket) > len(antecedent)}:
+        own, alike, smaller = (
+            [
+                item in basket
+                for basket in baskets
+                if len(basket) == wanted and (set(antecedent) <= basket) == holds
+            ]
+            for wanted, holds in [(size, True), (size, False), (size - 1, False)]
+        )
+        odds = Fraction(size - len(antecedent), size - len(antecedent) + 1)
+        alike_hits = len(alike) * odds * sum(alike) / (odds * sum(alike) + alike.count(False) or 1)
+        chance = (sum(own + smaller) + alike_hits) / (len(own + alike + smaller) or 1)
+        if size == len(antecedent) + 1 and all(own) and not alike + smaller:
+            chance = Fraction(sum(item in basket for basket in baskets), len(baskets))
+        expected += chance * len(own)
+        draws += [(hit, chance) for hit in own if 0 < chance < 1]
+    if not draws:
+        return expected, 1.0
+    hits, mean = map(sum, zip(*draws, strict=True))
+    return expected, stats.binom.sf(hits - 1, len(draws), float(mean / len(draws)))
+
+
 def rules(
     baskets, min_support, min_confidence, max_length, alpha, keep, consequent=None, strict=False, **weights
 ):
@@ -83,6 +109,18 @@ def rules(
         for item in itemset
         if len(itemset) > 1 and consequent in (None, item)
     ]
+
+    def stands_out(antecedent, item, hits):
+        """Whether size explains neither the rule, nor what any one item adds to it."""
+        tests = [((), alpha and level(len(antecedent) + 1))]
+        if len(antecedent) > 1:
+            tests += [
+                (part, alpha and alpha / len(supported))
+                for part in combinations(antecedent, len(antecedent) - 1)
+            ]
+        found = [(*against_size(baskets, antecedent, item, wider), most) for wider, most in tests]
+        return all(hits > expected and p_value <= (most or 1) for expected, p_value, most in found)
+
     of_length, ranked = Counter(len(antecedent) for antecedent, *_ in supported), []
     for antecedent, item, hits in sorted(supported, key=lambda rule: len(rule[0])):
         rows, buyers, length = cover[antecedent], cover[item,], len(antecedent) + 1
@@ -99,6 +137,7 @@ def rules(
             confidence(rows, buyers) >= Fraction(str(min_confidence))
             and significant
             and (productive or keep == "all")
+            and (not strict or stands_out(antecedent, item, hits))
         ):
             ranked.append((-confidence(rows, buyers) / len(buyers), length, -hits, antecedent, item))
 

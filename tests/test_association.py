@@ -111,7 +111,7 @@ def test_no_rule_is_dropped_for_a_shorter_one_that_is_not_listed():
 
 
 def test_twins_are_folded_and_shown_together():
-    rules = cm.association_rules([["a", "b", "c"]] * 30 + [["c"]] * 5 + [[]] * 60, consequent="c")
+    rules = cm.association_rules([["a", "b", "c"]] * 30 + [["c"]] * 5 + [["x", "y"]] * 60, consequent="c")
     assert listed(rules) == [((("a",), "c"), [(("b",), "c")])]
     assert "same rows: b => c" in repr(rules)
 

@@ -131,7 +131,32 @@ def test_counts_with_weights_a_consequent_and_sparse_baskets(seed):
 
 def test_huge_counts_are_not_expanded():
     table = pd.DataFrame({"tea": [1, 1, 0], "jam": [1, 0, 0], "n": [6 * 10**8, 10**8, 10**9]})
-    assert cm.association_rules(table, counts="n")[:1].tallies.tolist() == [[6 * 10**8, 6 * 10**8, 7 * 10**8]]
+    assert cm.association_rules(table, counts="n").tallies.tolist() == [[6 * 10**8, 7 * 10**8, 6 * 10**8]]
+
+
+@pytest.mark.parametrize("library", ["pandas", "polars", "dask"])
+@pytest.mark.parametrize(
+    ("name", "numbers", "is_warned"),
+    [
+        ("n", [2, 1, 6, -1], True),
+        ("Qty (kg)", [0.5, 1.5, None, -0.5], True),
+        ("n", [2, 1, 6, 0], False),
+        ("profit", [2.5, 1.25, 6.0, -1.5], False),
+        ("days late", [2, 0, 0, 1, -1, 3], False),
+        ("discount", [0, -5, -2, 0], False),
+    ],
+)
+def test_negative_quantities_are_warned_of(library, name, numbers, is_warned, recwarn):
+    lines = pd.DataFrame({"order": np.arange(24) // 2, "product": ["tea", "jam"] * 12})
+    lines[name] = numbers * (24 // len(numbers))
+    convert = {
+        "pandas": pd.DataFrame,
+        "polars": pl.from_pandas,
+        "dask": lambda table: dd.from_pandas(table, 2),
+    }
+    rules = cm.association_rules(convert[library](lines), **NAMED)
+    said = [str(each.message) for each in recwarn if each.category is cm.DataWarning]
+    assert len(said) == is_warned and all(repr(name) in each and each in rules.notes for each in said)
 
 
 def test_a_count_on_order_lines_repeats_the_line():

@@ -35,13 +35,15 @@ def shop(size, bundles=40, share=0.006, seed=0):
 
 
 SHOP = shop(20_000)
+# Other people's baskets, of one to three items that go with nothing.
+OTHERS = [list(items) for size in (1, 2, 3) for items in combinations("stuvwxyz", size)]
 
 
 @pytest.mark.parametrize("seed", range(30))
 def test_the_lines_and_their_folded_rules_are_those_that_beat_all_shorter_forms(seed):
-    baskets, alpha = oracle.random_baskets(seed, 100), [0.047, None][seed % 3 == 0]
+    baskets, alpha = oracle.random_baskets(seed, 400), [0.047, None][seed % 3 == 0]
     lines = cm.association_rules(baskets, alpha=alpha, top=None)
-    expected = oracle.rules(baskets, 1, 0, 4, alpha, "distinct", strict=True)
+    expected = oracle.rules(baskets, 4, 0, 4, alpha, "distinct", strict=True)
     assert sorted(pairs(with_folded(lines))) == sorted(
         each for rule in expected for each in (rule, *expected[rule])
     )
@@ -54,13 +56,63 @@ def test_three_items_that_go_together_get_one_line():
     table = (rng.random((6000, 1)) < 0.08) & (rng.random((6000, 3)) < 0.8) | (
         rng.random((6000, 3)) < [0.02, 0.02, 0.1]
     )
-    rules = cm.association_rules(table)
+    rules = cm.association_rules(np.hstack([table, rng.random((6000, 40)) < 0.1]))
     assert len(rules) == 1 and len(rules.folded(0)) == 8
+
+
+def shuffled_orders(rng, orders=4000):
+    """Most orders are of a few dishes and some of a dozen. Dishes differ in popularity, and nothing else."""
+    lengths = np.where(rng.random(orders) < 0.05, rng.integers(8, 25, orders), rng.integers(1, 4, orders))
+    popularity = 1 / np.arange(1, 31)
+    dishes = rng.choice(30, lengths.sum(), p=popularity / popularity.sum())
+    return pd.DataFrame({"order": np.repeat(np.arange(orders), lengths), "dish": dishes})
+
+
+def test_large_orders_are_no_affinity():
+    tables = [shuffled_orders(np.random.default_rng(seed)) for seed in range(40)]
+    found = [cm.association_rules(lines, basket="order", item="dish") for lines in tables]
+    assert sum(map(bool, found)) <= 2 and "none stands out among baskets of its size" in found[0].notes[1]
+    for given in ({"min_confidence": 0.1}, {"keep": "all"}):
+        classic = cm.association_rules(tables[0], basket="order", item="dish", **given).to_frame()
+        assert len(classic) > 30 and "same_size_lift" not in classic
+
+
+def test_a_true_pair_is_found_among_large_orders_and_no_idle_item_joins_it():
+    lines = shuffled_orders(np.random.default_rng(0), 20_000)
+    lines = pd.concat([lines, lines[lines["dish"] == 20][::3].assign(dish=21)])
+    rules = cm.association_rules(lines, basket="order", item="dish")
+    assert sorted(pairs(with_folded(rules))) == [((20,), 21), ((21,), 20)] and "same-size lift" in repr(rules)
+    frame = rules.to_frame()
+    assert 1.5 < frame["same_size_lift"][0] < frame["lift"][0] / 2
+    chance = rules.evaluate(shuffled_orders(np.random.default_rng(1), 20_000)).to_frame().iloc[0]
+    assert chance["lift"] > 1.5 and chance["same_size_lift"] < 1.2 and chance["p_value"] > 0.05
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_same_size_lift_counts_all_of_a_baskets_items_in_any_layout(seed):
+    baskets = oracle.random_baskets(seed, 300)
+    rules = cm.association_rules(baskets, alpha=None, top=None)
+    expected = [float(oracle.against_size(baskets, *rule)[0]) for rule in pairs(rules)]
+    one_hot = pd.DataFrame([dict.fromkeys(basket, 1) for basket in baskets]).fillna(0)
+    summed = one_hot.value_counts().reset_index(name="n")
+    again = cm.association_rules(summed, counts="n", alpha=None, top=None)
+    for each in (rules, again, rules.evaluate(baskets), rules.evaluate(one_hot.assign(till=7, note="text"))):
+        assert np.allclose(each.to_frame()["same_size_lift"], rules.tallies[:, 0] / expected)
+
+
+def test_baskets_of_one_size_and_of_nothing_but_a_rule_still_give_it():
+    answers = np.random.default_rng(0).integers(3, size=(600, 5))
+    answers[answers[:, 0] == 0, 1] = 0
+    survey = [[f"{question}:{answer}" for question, answer in enumerate(row)] for row in answers]
+    assert pairs(cm.association_rules(survey))[0] == (("0:0",), "1:0")
+    assert len(cm.association_rules([["tea", "jam"]] * 20 + [[]] * 20)) == 1
 
 
 def test_a_niche_does_not_hide_a_broad_rule():
     baskets = [["a", "b", "c"]] * 40 + [["a", "c"]] * 300 + [["a"]] * 900 + [["b"], ["c"], *[[]] * 20] * 400
-    assert pairs(cm.association_rules(baskets, consequent="c")) == [(("a", "b"), "c"), (("a",), "c")]
+    assert pairs(
+        cm.association_rules(baskets + OTHERS * 20 + [["a", *items] for items in OTHERS] * 2, consequent="c")
+    ) == [(("a", "b"), "c"), (("a",), "c")]
 
 
 def test_the_default_lists_each_planted_pair_once_and_no_best_seller():
@@ -88,9 +140,13 @@ def test_a_given_threshold_leaves_the_other_at_its_customary_value(given, rest):
 
 def test_a_small_lucky_rule_ranks_below_a_large_one_and_a_weak_one_last():
     baskets = (
-        [["a", "b"]] * 10 + [["a"], ["b"]] * 10 + [["c", "d"]] * 60 + [["e", "f"]] * 12 + [["e"], ["f"]] * 150
+        [["a", "b"]] * 10
+        + [["a", "y"], ["b", "z"]] * 10
+        + [["c", "d"]] * 60
+        + [["e", "f"]] * 12
+        + [["e"], ["f"]] * 150
     )
-    frame = cm.association_rules(baskets + [[]] * 9000).to_frame()
+    frame = cm.association_rules(baskets + OTHERS * 100).to_frame()
     assert frame["rule"].tolist() == ["c => d", "a => b", "e => f"] and frame["lift"][0] < frame["lift"][1]
 
 

@@ -19,7 +19,7 @@ from pandas.api import types
 
 from .frames import check_pyarrow
 from .items import identity, tidied
-from .one_hot import holds_baskets, matrix_holders, table_holders
+from .one_hot import holds_baskets, item_columns, matrix_holders, table_holders
 from contrastmine.core.reading.order_lines import (
     BLANK_ITEMS,
     BasketColumns,
@@ -61,6 +61,11 @@ class Baskets:
         """Where each item is among `items`, in any spelling, or -1."""
         exact = self._codes
         return [exact[item] if item in exact else self._identities.get(identity(item), -1) for item in items]
+
+    @cached_property
+    def sizes(self) -> Longs:
+        """How many of the `items` each basket holds."""
+        return np.bincount(self.holders.values, minlength=self.size)
 
     def only(self, items: list[Any]) -> "Baskets":
         """The same baskets, with just these `items`."""
@@ -293,16 +298,25 @@ def _own_columns(frame: Any, items: Sequence[Hashable]) -> list[int]:
     return places
 
 
-def read_items(data: Any, items: Sequence[Hashable], named: BasketColumns | None = None) -> Baskets:
-    """Only these `items` of `data`, which is baskets in any form. Those of the `named` columns that it has are used."""
+def read_items(
+    data: Any, items: Sequence[Hashable], named: BasketColumns | None = None, whole: bool = False
+) -> Baskets:
+    """These `items` of `data`, which is baskets in any form, and if `whole` its other items too.
+
+    Those of the `named` columns that it has are used.
+    """
     if not isinstance(data, Baskets):
         named = BasketColumns() if named is None or not named.roles() else named.fitting(data)
         if named.item is None and isinstance(table := _uncounted(data, named), pd.DataFrame):
-            holders = table_holders(as_frame(table).iloc[:, _own_columns(table, items)], 1)
+            frame, places = as_frame(table), _own_columns(table, items)
             counts = None if named.counts is None else read_counts(_column(data, named.counts))
+            if whole:
+                one_hot = frame.iloc[:, sorted({*places, *item_columns(frame)})]
+                return replace(_from_frame(one_hot, 1), counts=counts)
+            holders = table_holders(frame.iloc[:, places], 1)
             return Baskets(list(items), holders, len(table), one_hot=True, counts=counts)
         data = read_baskets(data, 1, named)
     baskets: Baskets = data
     if baskets.one_hot and -1 in (codes := baskets.codes(items)):
         check_column(baskets.items, items[codes.index(-1)])
-    return baskets.only(list(items))
+    return baskets if whole else baskets.only(list(items))

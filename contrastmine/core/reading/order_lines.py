@@ -7,7 +7,8 @@ __all__ = ['MOST_BASKETS', 'BLANK_ITEMS', 'names_in', 'BasketColumns', 'narrowed
            'whole_orders']
 
 # %% ../../../nbs/core/reading/21_order_lines.ipynb #3e1ed7ad
-from collections.abc import Hashable
+import re
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -83,9 +84,9 @@ class BasketColumns:
         return fits if self.counts in names else replace(fits, counts=None)
 
 # %% ../../../nbs/core/reading/21_order_lines.ipynb #d967fd1d
-def narrowed(table: Any, named: BasketColumns) -> Any:
-    """A table of the same library, with only the `named` columns."""
-    names = [name for _, name in named.roles()]
+def narrowed(table: Any, named: BasketColumns, others: Sequence[Hashable] = ()) -> Any:
+    """A table of the same library, with only the `named` columns and these `others`."""
+    names = [*(name for _, name in named.roles()), *others]
     if not isinstance(table, pd.DataFrame) and not is_partitioned(table):
         return table.select(names)
     if levels := [name for name in names if name not in table.columns]:
@@ -112,6 +113,33 @@ def read_counts(column: Any) -> Longs:
             f"The counts in column {column.name!r} add up to more than {MOST_BASKETS:,}, the limit."
         )
     return np.asarray(numbers.astype(np.int64))
+
+# %% ../../../nbs/core/reading/21_order_lines.ipynb #e78f704c
+_QUANTITY = re.compile(r"quantit|qty|cantidad|menge|^units$", re.IGNORECASE)
+
+
+def _signed_columns(table: Any, named: BasketColumns) -> list[Hashable]:
+    """The columns that can hold negative numbers, other than those `named`."""
+    table = table._meta if is_partitioned(table) else table
+    if isinstance(table, pd.DataFrame):
+        single = table.dtypes[~table.columns.duplicated(keep=False)]
+        signed = [name for name, dtype in single.items() if dtype.kind in "if"]
+    else:
+        import narwhals
+
+        signed = [
+            name for name, dtype in narwhals.from_native(table).collect_schema().items() if dtype.is_numeric()
+        ]
+    return [name for name in signed if name not in [taken for _, taken in named.roles()]]
+
+
+def _shows_returns(column: Any) -> bool:
+    numbers = column.to_numpy(np.float64, na_value=0)
+    if not (negative := np.count_nonzero(numbers < 0)):
+        return False
+    is_whole, skips_zero = (numbers == np.floor(numbers)).all(), (column == 0).sum() <= (numbers == -1).sum()
+    is_like_a_count = is_whole and skips_zero and negative < np.count_nonzero(numbers > 0)
+    return bool(is_like_a_count or _QUANTITY.search(str(column.name)))
 
 # %% ../../../nbs/core/reading/21_order_lines.ipynb #ab06a225
 def _numbered(column: Any) -> tuple[Ints, list[Any]]:
@@ -154,7 +182,8 @@ BLANK_ITEMS = "Blank and missing items were left out."
 
 def read_orders(table: Any, named: BasketColumns) -> Orders:
     """Gather the lines of a pandas, Polars or Arrow table."""
-    frame = as_frame(narrowed(table, named))
+    signed = _signed_columns(table, named)
+    frame = as_frame(narrowed(table, named, signed))
     counted = np.ones(len(frame), bool) if named.counts is None else read_counts(frame[named.counts]) > 0
     orders = _order_numbers([frame[name] for name in named.basket], counted)
     codes, items = _numbered(frame[named.item])
@@ -169,6 +198,12 @@ def read_orders(table: Any, named: BasketColumns) -> Orders:
             f"Lines with no {' or '.join(map(repr, named.basket))} were left out. "
             "If it stands only on an order's first line, fill it down with ffill() first."
         )
+    doubts += [
+        f"Column {name!r} has negative numbers. If those lines are returns, they were counted as purchases: "
+        f"keep only the lines where {name!r} is above 0."
+        for name in signed
+        if name in frame and _shows_returns(frame[name])  # Arrow may have stored an index as a column.
+    ]
     kept = (orders >= 0) & (codes >= 0)
     of_kept, codes, size = orders[kept], codes[kept], int(orders.max(initial=-1)) + 1
     if (of_kept[1:] < of_kept[:-1]).any():
@@ -193,6 +228,6 @@ def whole_orders(data: Any, named: BasketColumns) -> Any:
     """`data`, with all the lines of an order in one partition."""
     if not named.basket or not is_partitioned(data):
         return data
-    lines, name = narrowed(data, named), f"hash of {named.basket}"
+    lines, name = narrowed(data, named, _signed_columns(data, named)), f"hash of {named.basket}"
     meta = lines._meta.assign(**{name: np.empty(0, np.uint64)})
     return lines.map_partitions(_hashed, named.basket, name, meta=meta).shuffle(name, ignore_index=True)

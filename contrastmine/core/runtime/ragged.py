@@ -92,6 +92,11 @@ class Lists:
         _take(self.starts, self.values, rows[rows >= 0], values)
         return Lists(starts, values)
 
+    def between(self, first: int, stop: int) -> "Lists":
+        """The lists `first:stop`, whose values are not copied."""
+        starts = self.starts[first : stop + 1]
+        return Lists(starts - starts[0], self.values[starts[0] : starts[-1]])
+
     def where(self, kept: NDArray[np.bool_]) -> "Lists":
         """The same lists, with only the values that are `kept`."""
         return Lists(running_total(kept)[self.starts], self.values[kept])

@@ -41,7 +41,8 @@ def association_rules(
 ) -> RuleSet:
     """Find rules of the form "baskets with these items tend to hold that one".
 
-    By default the result is a short list, with a line for each finding and thresholds that suit the data. Give
+    By default the result is a short list, with a line for each finding and thresholds that suit the data. Large baskets
+    hold everything together, so its rules must also stand out among baskets of their size. Give
     `min_support` or `min_confidence`, or `keep="all"`, to list every rule that reaches your own.
 
     Parameters
@@ -82,10 +83,12 @@ def association_rules(
     Returns
     -------
     RuleSet
-        Highest lift first; in the short list, by the lower end of an interval for it.
+        Highest lift first; in the short list, by the lower end of an interval for `same_size_lift`.
         `to_frame()` has `antecedent` (a tuple of items), `consequent`, `rows` (the baskets that
         hold the antecedent), `count` (those that also hold the consequent), `support`, `confidence`, `lift`,
         `leverage`, `conviction`, `p_value`, `adjusted_p` and, with weights, `weighted_support`.
+        The short list adds `same_size_lift`, which is `count` over what the sizes of the rule's baskets would give,
+        and its p-values allow for size too.
         `recommend` applies the rules to one basket.
     """
     support, confidence, most = rule_limits(min_support, min_confidence, keep, top)

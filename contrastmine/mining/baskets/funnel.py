@@ -80,6 +80,7 @@ class Funnel:
     significant: int = 0
     productive: int = 0
     best_p: float = 1.0
+    beyond_size: int | None = None  # for the short list, which has one more test
 
     def _significant(self, draft: Draft, counter: BasketCounter) -> Draft:
         self.confident += len(draft)
@@ -142,5 +143,12 @@ class Funnel:
             self.alpha is not None
         )
         steps += [f"{self.productive:,} beat their shorter forms"] * self.distinct
+        if self.beyond_size:
+            steps.append(f"{self.beyond_size:,} stood out among baskets of their size")
         story = f"{reached}, {', then '.join(steps or ['all had enough confidence'])}."
+        if self.productive and self.beyond_size == 0:
+            return (
+                f"{story} But none stands out among baskets of its size, and large baskets hold everything "
+                "together. Give min_support or min_confidence to see them anyway."
+            )
         return story if self.productive else f'{story} Pass keep="all" to see the others.'

@@ -26,6 +26,7 @@ from ...core.runtime.statistics import fisher, share
 from ...core.runtime.threads import in_threads
 from .counting import BasketCounter, take_census
 from .recommend import Recommender
+from .sizes import SizeCounter, against_size
 
 # %% ../../../nbs/mining/baskets/15_question.ipynb #42ae753e
 def measures(hits: Any, rows: Any, buyers: Any, size: int) -> dict[str, Floats]:
@@ -70,6 +71,7 @@ class Association(Question):
     weights: dict[Any, float] | None = None
     mean: bool = False
     named: BasketColumns | None = None  # the columns that the caller named
+    by_size: bool = False  # if so, the rules have the extras "expected" and "size_p", from `against_size`
 
     def title(self) -> str:
         return f"Association rules in {display.some(self.size, 'basket')}"
@@ -88,12 +90,17 @@ class Association(Question):
         hits, rows, buyers = rules.tallies.T.copy()
         items = np.fromiter((each.column for each in rules.conditions), object, len(rules.conditions))
         p_values = p_values_of(hits, rows, buyers, self.size, -1)
+        sized = {}
+        if self.by_size:
+            p_values = np.maximum(p_values, rules.extras["size_p"])
+            sized["same_size_lift"] = share(hits, rules.extras["expected"])
         figures = {
             "antecedent": pd.Series(tuples_of(items, rules.members), dtype=object, copy=False),
             "consequent": _item_column(items, rules.consequents),
             "rows": rows,
             "count": hits,
             **measures(hits, rows, buyers, self.size),
+            **sized,
             "p_value": p_values,
             "adjusted_p": np.minimum(1, p_values * np.take(self.corrections, rules.lengths - 2, mode="clip")),
         }
@@ -111,6 +118,7 @@ class Association(Question):
             *([] if self.weights is None else [display.numbers("weighted", figures["weighted_support"])]),
             display.shares("confidence", figures["confidence"]),
             display.numbers("lift", figures["lift"]),
+            *([display.numbers("same-size lift", figures["same_size_lift"])] if self.by_size else []),
             display.chances("adjusted p", figures["adjusted_p"]),
         ]
 
@@ -132,15 +140,19 @@ def _recounted(asked: Association, rules: RuleSet, data: Any) -> RuleSet:
     items = [condition.column for condition in rules.conditions]
     named = (asked.named or BasketColumns()).fitting(data)
     named.check(data)
-    parts = parts_of(whole_orders(data, named)).map(read_items, items, named).kept()
+    parts = parts_of(whole_orders(data, named)).map(read_items, items, named, asked.by_size).kept()
     counter = BasketCounter(parts, items, -1)
     whole = np.column_stack([rules.members, rules.consequents])
     tallies = [counter.sets(whole), counter.sets(rules.members), counter.singles[rules.consequents]]
+    extras = {}
+    if asked.by_size:
+        expected, p_values = against_size(SizeCounter(parts, items, -1), rules.members, rules.consequents)
+        extras = {"expected": expected, "size_p": p_values}
     question = replace(asked, size=counter.size, corrections=(float(len(rules)),))
     notes = [
-        *take_census(parts).notes,
+        *take_census(counter.parts).notes,
         f"adjusted_p allows for testing {display.some(len(rules), 'rule')}.",
     ]
     if asked.named is not None and asked.named.counts != named.counts:
         notes.append(f"These baskets have no column {asked.named.counts!r}, so each counts once.")
-    return replace(rules, question=question, tallies=np.column_stack(tallies), notes=notes)
+    return replace(rules, question=question, tallies=np.column_stack(tallies), extras=extras, notes=notes)

@@ -7,7 +7,6 @@ __all__ = ['Recommender']
 
 # %% ../../../nbs/mining/baskets/04_recommend.ipynb #904b53f0
 from collections.abc import Hashable, Iterable, Mapping
-from dataclasses import replace
 from functools import reduce
 from typing import Any
 
@@ -26,7 +25,7 @@ def _usable(rules: RuleSet) -> RuleSet:
     if rules.reserve is not None:
         return rules.reserve
     if (others := rules.wordings) is None:
-        return replace(rules, extras={})
+        return rules
     assert rules.consequents is not None and others.consequents is not None
     shift, width = len(rules.conditions), max(rules.members.shape[1], others.members.shape[1])
     members = [rules.members, np.where(others.members < 0, -1, others.members + shift)]
@@ -38,6 +37,7 @@ def _usable(rules: RuleSet) -> RuleSet:
         ),
         np.vstack([rules.tallies, others.tallies]),
         np.concatenate([rules.consequents, others.consequents + shift]),
+        {name: np.concatenate([values, others.extras[name]]) for name, values in rules.extras.items()},
     )
 
 # %% ../../../nbs/mining/baskets/04_recommend.ipynb #036fb568

@@ -165,8 +165,9 @@ def folded(rules: RuleSet, under: Ints, same_rows: Mask) -> RuleSet:
     """The `rules` that are under no other, with the rest as their other wordings."""
     if (listed := under < 0).all():
         return rules
+    others = rules[~listed]
     extras = {"under": (listed.cumsum() - 1)[under[~listed]], "same_rows": same_rows[~listed]}
-    return replace(rules[listed], wordings=replace(rules[~listed], extras=extras))
+    return replace(rules[listed], wordings=replace(others, extras=others.extras | extras))
 
 # %% ../../../nbs/mining/baskets/16_rule_search.ipynb #5e083b00
 def given_list(asked: RuleSearch, threshold: Threshold, min_confidence: float, top: int | None) -> RuleSet:

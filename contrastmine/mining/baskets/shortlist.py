@@ -8,14 +8,14 @@ __all__ = ['USEFUL_CONFIDENCE', 'BROADER', 'FIRST_SUPPORT', 'FEWEST_BASKETS', 'A
 # %% ../../../nbs/mining/baskets/03_shortlist.ipynb #f4d91671
 from dataclasses import replace
 from itertools import combinations
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from scipy import special
 
 from ...core.rules.conditions import Has
 from ...core.rules.ruleset import RuleSet
-from ...core.runtime.arrays import Floats, Ints, Longs
+from ...core.runtime.arrays import Floats, Ints, Longs, Mask
 from ...core.runtime.checks import least_count
 from ...core.runtime.display import some
 from ...core.runtime.sorting import distinct_rows
@@ -23,7 +23,36 @@ from .arguments import SHORT_LIST, Threshold
 from .counting import Census, alphabetical
 from .minwal import read_weights
 from .pairs import MOST_ITEMSETS, TooManyItemsets
+from .question import Association
 from .rule_search import Ranking, RuleSearch, folded, same_baskets
+from .sizes import SizeCounter, against_size
+
+# %% ../../../nbs/mining/baskets/03_shortlist.ipynb #8f8cf08d
+def _stands_out(
+    rules: RuleSet, counter: SizeCounter, level: Any, wider: Ints | None = None
+) -> tuple[Mask, Floats, Floats]:
+    assert rules.consequents is not None
+    expected, p_values = against_size(counter, rules.members, rules.consequents, wider)
+    # Where nothing can be compared the two are equal, but for rounding.
+    return (rules.tallies[:, 0] > expected * (1 + 1e-9)) & (p_values <= level), expected, p_values
+
+
+def _beyond_size(asked: RuleSearch, ranking: Ranking) -> Ranking:
+    """Only the rules that the sizes of their baskets do not explain."""
+    rules, funnel, alpha = ranking.rules, ranking.funnel, asked.alpha or np.inf
+    counter = SizeCounter(asked.parts, [condition.column for condition in rules.conditions], asked.n_jobs)
+    kept, expected, p_values = _stands_out(
+        rules, counter, alpha / np.take(funnel.corrections, rules.lengths - 2)
+    )
+    question = replace(cast(Association, rules.question), by_size=True)
+    rules = replace(rules, question=question, extras={"expected": expected, "size_p": p_values})[kept]
+    for place in range(rules.members.shape[1]):
+        kept = (rules.lengths == 2) | (rules.members[:, place] < 0)
+        longer = rules[~kept]
+        wider = np.where(np.arange(longer.members.shape[1]) == place, -1, longer.members)
+        kept[~kept] = _stands_out(longer, counter, alpha / max(funnel.frequent, 1), wider)[0]
+        rules = rules[kept]
+    return replace(ranking, rules=rules, funnel=replace(funnel, beyond_size=len(rules)))
 
 # %% ../../../nbs/mining/baskets/03_shortlist.ipynb #e87c6f70
 def _sure_confidence(hits: Longs, rows: Longs) -> Floats:
@@ -45,10 +74,9 @@ def _by_use(rules: RuleSet) -> RuleSet:
     rules = rules[np.argsort(-rules.tallies[:, 0] / rules.tallies[:, 1], kind="stable")]
     itemsets = distinct_rows(_itemsets(rules))[1]
     leaders = np.unique(itemsets, return_index=True)[1][itemsets]
-    hits, rows, buyers = rules.tallies[leaders].T
-    return rules[
-        np.lexsort([leaders, -_sure_confidence(hits, rows) / buyers, hits < USEFUL_CONFIDENCE * rows])
-    ]
+    hits, rows, _ = rules.tallies[leaders].T
+    sure_lifts = _sure_confidence(hits, rows) * rows / rules.extras["expected"][leaders]
+    return rules[np.lexsort([leaders, -sure_lifts, hits < USEFUL_CONFIDENCE * rows])]
 
 # %% ../../../nbs/mining/baskets/03_shortlist.ipynb #315821e9
 BROADER = 4
@@ -104,6 +132,7 @@ def _search(asked: RuleSearch, one_basket: Threshold) -> tuple[Threshold, Rankin
                 raise
             least, may_fall = -(-2 * least * size // (size + least)), False  # Twice the odds.
             continue
+        ranking = _beyond_size(asked, ranking)
         found = threshold, ranking, _lines(ranking)
         hits, rows, _ = found[2].tallies.T
         if (hits >= USEFUL_CONFIDENCE * rows).sum() >= SHORT_LIST or least == fewest or not may_fall:
@@ -142,6 +171,10 @@ def _reserve(asked: RuleSearch, rules: RuleSet) -> RuleSet:
         consequents=np.append(rules.consequents, len(rules.conditions) + np.arange(len(best))).astype(
             np.int32
         ),
+        extras={
+            "expected": np.append(rules.extras["expected"], counts[best]),
+            "size_p": np.append(rules.extras["size_p"], np.ones(len(best))),
+        },
     )
 
 # %% ../../../nbs/mining/baskets/03_shortlist.ipynb #1084bacf
@@ -151,7 +184,7 @@ def short_list(asked: RuleSearch, item_weights: Any, mean: bool, top: int | None
     notes = [f"Chosen from the data: {threshold.note(asked.census.size)}", ranking.funnel.story()]
     if len(lines) > 1:
         notes.append(
-            "Rules are ranked by the lift that they are sure to have, which favours those in more baskets."
+            "Rules are ranked by the same-size lift that they are sure to have, which favours those in more baskets."
         )
     if lines.wordings is not None:
         notes.append(

@@ -165,6 +165,8 @@ _GLOSSARY = {
     "held-out lift": "The lift on rows that the search did not see, which is the one to expect in new data.",
     "held-out mean": "The mean on rows that the search did not see, which is the one to expect in new data.",
     "stability": "How often the line was found again when part of the rows was left out.",
+    "same-size lift": "The lift against other baskets of the same size. Large baskets hold more of everything, "
+    "which raises the plain lift but not this one.",
     "confidence": "Of the baskets with the first items, the share that also hold the last.",
     "accuracy": "The share of the matching rows for which the line’s prediction is right.",
     "std": "The standard deviation: how far the matching rows typically lie from their mean.",
