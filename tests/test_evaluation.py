@@ -18,6 +18,7 @@ from sklearn.metrics import r2_score
 from sklearn.model_selection import (
     GroupKFold,
     KFold,
+    LeaveOneOut,
     StratifiedKFold,
     cross_val_predict,
     cross_val_score,
@@ -172,7 +173,12 @@ def test_a_regressor(model):
     assert np.allclose(report.predictions[report.best], said) and np.allclose(
         report.errors[report.best], said - y
     )
-    expected = [r2_score(y, said), np.sqrt(np.mean((said - y) ** 2)), np.abs(said - y).mean()]
+    squares = sum(len(test) * y.iloc[test].var(ddof=0) for _, test in folds.split(y))
+    expected = [
+        1 - ((said - y) ** 2).sum() / squares,
+        np.sqrt(np.mean((said - y) ** 2)),
+        np.abs(said - y).mean(),
+    ]
     assert np.allclose(report.to_frame().loc[report.best, ["r2", "rmse", "mae"]], expected)
     assert np.allclose(report.per_fold().loc[report.best, "r2"], cross_val_score(model, rest, y, cv=folds))
     assert -0.1 < report.to_frame().loc["mean", "r2"] < 0 and "RMSE" in report._repr_html_()
@@ -251,6 +257,82 @@ def test_units_are_found_for_other_models_and_named_beside_given_folds():
     leaky = cm.evaluate(nearest, table, "ill", cv=KFold(3))
     assert leaky.to_frame()["accuracy"].iloc[0] > 0.9 and "rows of the same 'person'" in leaky.notes[0]
     assert "group" not in cm.evaluate(Tree(), TABLE, "kind").title
+
+
+def test_each_fold_is_judged_against_its_own_mean():
+    rng, step = np.random.default_rng(0), np.arange(300)
+    y = step // 100 * 10 + rng.normal(size=300)
+    blurred = (step // 100 * 10 + rng.normal(size=300))[:, None]
+    report = cm.evaluate(LinearRegression(), blurred, y, cv=KFold(3))
+    assert (report.per_fold()["r2"] < 0).all() and report.to_frame()["r2"].iloc[0] < 0
+    assert r2_score(y, report.predictions.iloc[:, 0]) > 0.9
+    singly = cm.evaluate(LinearRegression(), blurred[::10], y[::10], cv=LeaveOneOut())
+    assert singly.to_frame()["r2"].iloc[0] == pytest.approx(r2_score(y[::10], singly.predictions.iloc[:, 0]))
+
+
+def oversampled(rows=600):
+    """A rare coin flip, whose heads were drawn again until they were as common as tails."""
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(
+        {"a": rng.normal(size=rows), "b": rng.random(rows), "c": rng.choice(list("xyz"), rows)}
+    )
+    table["heads"] = rng.random(rows) < 0.15
+    again = rng.choice(np.flatnonzero(table["heads"]), 400)
+    return table.iloc[np.r_[:rows, again]].rename_axis(None)
+
+
+COPIED = {
+    "plain": lambda table: table,
+    "numbered afterwards": lambda table: table.assign(row=np.random.default_rng(0).permutation(len(table))),
+    "with gaps": lambda table: table.assign(c=table["c"].where(table["a"] > 0)),
+    "with unlabelled rows": lambda table: pd.concat([table, table[:9].assign(heads=None)]).astype(
+        {"heads": "boolean"}
+    ),
+}
+
+
+@pytest.mark.parametrize("form", COPIED)
+@pytest.mark.parametrize("how", [{}, {"test_size": 0.4}], ids=str)
+def test_copies_of_a_row_are_held_out_together(form, how):
+    table, forest = COPIED[form](oversampled()), cm.RandomForestClassifier(20)
+    report = cm.evaluate(forest, table, "heads", **how)
+    assert report.to_frame()["auc"].iloc[0] < 0.65 and "400 copied rows" in report.notes[0]
+    for rows in report.tested:
+        assert table.index[:1000].isin(table.index[rows]).sum() == len(rows)
+    assert cm.evaluate(forest, table, "heads", groups=False, **how).to_frame()["auc"].iloc[0] > 0.9
+
+
+def test_copies_are_named_beside_given_folds():
+    report = cm.evaluate(Tree(), oversampled(), "heads", cv=KFold(3, shuffle=True, random_state=0))
+    assert "test on copies of training rows" in report.notes[0]
+
+
+@pytest.mark.parametrize("columns", [2, 5, 8, 11, 14])
+@pytest.mark.parametrize("noise", [0, 0.2])
+def test_rows_that_are_equal_by_chance_are_not_copies(columns, noise):
+    rng = np.random.default_rng(columns)
+    answers = rng.integers(3, size=(1500, columns))
+    y = (answers[:, 0] > answers[:, 1]) ^ (rng.random(1500) < noise)
+    # With noise in the target, columns that repeat others do not mislead either.
+    for table in [answers, np.hstack([answers, answers + 5])][: 1 + bool(noise and columns < 11)]:
+        assert "group" not in cm.evaluate(Tree(max_depth=2), table, y, cv=2).title
+
+
+def test_members_who_vote_with_their_party_are_not_copies():
+    rng = np.random.default_rng(0)
+    party = rng.random(500) < 0.5
+    votes = party[:, None] ^ (rng.random((500, 16)) < np.linspace(0.02, 0.3, 16))
+    assert pd.DataFrame(votes).duplicated().sum() > 80
+    assert "group" not in cm.evaluate(Tree(), votes, party).title
+
+
+@pytest.mark.filterwarnings("ignore:.*multi-threaded.*fork")
+@pytest.mark.parametrize("backend", ["multiprocessing", "threading", "sequential"])
+def test_joblibs_backends_give_the_same(backend):
+    models, scoring = [Tree(), LogisticRegression()], {"rows": lambda model, X, y: len(y)}
+    with joblib.parallel_config(backend=backend, n_jobs=2):
+        report = cm.evaluate(models, X, Y, scoring=scoring, n_jobs=2)
+    assert figures(report).equals(figures(cm.evaluate(models, X, Y, scoring=scoring)))
 
 
 def test_rows_with_no_class_are_left_out():

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
-from joblib import effective_n_jobs, parallel_config
+from joblib import effective_n_jobs, parallel_config, wrap_non_picklable_objects
 from joblib.parallel import get_active_backend
 from numpy.typing import NDArray
 from sklearn.utils.parallel import Parallel, delayed
@@ -43,7 +43,10 @@ def spread(
     function: Callable[[Item], Result], items: Sequence[Item], n_jobs: int | None, label: str
 ) -> Iterator[Result]:
     """`function` of each item, in order, on joblib's present backend. By default that is `n_jobs` threads."""
-    threads = thread_count(n_jobs)
+    threads, streams = (
+        thread_count(n_jobs),
+        getattr(get_active_backend()[0], "supports_return_generator", False),
+    )
     with progress(label) as report:
         if cluster_threads(n_jobs):
             import cloudpickle  # It comes with Dask.
@@ -51,6 +54,8 @@ def spread(
             pickled = np.frombuffer(cloudpickle.dumps(function), np.uint8)
             jobs = [delayed(_run_pickled)(pickled, item) for item in items]
         elif threads > 1:
+            # The multiprocessing backend returns all results at once, and by itself cannot send a closure.
+            function = function if streams else wrap_non_picklable_objects(function)
             jobs = [delayed(_run_quietly)(function, item) for item in items]
         else:
             for index, item in enumerate(items):
@@ -59,7 +64,9 @@ def spread(
                 report((index + 1) / len(items))
                 yield result
             return
-        parallel = Parallel(n_jobs, prefer="threads", return_as="generator", batch_size=1)
+        parallel = Parallel(
+            n_jobs, prefer="threads", return_as="generator" if streams else "list", batch_size=1
+        )
         for done, result in enumerate(parallel(jobs), 1):
             report(done / len(items))
             yield result

@@ -51,8 +51,8 @@ def evaluate(
         In place of folds, hold out this share or number of the rows, once. With groups, it is that share of them.
     groups : array of shape (rows,), a column name or False, optional
         What each row observes, such as a person. A group's rows are held out together, and a named column is not given
-        to the models. By default such a column is looked for as the miners look for a `unit`, and a note names it.
-        False takes the rows as independent.
+        to the models. By default such a column is looked for as the miners look for a `unit`, and copies of a row
+        are held out together. A note says what was done. False takes the rows as independent.
     scoring : str, callable, list or dict, optional
         Further figures, as in scikit-learn's `cross_validate`, such as "average_precision". The first decides `best`.
     random_state : int or None

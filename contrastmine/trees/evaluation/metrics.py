@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['Figures', 'BASELINES', 'counted', 'count_outcomes', 'class_figures', 'overall_figures', 'auc', 'log_loss',
-           'number_figures', 'spread_of', 'over_folds', 'mean_over_folds']
+           'number_figures', 'spread_of', 'over_folds', 'variance_within', 'mean_over_folds']
 
 # %% ../../../nbs/trees/evaluation/01_metrics.ipynb #f428342e
 import warnings
@@ -85,9 +85,9 @@ def log_loss(truth: Indices, chances: Floats) -> float:
 BASELINES = ("majority class", "mean")  # what a model must beat: for classes, and for numbers
 
 
-def number_figures(truth: Floats, said: Floats) -> dict[str, float]:
-    """R², RMSE and MAE."""
-    squares, variance = float(np.mean((said - truth) ** 2)), float(truth.var())
+def number_figures(truth: Floats, said: Floats, variance: float) -> dict[str, float]:
+    """RMSE, MAE, and R² as a share of this `variance`."""
+    squares = float(np.mean((said - truth) ** 2))
     r2 = 1 - squares / variance if variance else np.nan
     return {"r2": r2, "rmse": squares**0.5, "mae": float(np.abs(said - truth).mean())}
 
@@ -103,6 +103,13 @@ def over_folds(figures_of: Callable[[Longs], Figures], counts: Longs) -> Figures
     """The figures of all folds together, and then their spreads. Folds are the second axis of `counts`."""
     spreads = {f"{name}_std": spread_of(by_fold) for name, by_fold in figures_of(counts).items()}
     return figures_of(counts.sum(axis=1)) | spreads
+
+# %% ../../../nbs/trees/evaluation/01_metrics.ipynb #36ea14d7
+def variance_within(truths: list[Floats]) -> float:
+    """The variance of the targets about their own folds' means."""
+    if all(truth.min() == truth.max() for truth in truths):
+        return float(np.concatenate(truths).var())
+    return float(np.average([truth.var() for truth in truths], weights=[len(truth) for truth in truths]))
 
 # %% ../../../nbs/trees/evaluation/01_metrics.ipynb #793594aa
 def mean_over_folds(by_fold: Floats, rows: Longs) -> Floats:

@@ -30,6 +30,7 @@ from contrastmine.trees.evaluation.metrics import (
     over_folds,
     overall_figures,
     spread_of,
+    variance_within,
 )
 from .report_text import as_html, as_text
 
@@ -71,8 +72,9 @@ class _Scored:
     def _said(self, name: Hashable) -> NDArray[Any]:
         return np.concatenate([each.said for each in self.answers[name]])
 
-    def _of_numbers(self, truth: Floats, saids: list[Floats]) -> Figures:
-        each = [number_figures(truth, said) for said in saids]
+    def _of_numbers(self, truths: list[Floats], saids: list[Floats]) -> Figures:
+        truth, variance = np.concatenate(truths), variance_within(truths)
+        each = [number_figures(truth, said, variance) for said in saids]
         return {name: np.array([own[name] for own in each]) for name in each[0]}
 
     @cached_property
@@ -88,7 +90,7 @@ class _Scored:
         if not self.is_regression:
             return overall_figures(self._counts) | self._given
         folds = zip(self.truths, *self.answers.values(), strict=True)
-        each = [self._of_numbers(truth, [own.said for own in answers]) for truth, *answers in folds]
+        each = [self._of_numbers([truth], [own.said for own in answers]) for truth, *answers in folds]
         return {name: np.array([fold[name] for fold in each]) for name in each[0]} | self._given
 
     @property
@@ -99,7 +101,7 @@ class _Scored:
     @cached_property
     def _summary(self) -> Figures:
         if self.is_regression:
-            pooled = self._of_numbers(np.concatenate(self.truths), list(map(self._said, self.answers)))
+            pooled = self._of_numbers(self.truths, list(map(self._said, self.answers)))
         else:
             pooled = overall_figures(self._counts.sum(axis=1))
         rows = np.array([len(truth) for truth in self.truths])
@@ -180,7 +182,8 @@ class Evaluation(_RowByRow):
         """A line for each model and the baseline, with each figure and its `_std` over the folds.
 
         Classifiers have `accuracy`, `balanced_accuracy` and mean `f1`; `auc` if they score the classes, and
-        `log_loss` if they give chances. Regressors have `r2`, `rmse` and `mae`. `scoring` adds more.
+        `log_loss` if they give chances. Regressors have `rmse`, `mae` and `r2`, which judges each fold against its own
+        mean. `scoring` adds more.
         """
         return pd.DataFrame(self._summary, pd.Index(list(self.answers), name="model"))
 

@@ -27,6 +27,7 @@ from ...core.runtime.display import some
 from ...core.survey.table import find_units
 from ..estimator.base import kind_of, seed_names
 from ..estimator.targets import as_vector, is_blank, read_classes, read_numbers, read_targets
+from .copies import find_copies
 from .folds import Fold
 from .metrics import BASELINES
 
@@ -126,11 +127,12 @@ class Task(NamedTuple):
     truth: NDArray[Any]  # `labels`, or the numbers
     groups: Indices | None = None
     group_name: Hashable = None
-    found: bool = False  # the groups were found, and not given
+    found: bool = False  # the groups were found, and not given. With no name, they are copies.
 
     def without_unit(self) -> "Task":
         """The task without the column of groups that was found, which says nothing of a new group."""
-        if not (self.found and isinstance(self.table, pd.DataFrame) and self.table.shape[1] > 1):
+        is_column = self.found and self.group_name is not None
+        if not (is_column and isinstance(self.table, pd.DataFrame) and self.table.shape[1] > 1):
             return self
         return self._replace(table=self.table.drop(columns=self.group_name, errors="ignore"))
 
@@ -170,8 +172,16 @@ def _is_readable(cells: pd.Series) -> bool:
     return True
 
 
+def _with_copies(task: Task, table: pd.DataFrame) -> Task:
+    known, groups = task.labels >= 0, np.full(len(table), -1)
+    if (copies := find_copies(table if known.all() else table[known], task.truth[known])) is None:
+        return task
+    groups[known] = copies
+    return task._replace(groups=groups, found=True)
+
+
 def with_units(task: Task) -> Task:
-    """The task, with groups if its rows are repeated observations."""
+    """The task, with groups if its rows are repeated observations, or copies."""
     table = task.table
     if not isinstance(table, pd.DataFrame):
         if not (isinstance(table, np.ndarray) and table.ndim == 2):
@@ -187,26 +197,39 @@ def with_units(task: Task) -> Task:
             ValueError,
         ):  # Another library's model may take cells that this package cannot read.
             units = find_units(table.loc[:, [_is_readable(cells) for _, cells in table.items()]], task.target)
-    return (
-        task
-        if units is None
-        else task._replace(groups=units.codes.astype(np.intp), group_name=units.name, found=True)
-    )
+    if units is None:
+        return _with_copies(task, table)
+    return task._replace(groups=units.codes.astype(np.intp), group_name=units.name, found=True)
 
 # %% ../../../nbs/trees/evaluation/04_task.ipynb #4f87b8fc
+def _remarks_on_groups(task: Task, folds: list[Fold]) -> list[str]:
+    if (groups := task.groups) is None:
+        return []
+    are_split = any(np.isin(groups[test], groups[train]).any() for train, test in folds)
+    if task.found and task.group_name is None:
+        known = groups[task.labels >= 0]
+        copies = f"The table has {some(len(known) - len(np.unique(known)), 'copied row')}"
+        if are_split:
+            return [
+                f"{copies}. The given folds test on copies of training rows, so the figures are too good."
+            ]
+        return [
+            f"{copies}. Each was held out with its original. To take the rows as independent, pass groups=False."
+        ]
+    which = "group" if task.group_name is None else repr(task.group_name)
+    if are_split:
+        return [
+            f"The given folds train and test on rows of the same {which}, so the figures do not hold for a new one."
+        ]
+    return task.found * [
+        f"Rows with the same {which} are not independent, so they were held out together. "
+        "To predict further rows of the same ones, pass groups=False."
+    ]
+
+
 def remarks_on(task: Task, folds: list[Fold]) -> list[str]:
     """What a reader should know of how the rows were used."""
-    remarks, labels, groups = [], task.labels, task.groups
-    which = "group" if task.group_name is None else repr(task.group_name)
-    if groups is not None and any(np.isin(groups[test], groups[train]).any() for train, test in folds):
-        remarks.append(
-            f"The given folds train and test on rows of the same {which}, so the figures do not hold for a new one."
-        )
-    elif task.found:
-        remarks.append(
-            f"Rows with the same {which} are not independent, so they were held out together. "
-            "To predict further rows of the same ones, pass groups=False."
-        )
+    remarks, labels = _remarks_on_groups(task, folds), task.labels
     if left_out := int((labels < 0).sum()):
         remarks.append(
             f"Rows with no {'class' if len(task.classes) else 'target'} were left out: {left_out:,}."
