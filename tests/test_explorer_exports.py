@@ -88,7 +88,7 @@ def test_changes_leave_out_other_periods_and_rows_without_the_metric(people):
 
 
 def test_a_polars_table(people):
-    polars = pl.from_pandas(people)
+    polars = pl.from_pandas(people.astype({"race": "string", "income": "string"}))
     explorer = cm.explore(polars, "race", groups=["White", "Black"], columns=["sex"])
     for tab in ("Python", "pandas"):
         assert list(pasted(explorer, tab, polars=polars)["age"]) == list(explorer.rows["age"])
@@ -124,7 +124,10 @@ def test_a_table_that_has_changed_since_is_not_named(people):
 def one_hot():
     held = np.random.default_rng(0).random((400, 4)) < 0.4
     held[:, 3] |= held[:, 0] & held[:, 1]
-    return pd.DataFrame(held, columns=["tea", "it's jam", "soap", "cake"])
+    # A query of pandas 2 cannot name a column with a quote.
+    return pd.DataFrame(
+        held, columns=["tea", "it's jam" if pd.__version__ >= "3" else "plum jam", "soap", "cake"]
+    )
 
 
 def longest(explorer):

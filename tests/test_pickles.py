@@ -14,6 +14,7 @@ from pathlib import Path
 
 import joblib
 import numpy as np
+import pandas as pd
 import pytest
 import saved_things
 from sklearn.tree import DecisionTreeClassifier
@@ -43,6 +44,8 @@ def load(file):
 @pytest.mark.parametrize("file", SAVED, ids=lambda file: f"{Path(file.root.filename).stem} {file.name}")
 def test_a_released_pickle_gives_the_answers_that_it_gave(file):
     """The archives never change. Beside each pickle is what its own release answered."""
+    if pd.__version__ < "3" and b"StringDtype" in file.read_bytes():
+        pytest.skip("It holds a Series of pandas 3, which earlier ones cannot open.")
     thing, expected = load(file), json.loads((file.parent / f"{file.stem}.json").read_text())
     again = pickle.loads(pickle.dumps(thing))
     for each in (thing, again):
