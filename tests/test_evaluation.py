@@ -104,7 +104,7 @@ def test_text_is_read_as_each_fold_would_read_it(dtype):
     }
     table = pd.DataFrame(columns, dtype=dtype)
     before, said = table.copy(), cross_val_predict(Tree(), table, Y, cv=folds)
-    assert np.array_equal(cm.evaluate(Tree(), table, Y).confusion(), pd.crosstab(Y, said))
+    assert np.array_equal(cm.evaluate(Tree(), table, Y, groups=False).confusion(), pd.crosstab(Y, said))
     assert table.equals(before)
 
 
@@ -268,6 +268,54 @@ def test_each_fold_is_judged_against_its_own_mean():
     assert r2_score(y, report.predictions.iloc[:, 0]) > 0.9
     singly = cm.evaluate(LinearRegression(), blurred[::10], y[::10], cv=LeaveOneOut())
     assert singly.to_frame()["r2"].iloc[0] == pytest.approx(r2_score(y[::10], singly.predictions.iloc[:, 0]))
+
+
+def walks(days=600):
+    table = pd.DataFrame(
+        np.random.default_rng(0).normal(size=(days, 3)).cumsum(axis=0), columns=["a", "b", "y"]
+    )
+    return table.assign(when=pd.date_range("2021-03-01", periods=days)).sample(frac=1, random_state=0)
+
+
+DATED = {
+    "dates": lambda table: table,
+    "text": lambda table: table.astype({"when": str}),
+    "an index with no name": lambda table: table.set_index("when").rename_axis(None),
+    "some missing": lambda table: table.assign(when=table["when"].where(table.index % 50 > 0)),
+}
+
+
+@pytest.mark.parametrize("form", DATED)
+@pytest.mark.parametrize("how", [{}, {"test_size": 0.2}], ids=str)
+def test_a_series_is_folded_forward(form, how):
+    table, forest = DATED[form](walks()), cm.RandomForestRegressor(10)
+    report, day = cm.evaluate(forest, table, "y", **how), walks().index.to_numpy()
+    assert report.to_frame()["r2"].iloc[0] < 0 and "forward in time" in report.title
+    assert "predicted from earlier ones" in report.notes[0]
+    dated = np.ones(600, bool) if form != "some missing" else day % 50 > 0
+    for rows, baseline in zip(report.tested, report.answers["mean"], strict=True):
+        assert baseline.said[0] == pytest.approx(table["y"][dated & (day < day[rows].min())].mean())
+    assert cm.evaluate(forest, table, "y", groups=False, **how).to_frame()["r2"].iloc[0] > 0.5
+
+
+def test_a_series_is_named_beside_given_folds_and_a_date_alone_is_none():
+    tree, noise = cm.DecisionTreeRegressor(), np.random.default_rng(1).normal(size=600)
+    assert "train on later days" in cm.evaluate(tree, walks(), "y", cv=KFold(3)).notes[0]
+    assert "forward" not in cm.evaluate(tree, walks().assign(y=noise), "y").title
+
+
+def test_a_panel_is_tested_on_new_units_and_later_days():
+    rng = np.random.default_rng(0)
+    shops = pd.DataFrame(
+        {"shop": [f"s{each}" for each in range(60)], "area": rng.random(60), "own": rng.normal(size=60)}
+    )
+    days = pd.DataFrame(
+        {"when": pd.date_range("2021", periods=120), "drift": rng.normal(size=120).cumsum() / 3}
+    )
+    panel = shops.merge(days, how="cross")
+    panel["y"] = rng.normal(panel.pop("own") + panel.pop("drift"), 0.1)
+    report = cm.evaluate(cm.DecisionTreeRegressor(), panel, "y")
+    assert "in 60 groups, forward in time" in report.title and report.to_frame()["r2"].iloc[0] < 0
 
 
 def oversampled(rows=600):

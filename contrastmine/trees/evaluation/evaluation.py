@@ -52,7 +52,8 @@ def evaluate(
     groups : array of shape (rows,), a column name or False, optional
         What each row observes, such as a person. A group's rows are held out together, and a named column is not given
         to the models. By default such a column is looked for as the miners look for a `unit`, and copies of a row
-        are held out together. A note says what was done. False takes the rows as independent.
+        are held out together. A series, whose target drifts along a column of dates, is folded forward in time.
+        A note says what was done. False turns all that off, and takes the rows as independent.
     scoring : str, callable, list or dict, optional
         Further figures, as in scikit-learn's `cross_validate`, such as "average_precision". The first decides `best`.
     random_state : int or None
@@ -74,7 +75,7 @@ def evaluate(
     task = task_of(X, y, groups, is_regression)
     found = with_units(task) if groups is None else task
     task = found if is_drawn_here(cv) else task
-    folds, how = draw_folds(task.table, task.labels, cv, test_size, random_state, task.groups)
+    folds, how = draw_folds(task.table, task.labels, cv, test_size, random_state, task.groups, task.days)
     answers = answers_of(named, task, folds, scorers, n_jobs)
     answers[BASELINES[is_regression]] = [baseline_answer(task, fold, scorers) for fold in folds]
     tested, remarks = [test for _, test in folds], remarks_on(found, folds)

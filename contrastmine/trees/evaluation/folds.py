@@ -7,6 +7,7 @@ __all__ = ['Fold', 'is_drawn_here', 'draw_folds']
 
 # %% ../../../nbs/trees/evaluation/05_folds.ipynb #7bb8d691
 import warnings
+from itertools import pairwise
 from numbers import Number
 from typing import Any
 
@@ -54,6 +55,31 @@ def _group_folds(
         )
     return [(np.flatnonzero(~test[groups]), np.flatnonzero(test[groups])) for test in tests]
 
+# %% ../../../nbs/trees/evaluation/05_folds.ipynb #490520ca
+def _forward_folds(days: Indices, count: int, held: int | None) -> list[Fold]:
+    ordered = np.sort(days[days >= 0])
+    places = [max(len(ordered) - held, 0)] if held else len(ordered) * np.arange(1, count + 1) // (count + 1)
+    starts = [*ordered[places], ordered[-1] + 1]
+    return [
+        (np.flatnonzero((days >= 0) & (days < start)), np.flatnonzero((days >= start) & (days < stop)))
+        for start, stop in pairwise(starts)
+    ]
+
+
+def _series_folds(days: Indices, count: int, held: int | None, by_group: list[Fold] | None) -> list[Fold]:
+    folds = _forward_folds(days, count, held)
+    if by_group is not None:
+        folds = [
+            (np.intersect1d(earlier, others), np.intersect1d(later, own))
+            for (earlier, later), (others, own) in zip(folds, by_group, strict=True)
+        ]
+    if not (folds := [(train, test) for train, test in folds if len(train) and len(test)]):
+        raise ValueError(
+            "The rows are a series, with too few days to predict later ones from earlier ones. "
+            f"Change {'test_size' if held else 'cv'}, or pass groups=False to take the rows as independent."
+        )
+    return folds
+
 # %% ../../../nbs/trees/evaluation/05_folds.ipynb #0cf42b09
 def is_drawn_here(cv: Any) -> bool:
     """Whether `cv` leaves the folds to this notebook."""
@@ -72,7 +98,13 @@ def _given_folds(X: Any, labels: Indices, cv: Any, groups: Indices | None) -> li
 
 # %% ../../../nbs/trees/evaluation/05_folds.ipynb #8e19c1dc
 def draw_folds(
-    X: Any, labels: Indices, cv: Any, test_size: Any, seed: int | None, groups: Indices | None = None
+    X: Any,
+    labels: Indices,
+    cv: Any,
+    test_size: Any,
+    seed: int | None,
+    groups: Indices | None = None,
+    days: Indices | None = None,
 ) -> tuple[list[Fold], str]:
     """The training and held-out rows of each fold, and how they were drawn, in words."""
     known = np.flatnonzero(labels >= 0)
@@ -81,11 +113,17 @@ def draw_folds(
         return folds, f"{some(len(folds), 'given fold')} of {len(known):,} rows"
     held = None if test_size is None else count_of("test_size", test_size, len(known))
     cv = 1 if held else check_whole("cv", cv, 2)
-    if groups is None:
-        parts, rows = _row_folds(labels[known], cv, held, seed), f"{len(known):,} rows"
-    else:
+    parts, rows, kind = None, f"{len(known):,} rows", "fold"
+    if groups is not None:
         parts = _group_folds(labels[known], groups[known], cv, held, seed)
-        rows = f"{len(known):,} rows in {len(np.unique(groups[known])):,} groups"
-    stratified = "stratified " * bool(groups is None and labels.max() > 0)
-    how = f"{len(parts[0][1]):,} held out of {rows}" if held else f"{cv} {stratified}folds of {rows}"
+        rows += f" in {len(np.unique(groups[known])):,} groups"
+    if days is not None:
+        parts = _series_folds(days[known], cv, held, parts)
+        rows += ", forward in time"
+    if parts is None:
+        parts, kind = (
+            _row_folds(labels[known], cv, held, seed),
+            "stratified fold" if labels.max() > 0 else kind,
+        )
+    how = f"{len(parts[0][1]):,} held out of {rows}" if held else f"{some(len(parts), kind)} of {rows}"
     return [(known[train], known[test]) for train, test in parts], how

@@ -24,7 +24,8 @@ from ...core.reading.tables import as_frame, check_column
 from ...core.runtime.arrays import Indices
 from ...core.runtime.checks import listing, quietly, suggestion
 from ...core.runtime.display import some
-from ...core.survey.table import find_units
+from ...core.survey.table import find_groupings
+from ...core.survey.units import day_numbers
 from ..estimator.base import kind_of, seed_names
 from ..estimator.targets import as_vector, is_blank, read_classes, read_numbers, read_targets
 from .copies import find_copies
@@ -128,6 +129,8 @@ class Task(NamedTuple):
     groups: Indices | None = None
     group_name: Hashable = None
     found: bool = False  # the groups were found, and not given. With no name, they are copies.
+    days: Indices | None = None  # in a series: each row's day from 0 up, or -1
+    date_name: Hashable = None
 
     def without_unit(self) -> "Task":
         """The task without the column of groups that was found, which says nothing of a new group."""
@@ -180,25 +183,36 @@ def _with_copies(task: Task, table: pd.DataFrame) -> Task:
     return task._replace(groups=groups, found=True)
 
 
+def _with_days(task: Task, dates: pd.Series) -> Task:
+    column = read_column(dates)
+    days = np.unique(day_numbers(column), return_inverse=True)[1]
+    return task._replace(
+        days=days if column.missing is None else np.where(column.missing, -1, days), date_name=dates.name
+    )
+
+
 def with_units(task: Task) -> Task:
-    """The task, with groups if its rows are repeated observations, or copies."""
+    """The task, with groups if its rows are repeated observations or copies, and with days if they are a series."""
     table = task.table
     if not isinstance(table, pd.DataFrame):
         if not (isinstance(table, np.ndarray) and table.ndim == 2):
             return task
         table = pd.DataFrame(table, copy=False).add_prefix("x")
+    if isinstance(table.index, pd.DatetimeIndex | pd.PeriodIndex) and table.index.name is None:
+        table = table.rename_axis("index")
     if levels := [name for name in table.index.names if name is not None and name not in table.columns]:
         table = table.reset_index(levels)
     with quietly():
         try:
-            units = find_units(table, task.target)
-        except (
-            TypeError,
-            ValueError,
-        ):  # Another library's model may take cells that this package cannot read.
-            units = find_units(table.loc[:, [_is_readable(cells) for _, cells in table.items()]], task.target)
+            units, series = find_groupings(table, task.target)
+        except (TypeError, ValueError):
+            # Another library's model may take cells that this package cannot read.
+            readable = table.loc[:, [_is_readable(cells) for _, cells in table.items()]]
+            units, series = find_groupings(readable, task.target)
+        if series is not None:
+            task = _with_days(task, table[series.name])
     if units is None:
-        return _with_copies(task, table)
+        return _with_copies(task, table) if series is None else task  # Copies share their day.
     return task._replace(groups=units.codes.astype(np.intp), group_name=units.name, found=True)
 
 # %% ../../../nbs/trees/evaluation/04_task.ipynb #4f87b8fc
@@ -227,9 +241,24 @@ def _remarks_on_groups(task: Task, folds: list[Fold]) -> list[str]:
     ]
 
 
+def _remarks_on_days(task: Task, folds: list[Fold]) -> list[str]:
+    if (days := task.days) is None:
+        return []
+    alike = f"Rows that are close in {task.date_name!r} move together"
+    if any(days[train].max() > days[test][days[test] >= 0].min(initial=len(days)) for train, test in folds):
+        return [
+            f"{alike}. The given folds train on later days than they test, so the figures do not hold for the future."
+        ]
+    tested = len(np.unique(np.concatenate([test for _, test in folds])))
+    return [
+        f"{alike}, so {some(tested, 'row')} were predicted from earlier ones. "
+        "To take the rows as independent, pass groups=False."
+    ]
+
+
 def remarks_on(task: Task, folds: list[Fold]) -> list[str]:
     """What a reader should know of how the rows were used."""
-    remarks, labels = _remarks_on_groups(task, folds), task.labels
+    remarks, labels = _remarks_on_groups(task, folds) + _remarks_on_days(task, folds), task.labels
     if left_out := int((labels < 0).sum()):
         remarks.append(
             f"Rows with no {'class' if len(task.classes) else 'target'} were left out: {left_out:,}."
