@@ -1,6 +1,7 @@
 """What any release pickled opens, and what is pickled now does not depend on the layout."""
 
 import copy
+import importlib.util
 import io
 import json
 import pickle
@@ -13,8 +14,10 @@ from pathlib import Path
 
 import joblib
 import numpy as np
+import pandas as pd
 import pytest
 import saved_things
+from sklearn.tree import DecisionTreeClassifier
 
 import contrastmine as cm
 from contrastmine.core.runtime import pickling
@@ -41,6 +44,8 @@ def load(file):
 @pytest.mark.parametrize("file", SAVED, ids=lambda file: f"{Path(file.root.filename).stem} {file.name}")
 def test_a_released_pickle_gives_the_answers_that_it_gave(file):
     """The archives never change. Beside each pickle is what its own release answered."""
+    if pd.__version__ < "3" and b"StringDtype" in file.read_bytes():
+        pytest.skip("It holds a Series of pandas 3, which earlier ones cannot open.")
     thing, expected = load(file), json.loads((file.parent / f"{file.stem}.json").read_text())
     again = pickle.loads(pickle.dumps(thing))
     for each in (thing, again):
@@ -59,6 +64,11 @@ def test_the_table_of_moved_names_is_what_the_first_release_pickled():
         for module, names in pickling.MODULES_OF_FIRST_RELEASE.items()
         for name in names
     }
+
+
+def test_the_stand_in_modules_can_be_looked_up():
+    for module in pickling.MODULES_OF_FIRST_RELEASE:
+        assert importlib.util.find_spec(f"contrastmine.{module}").name == f"contrastmine.{module}"
 
 
 @pytest.mark.parametrize("old", [True, False])
@@ -112,6 +122,13 @@ def test_whatever_a_pickled_class_may_hold_is_pickled_by_a_name_of_its_own():
         for field, annotation in typing.get_type_hints(kind, localns=by_name).items():
             if typing.get_origin(annotation) is not typing.ClassVar:
                 assert set(classes_in(annotation)) <= kinds, f"{kind.__name__}.{field}"
+
+
+def test_an_estimator_inside_a_model_may_have_gained_a_parameter():
+    model = cm.AdaBoostClassifier(DecisionTreeClassifier(max_depth=1), n_estimators=2)
+    del model.estimator.ccp_alpha
+    opened = pickle.loads(pickle.dumps(model))
+    assert opened.fit([[0], [1]], [0, 1]).predict([[1]]) == [1] and opened.estimator.max_depth == 1
 
 
 class Stump(cm.DecisionTreeClassifier):
