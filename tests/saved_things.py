@@ -94,8 +94,12 @@ def rule_sets():
             table, "member", best=True, given=contrasts[0], alpha=None, **quick
         ),
         "changes": cm.changes(table, "hours-per-week", "member", max_length=2, alpha=None),
-        "changes of a sum": cm.changes(table, "hours-per-week", "member", agg="sum", max_length=1, alpha=None),
-        "changes of a ratio": cm.changes(table, "hours-per-week", "income", per="age", unit="floor", alpha=None),
+        "changes of a sum": cm.changes(
+            table, "hours-per-week", "member", agg="sum", max_length=1, alpha=None
+        ),
+        "changes of a ratio": cm.changes(
+            table, "hours-per-week", "income", per="age", unit="floor", alpha=None
+        ),
         "changes in a grid": cm.changes(totals(table), "age", "member", agg="sum", alpha=None),
         "contrasts of three groups": cm.contrast_sets(table, "grade", max_length=2),
         "contrasts under a design": cm.contrast_sets(table, "income", **design),

@@ -47,7 +47,7 @@ class Headline(NamedTuple):
     name: str  # a column of `Question.figures`
     is_share: bool = False
 
-# %% ../../../nbs/core/rules/06_question.ipynb #ce902b80
+# %% ../../../nbs/core/rules/06_question.ipynb #0042a38d
 QUESTIONS: dict[str, type] = {}
 
 
@@ -92,9 +92,6 @@ class Question(ABC):
     def remainder(self, rules: "RuleSet") -> NDArray[Any] | None:
         """The tallies of the rows that `rules` leave, if they should be displayed below them."""
         return None
-
-    def remainder_text(self, rules: "RuleSet") -> str:
-        return "(all other rows)"
 
     def asides(self, rules: "RuleSet") -> list[list[str]]:
         """Small print to display under each of a few `rules`."""

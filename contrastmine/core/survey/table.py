@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['as_list', 'usable_columns', 'read_table', 'Units', 'Groupings', 'find_groupings', 'find_units']
 
-# %% ../../../nbs/core/survey/00_table.ipynb #3c986673
+# %% ../../../nbs/core/survey/00_table.ipynb #3a9af07f
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -33,6 +33,7 @@ from ..runtime.display import some
 from ..runtime.partitions import Parts, is_partitioned
 from .agreement import agreed_columns, read_like
 from .amounts import counted_by, counted_note
+from .names import Hint, hint_of
 from .rows import Rows, read_frames, with_units
 from .sheets import Selector, Sheet, Table, sheet_of
 from .units import with_groupings
@@ -161,7 +162,7 @@ def read_table(
         read[:-1], read[-1], sheets, columns is not None, all_names, tuple(notes), last, count, tuple(within)
     )
 
-# %% ../../../nbs/core/survey/00_table.ipynb #32b40b5a
+# %% ../../../nbs/core/survey/00_table.ipynb #d4239516
 class Units(NamedTuple):
     """The column that names what was observed, and each row's unit as a number from 0."""
 
@@ -176,14 +177,21 @@ class Groupings(NamedTuple):
     days: Units | None
 
 
+def _is_named_as_id(name: Hashable) -> bool:
+    return hint_of(name) in (Hint.ID, Hint.SUBJECT)
+
+
 def find_groupings(X: Any, y: Any) -> Groupings:
     """Which rows of the table `X` move together in the classes or numbers `y`."""
     frame = as_frame(X)
     target = pd.Series(y.array if isinstance(y, pd.Series) else np.asarray(y).ravel())
     names = frame.columns.tolist()
     read = [*read_columns(frame, names), read_target(target)]
+    # A model can learn an ID by heart, though no other column goes with it.
     table = with_groupings(
-        Table(read[:-1], read[-1], Parts([sheet_of(read, frame, None)]), False, names), seek=True
+        Table(read[:-1], read[-1], Parts([sheet_of(read, frame, None)]), False, names),
+        seek=True,
+        is_id=_is_named_as_id,
     )
     (sheet,) = table.sheets.parts
     return Groupings(

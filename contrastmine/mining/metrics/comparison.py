@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['by_like_days', 'Comparison']
 
-# %% ../../../nbs/mining/metrics/05_comparison.ipynb #bda3bad7
+# %% ../../../nbs/mining/metrics/05_comparison.ipynb #eaaab519
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -17,10 +17,11 @@ from ...core.survey.sheets import Sheet
 from ...core.survey.units import day_numbers
 from .metric import Metric, Signs, numerators, period_sums, plain_response
 from .model import MeanModel, SumModel
+from ..summary.model import Model
 from ..summary.outcomes import Scale
 from ..summary.packing import Conjunction
 from ..summary.regression import LINEAR, LOG, LOGISTIC
-from ..summary.rows import Response, Rows
+from ..summary.rows import Response, Rows, rounded
 from ..summary.testing import Effect, Variance
 from ..table.classes import Classes
 from ..table.design import Study
@@ -76,7 +77,7 @@ def by_like_days(totals: Floats, days: Longs, is_later: Longs) -> tuple[float, V
     like = Variance(scatter * np.linalg.pinv(inputs.T @ inputs)[0, 0] * base_days**2, freedom)
     return fit[0] * base_days, like, Variance(scatter * len(totals), freedom)
 
-# %% ../../../nbs/mining/metrics/05_comparison.ipynb #8a315c7e
+# %% ../../../nbs/mining/metrics/05_comparison.ipynb #9c654ef6
 @dataclass(frozen=True)
 class Comparison:
     """A prepared `study` of two `periods`."""
@@ -133,6 +134,19 @@ class Comparison:
         model = self.blank.with_line(rule) if rule else self.blank
         variance = model.change_variance(self.blank)  # type: ignore[arg-type]
         return variance if variance.freedom >= 1 else Variance(np.nan, np.nan)
+
+    def apportioned(self, lines: Sequence[Conjunction]) -> Floats:
+        """The `period_sums` of the `lines`, with each row divided among those that it matches."""
+        layout, rows = (
+            Layout.of(self.rows.sheets, Coder((), by_arm=True)),
+            self.rows.observing(plain_response),
+        )
+        cells = Model.of(self.study, rows, LINEAR, layout).with_lines(lines)
+        shares, weight = cells.inside / cells.inside.sum(axis=1, keepdims=True).clip(1), rows.size.mean_weight
+        by_period = (
+            cells.sums[:, :3, None] * [[1], [weight], [weight]] * (cells.arms[:, None, None] == [0, 1])
+        )
+        return rounded(shares.T @ by_period.reshape(-1, 6), 10)
 
     def like_for_like(self, lines: Sequence[Conjunction]) -> Effect | tuple[()]:
         """The change between like rows or like days; nothing for a sum that has no days."""

@@ -95,7 +95,7 @@ def _shown(question: "Change", rules: RuleSet) -> list[display.Figure]:
 def _rough_percent(share: float) -> str:
     return display.percent(share, 0 if share in (0, 1) or 0.095 <= share <= 0.99 else 1)
 
-# %% ../../../nbs/mining/metrics/08_question.ipynb #0eb741b1
+# %% ../../../nbs/mining/metrics/08_question.ipynb #2f4caf22
 @dataclass(frozen=True)
 class Change(Question):
     """Where did this metric move?"""
@@ -200,10 +200,6 @@ class Change(Question):
         tallies[MATCHED] = tallies[OWN] = self.baseline()[OWN] - rules.tallies[:, OWN].sum(axis=0)
         return tallies
 
-    def remainder_text(self, rules: RuleSet) -> str:
-        places = rules.extras.get("overlaps", np.zeros(len(rules)))
-        return "(all other rows, less what lines share)" if places[1:].any() else "(all other rows)"
-
     def subject(self) -> Subject:
         periods, reserved = self.periods, (*self.columns, *self.design.reserved)
         target = periods.column, periods.reading, periods.levels
@@ -249,7 +245,7 @@ def like_words(question: Change) -> str:
         return f"but {question.days[0]} days against {question.days[1]}, and between like days {effect}"
     return f"between like rows {effect}"
 
-# %% ../../../nbs/mining/metrics/08_question.ipynb #9ab0df05
+# %% ../../../nbs/mining/metrics/08_question.ipynb #4bb016f6
 def _asides(question: Change, tallies: Floats, is_by_mix: bool) -> list[str]:
     (before, after), own = tallies[:2], tallies[OWN][:2].sum()
     asides = [f"only in {question.periods.headings[int(after > 0)]}"] * bool((before > 0) != (after > 0))
@@ -257,8 +253,11 @@ def _asides(question: Change, tallies: Floats, is_by_mix: bool) -> list[str]:
         asides = [
             f"{asides[0] if asides else 'its share moved'}; the effect is how it differs from other rows"
         ]
-    shared = f"contribution is of the {display.some(own, 'row')} in no line above"
-    return asides + [shared] * bool(own < before + after)
+    if own >= before + after - 1e-6:
+        return asides
+    if question.from_base:
+        return [*asides, "rows that are in other lines too divide their contribution equally"]
+    return [*asides, f"contribution is of the {display.some(own, 'row')} in no line above"]
 
 
 def _tallies(comparison: Comparison, listed: Sequence[Conjunction]) -> Floats:
@@ -286,12 +285,10 @@ def measuring(question: Change, comparison: Comparison, lines: Sequence[Conjunct
 
 
 def with_tallies(comparison: Comparison, found: Unmeasured) -> RuleSet:
-    overlaps = np.tril(comparison.rows.shared(found.listed, found.listed), -1).any(axis=1)
-    return replace(
-        found.rules,
-        tallies=_tallies(comparison, found.listed),
-        extras=found.rules.extras | {"overlaps": overlaps},
-    )
+    tallies = _tallies(comparison, found.listed)
+    if len(tallies) > 1 and not {"under", "part"} & set(found.rules.extras):
+        tallies[:, OWN] = comparison.apportioned(found.listed)
+    return replace(found.rules, tallies=tallies)
 
 
 def _recount(question: Change, rules: RuleSet, data: Any) -> RuleSet:

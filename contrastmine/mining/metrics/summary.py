@@ -100,7 +100,7 @@ class ChangeSelection(Selection):
         values = totals / (max(abs(totals).sum(), 1e-300) if self.is_sum else denominators)
         return is_segment, False, float(np.float32(abs(values[1] - values[0])))
 
-# %% ../../../nbs/mining/metrics/09_summary.ipynb #c3201699
+# %% ../../../nbs/mining/metrics/09_summary.ipynb #92ad977c
 def overall_note(question: Change) -> str:
     overall, (_, signed) = question.overall(), question.writers()
     is_like = bool(like_words(question))
@@ -139,8 +139,8 @@ def _design_notes(comparison: Comparison, question: Change) -> list[str]:
     if units := study.table.unit_count:
         in_both, share = comparison.units_in_both
         sides = " and ".join(question.periods.headings)
-        dealt = f"The rows were dealt by {study.table.unit!r}: " * (share <= 1 / 2)
-        notes.append(f"{dealt}{in_both:,} of the {units:,} units are in both {sides}.")
+        dealt = f" So they were dealt by {study.table.unit!r}, and not row by row." * (share <= 1 / 2)
+        notes.append(f"Of the {units:,} units, {in_both:,} are in both {sides}.{dealt}")
     are_trials = question.per is not None and not (signs.negative or signs.above_one or signs.fractional)
     if are_trials and comparison.rows.size.rows < tuning.FEWEST_UNITS:
         notes.append(
@@ -148,7 +148,7 @@ def _design_notes(comparison: Comparison, question: Change) -> list[str]:
             f"those are separate cases, give a row for each outcome, true and false, and pass their number as counts=."
         )
         warn(notes[-1])
-    return notes + list(study.table.notes)
+    return [*study.table.notes, *notes]
 
 
 def _set_aside_notes(space: Space, restates: Mask, remeasures: Mask, question: Change) -> list[str]:

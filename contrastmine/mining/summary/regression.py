@@ -40,7 +40,7 @@ LOGISTIC = Family(
 )
 FAMILIES = {family.name: family for family in (LINEAR, LOG, LOGISTIC)}
 
-# %% ../../../nbs/mining/summary/06_regression.ipynb #12d24fc9
+# %% ../../../nbs/mining/summary/06_regression.ipynb #f82d174e
 @bare
 def _times(places: Ints, values: Floats, effects: Floats, out: Floats) -> None:
     for cell in range(len(places)):
@@ -56,9 +56,10 @@ def _project(
 ) -> None:
     for cell in range(len(places)):
         for each in range(weights.shape[1]):
-            by_stratum[strata[cell], each] += weights[cell, each]
+            by_stratum[np.uint32(strata[cell]), each] += weights[cell, each]
         for slot in range(places.shape[1]):
-            if (value := values[cell, slot]) != 0:
+            value = values[cell, slot]
+            if value != 0:
                 for each in range(weights.shape[1]):
                     by_column[np.uint32(places[cell, slot]), each] += value * weights[cell, each]
 
@@ -70,7 +71,8 @@ def _cross(
     """The lower triangle of the weighted cross-products; and the weighted sums by stratum."""
     for cell in range(len(places)):
         for slot in range(places.shape[1]):
-            if (value := values[cell, slot] * weights[cell]) != 0:
+            value = values[cell, slot] * weights[cell]
+            if value != 0:
                 column = np.uint32(places[cell, slot])
                 by_stratum[strata[cell], column] += value
                 for other in range(slot + 1):

@@ -175,7 +175,7 @@ def _sides(running: Floats, start: int, spans: Spans, span: int) -> tuple[Sums, 
     inside = _less(_at(running, start + spans.last[span]), _at(running, start + spans.first[span] - 1))
     return _less(known, inside) if spans.negated[span] else inside, known
 
-# %% ../../../nbs/mining/summary/09_scan.ipynb #c230bd04
+# %% ../../../nbs/mining/summary/09_scan.ipynb #d1c6009d
 @bare
 def scan(standard: Standard, menu: Menu, parents: Parents, best: Best, effects: Floats) -> None:
     """Fill in the `best`. It spoils the parents' sums, and works in `effects`."""
@@ -210,7 +210,8 @@ def scan(standard: Standard, menu: Menu, parents: Parents, best: Best, effects: 
                     cost, size = own_cost + parents.costs[parent], spans.size[span] + parents.sizes[parent]
                     merits = _merits(standard, inside, gain, cost, size)
                     for kind in range(3):
-                        if (merit := np.float32(merits[kind])) > best.merits[kind, parent, feature]:
+                        merit = np.float32(merits[kind])
+                        if merit > best.merits[kind, parent, feature]:
                             best.merits[kind, parent, feature], best.spans[kind, parent, feature] = (
                                 merit,
                                 span,

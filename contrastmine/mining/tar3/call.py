@@ -5,11 +5,13 @@
 # %% auto #0
 __all__ = ['treatments']
 
-# %% ../../../nbs/mining/tar3/08_call.ipynb #8d02870b
+# %% ../../../nbs/mining/tar3/08_call.ipynb #ddf1657d
 import sys
 from collections import ChainMap
 from collections.abc import Hashable
-from typing import Any
+from dataclasses import replace
+from numbers import Integral
+from typing import Any, cast
 
 import numpy as np
 
@@ -19,10 +21,16 @@ from ...core.rules.ruleset import RuleSet
 from ...core.runtime.checks import check_alpha, check_choice, check_seed, check_whole, least_count
 from ...core.runtime.display import number, percent, some
 from ...core.runtime.threads import thread_count
-from ..search.reporting import NO_CONDITIONS, OUT_OF_BUDGET, UNTESTED
+from ...core.survey.summaries import summarise
+from ..search.leaks import leak_notes
+from ..search.reporting import NO_CONDITIONS, OUT_OF_BUDGET, UNTESTED, target_notes
+from ..table.classes import labelled
 from ..table.design import Study
-from .answers import Answer, Plan
+from .answers import Answer, Plan, listed
 from .question import Outcome
+from .summary import summarised
+from .targets import choose_aim
+from .validation import cross_validated
 
 # %% ../../../nbs/mining/tar3/08_call.ipynb #d4504a6c
 def _in_words(rules: RuleSet, outcome: Outcome) -> str:
@@ -64,6 +72,43 @@ def _notes(answer: Answer, outcome: Outcome, plan: Plan) -> list[str]:
     if plan.search == "tar3":
         return [*notes, "TAR3 samples, so better treatments may exist."]
     return notes + [OUT_OF_BUDGET] * (not rules.exact and not plan.distinct)
+
+# %% ../../../nbs/mining/tar3/08_call.ipynb #0a9346c5
+def _treatments(
+    study: Study, wish: tuple[Any, Any, Any], measure: str, given: Any, plan: Plan, cv: int | None
+) -> RuleSet:
+    table, find = study.table, summarised if plan.distinct else listed
+    (summary,) = summarise(table.sheets, [-1])
+    if given is not None and summary.distinct + summary.missing == 0:
+        raise ValueError(f"given matches no rows: {given}")
+    outcome = Outcome(*choose_aim(table.target, summary, *wish), measure, given, design=study.design)
+    study = study.with_sheets(table.sheets.map(labelled, outcome.classes)).prepared()
+    table, outcome = study.table, replace(outcome, design=study.design)
+    sizes = np.array(outcome.measured(study.table.sheets, None).classes.sizes)
+    if len(set(np.array(outcome.worth.highest)[sizes > 0].tolist())) < 2:
+        raise ValueError(
+            f"Every row has the same score for {table.target.name!r}, so there is nothing to improve."
+        )
+    if (support := plan.support_in(outcome.measured(study.table.sheets, None)))[1] > support[0]:
+        notes = [f"Nothing can be found, because min_support asks for {support[1]:,} rows of {support[0]:,}."]
+        return replace(find(study, outcome, plan).rules, notes=notes)
+    if cv and cv > sizes.sum():
+        raise ValueError(f"cv={cv} needs at least {cv} rows, and there are {sizes.sum()}. Pass cv=None.")
+
+    answer = find(study, outcome, plan)
+    measured = cast(Outcome, answer.rules.question)
+    notes = _notes(answer, measured, plan) + leak_notes(
+        table, answer.leaks, plan.distinct and len(answer.rules) > 1
+    )
+    rules = replace(answer.rules, notes=notes + target_notes(table, summary) + answer.notes)
+    if not (cv and rules):
+        return rules
+    in_folds, again = replace(plan, for_reader=False), answer.again or find
+    if isinstance(plan.min_support, Integral):  # A count shrinks with the rows.
+        in_folds = replace(in_folds, min_support=max(1, round(int(plan.min_support) * (cv - 1) / cv)))
+    return cross_validated(
+        rules, measured, study, lambda fold: again(fold, outcome, in_folds).rules, cv, plan.seed, plan.threads
+    )
 
 # %% ../../../nbs/mining/tar3/08_call.ipynb #683fb769
 @recorded
