@@ -13,7 +13,7 @@ import pytest
 import contrastmine as cm
 from contrastmine.core.runtime.partitions import DaskParts
 from contrastmine.core.runtime.threads import watching
-from contrastmine.mining.summary import sample
+from contrastmine.core.runtime import tuning
 
 
 @pytest.fixture(scope="module")
@@ -99,8 +99,7 @@ def test_the_client_gets_no_rows(cluster, events, monkeypatch):
     long = long.assign(
         load=np.random.default_rng(0).integers(0, 500, len(long)), minute=np.arange(len(long)) % 360
     )
-    monkeypatch.setattr(sample, "SAMPLED_FROM", 500_000)
-    monkeypatch.setattr(sample, "SAMPLE_ROWS", 50_000)
+    monkeypatch.setattr(tuning, "PAIRS_WORK", 1e6)
     assert cm.contrast_sets(partitioned(long, (0, 150_000, 600_000)), "end") == cm.contrast_sets(long, "end")
     assert 0 < max(received) < len(long) / 8  # Less than one bit a row.
 

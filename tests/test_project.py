@@ -74,7 +74,15 @@ IMPORTS = {
 }
 # A folder may import from those that come before it in one of these lines.
 CORE = ["core.runtime", "core.reading", "core.rules", "core.survey"]
-MINING = ["mining.table", "mining.search", "mining.summary", "mining.tar3", "mining.stucco", "mining.metrics"]
+MINING = [
+    "mining.table",
+    "mining.search",
+    "mining.summary",
+    "mining.tar3",
+    "mining.stucco",
+    "mining.metrics",
+    "mining.drivers",
+]
 TREES = ["trees.grower", "trees.estimator", "trees.single", "trees.ensembles", "trees.evaluation"]
 ORDERS = [CORE + MINING, [*CORE, "mining.baskets"], CORE + TREES]
 

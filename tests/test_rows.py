@@ -11,6 +11,7 @@ import contrastmine as cm
 from contrastmine.core.survey.screening import role_of
 from contrastmine.core.survey.summaries import summarise
 from contrastmine.core.survey.table import find_units, read_table
+from contrastmine.core.survey.units import with_groupings
 
 pytestmark = pytest.mark.filterwarnings("error::contrastmine.DataWarning", "error::RuntimeWarning")
 ENGINES = {
@@ -24,6 +25,10 @@ ENGINES = {
 @pytest.fixture(params=ENGINES)
 def engine(request):
     return ENGINES[request.param]
+
+
+def grouped(data, target, **settings):
+    return with_groupings(read_table(data, target, unit="auto", **settings), seek=True)
 
 
 def field(table, name):
@@ -65,9 +70,7 @@ def test_counts_give_the_expanded_table(engine):
 
 
 def test_time_does_not_follow_the_counts():
-    table = read_table(
-        pd.DataFrame({"x": [1, 2], "y": ["a", "b"], "n": [10**14, 3]}), "y", counts="n", unit="auto"
-    )
+    table = grouped(pd.DataFrame({"x": [1, 2], "y": ["a", "b"], "n": [10**14, 3]}), "y", counts="n")
     assert summarise(table.sheets, [0])[0].counts.tolist() == [10**14, 3]
 
 
@@ -154,7 +157,7 @@ def test_units_are_the_same_everywhere(engine):
 def test_the_unit_is_found(units, name, spelling, likeness):
     data = panel(units, likeness=likeness)
     data[name] = data.pop("who") if spelling == "{}" else data.pop("who").map(spelling.format)
-    table = read_table(data, "y", unit="auto")
+    table = grouped(data, "y")
     assert (table.unit, table.unit_count) == (
         name,
         units,
@@ -164,16 +167,16 @@ def test_the_unit_is_found(units, name, spelling, likeness):
 
 def test_an_excluded_unit_is_found(engine):
     data = panel(80)
-    assert read_table(engine(data), "y", exclude="who", unit="auto").unit == "who"
+    assert grouped(engine(data), "y", exclude="who").unit == "who"
     data["y"] = data["height"] ** 3 % 50
-    assert read_table(engine(data), "y", columns=["height", "hour"], unit="auto").unit == "who"
+    assert grouped(engine(data), "y", columns=["height", "hour"]).unit == "who"
 
 
 def test_of_two_ids_the_one_that_matters_is_taken():
     data = panel(200).rename(columns={"who": "user_id"})
     data.insert(0, "page_id", np.random.default_rng(1).integers(0, 300, len(data)))
     data.insert(0, "session_id", data["user_id"] * 10 + data["hour"] % 2)
-    assert read_table(data, "y", unit="auto").unit == "user_id"
+    assert grouped(data, "y").unit == "user_id"
 
 
 def test_what_merely_determines_the_target_is_no_unit():
@@ -182,22 +185,17 @@ def test_what_merely_determines_the_target_is_no_unit():
     y = rng.integers(0, 2, 60)[code]
     coded = {"error": [f"E{each}" for each in code], "twin": [f"m {each}" for each in code], "code": code}
     assert (
-        read_table(
-            pd.DataFrame(coded | {"load": rng.normal(y), "y": y}).drop(columns="code"), "y", unit="auto"
-        ).unit
-        is None
+        grouped(pd.DataFrame(coded | {"load": rng.normal(y), "y": y}).drop(columns="code"), "y").unit is None
     )
     measured = pd.DataFrame({"m": age, "income": rng.normal(age), "y": age >= 40})
-    assert read_table(measured, "y", unit="auto").unit is None
+    assert grouped(measured, "y").unit is None
 
 
 def test_one_bad_device_is_left_to_the_search(engine):
     rng = np.random.default_rng(0)
     device = rng.integers(0, 3000, 60_000)
     failed = rng.random(60_000) < np.where(device == 17, 0.9, 0.05)
-    table = read_table(
-        engine(pd.DataFrame({"device_id": device, "slot": device % 3, "y": failed})), "y", unit="auto"
-    )
+    table = grouped(engine(pd.DataFrame({"device_id": device, "slot": device % 3, "y": failed})), "y")
     assert table.unit is None and table.columns[0].levels == tuple(range(3000))
 
 
@@ -210,8 +208,8 @@ def test_a_repeating_id_stays_numeric_when_it_is_named():
 
 def test_a_few_types_of_device_are_no_units():
     data = panel(20, likeness=0.5).rename(columns={"who": "device"})
-    assert read_table(data, "y", unit="auto").unit is None
-    assert read_table(data.rename(columns={"device": "subject"}), "y", unit="auto").unit == "subject"
+    assert grouped(data, "y").unit is None
+    assert grouped(data.rename(columns={"device": "subject"}), "y").unit == "subject"
 
 
 def test_the_default_call_names_the_bad_device():
@@ -227,5 +225,5 @@ def test_partitions_may_be_empty_or_sorted():
     data["who"] = data["who"].map("P{}".format)
     lazy = dd.from_pandas(data, npartitions=5)
     kept = lazy.map_partitions(lambda part: part[part.index >= len(data) // 5 + 1])
-    table, whole = (read_table(each, "y", counts="n", unit="auto") for each in (kept, kept.compute()))
+    table, whole = (grouped(each, "y", counts="n") for each in (kept, kept.compute()))
     assert table.unit == whole.unit == "who" and (field(table, "units") == field(whole, "units")).all()

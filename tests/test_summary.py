@@ -14,9 +14,9 @@ from sklearn.metrics import log_loss
 
 import contrastmine as cm
 from contrastmine.core.survey.table import read_table
-from contrastmine.mining.summary.beam import Space
+from contrastmine.mining.summary.space import Space
 from contrastmine.mining.summary.features import Items, Nominal, features_of
-from contrastmine.mining.summary.rows import Rows, in_steps
+from contrastmine.mining.summary.rows import Response, Rows
 from contrastmine.mining.table.divisions import divide_columns
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -60,28 +60,30 @@ def space_of(data):
 def test_histograms_and_bits_equal_the_conditions_masks(seed):
     data, rng = log(seed, 700), np.random.default_rng(seed)
     table, space = space_of(data)
-    rows, figures = Rows(table.sheets, space.features), in_steps(rng.uniform(-1, 1, (700, 4)), 700)
+    outcome = rng.integers(-9, 10, 700).astype(float)
+    rows = Rows.of(table.sheets, space.features).observing(lambda sheet: Response(outcome))
+    figures, slopes = (
+        np.column_stack([outcome - 2, 0 * outcome + 3, (outcome - 2) ** 2, 0 * outcome + 1]),
+        [1.0, -2, 3, 1],
+    )
     assert {type(each).__name__ for each in space.features} == {"Nominal", "Ordered", "Cyclic", "Items"}
     for feature, described in enumerate(space.features):
-        for span in rng.integers(*space.offers[feature], 8).tolist():
-            term = space.term(feature, span)
-            parent = space.term(other := (feature + 1) % len(space.features), space.offers[other, 0])
+        for span in rng.integers(*space.menu.offers[feature], 8).tolist():
+            term, start = space.term(feature, span), space.menu.starts[feature]
+            parent = space.term(other := (feature + 1) % len(space.features), space.menu.offers[other, 0])
             inside = space.features[other].condition(parent).mask(data)
             expected = figures[inside & described.condition(term).mask(data)].sum(axis=0)
-            sums, both = rows.sums([(parent,), (parent, term)], [lambda packed, some: figures[some]])[0]
-            own, missing = (
-                sums[space.starts[feature] + np.array(term.bins, int)].sum(axis=0),
-                sums[space.starts[feature]],
-            )
+            sums, both = rows.by_bin([(parent,), (parent, term)], np.array([slopes]))
+            own = sums[start + np.array(term.bins, int)].sum(axis=0)
             assert np.array_equal(both[-1], expected)
-            assert np.array_equal(sums[-1] - missing - own if term.negated else own, expected)
+            assert np.array_equal(sums[-1] - sums[start] - own if term.negated else own, expected)
 
 
 def test_the_shares_of_alpha_add_up_to_no_more_than_it():
     _, space = space_of(log(0, 3000))
     shares = []
     for index, feature in enumerate(space.features):
-        terms = {space.term(index, span) for span in range(*space.offers[index])}
+        terms = {space.term(index, span) for span in range(*space.menu.offers[index])}
         if isinstance(feature, Nominal):  # A run stands for every set of so many levels.
             sets = {(len(term.bins), term.negated): term.cost for term in terms if term.tests_value}
             total = sum(
@@ -95,7 +97,7 @@ def test_the_shares_of_alpha_add_up_to_no_more_than_it():
     pairs += sum(
         share**2 / 2 for share, each in zip(shares, space.features, strict=True) if isinstance(each, Items)
     )
-    one, other = (space.term(index, space.offers[index, 0]) for index in (0, 1))
+    one, other = (space.term(index, space.menu.offers[index, 0]) for index in (0, 1))
     by_length = [
         math.exp(sum(term.cost for term in terms)) / space.tries(terms) for terms in [(one,), (one, other)]
     ]

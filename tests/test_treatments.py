@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 import contrastmine as cm
-from contrastmine.mining.tar3 import answers
+from contrastmine.mining.tar3 import summary
 
 ORDER = ["low", "medlow", "medhigh", "high"]
 PLAIN = {"order": ORDER, "keep": "all", "alpha": None, "cv": None}
@@ -126,13 +126,13 @@ def test_a_number_with_negative_values(shop, best):
 
 
 def test_cv_lift_is_the_same_search_on_other_rows(shop, monkeypatch):
-    data, trained_on, find = shop.drop(columns="profit"), [], answers._summary
+    data, trained_on, find = shop.drop(columns="profit"), [], summary._summary
 
     def spy(study, *args):
         trained_on.append(study.table.sheets.parts[0].labels >= 0)
         return find(study, *args)
 
-    monkeypatch.setattr(answers, "_summary", spy)
+    monkeypatch.setattr(summary, "_summary", spy)
     rules = cm.treatments(data, "bought", best=1, cv=3, top=2)
     folds, lifts, found_again = trained_on[1:], [], []
     assert (np.sum(folds, axis=0) == 2).all()

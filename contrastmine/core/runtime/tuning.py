@@ -34,7 +34,7 @@ TRIPLES_WORK = 2e7  # Less, since three columns seldom matter only together.
 TAIL_FREEDOM = 4  # A variance borrowed from other rows is trusted as if they had the long tails of t(4).
 WILD = 10  # A value this many times as far out as all the others is more often an error than a tail.
 
-# %% ../../../nbs/core/runtime/17_tuning.ipynb #0bb33f3a
+# %% ../../../nbs/core/runtime/17_tuning.ipynb #e5bbc51c
 WORTHWHILE = 0.01  # Each condition must add this share of what is explained, however significant it is.
 PROVEN_SHARE = 0.5  # A condition on a column that is significant alone pays this share of its cost.
 CUT_LEEWAY = 0.02  # A cut stays round if that loses less than this share of what it explains.

@@ -138,12 +138,10 @@ def _repeats(tally: Tally) -> bool:
     rows = tally.rows.sum()
     return len(tally.rows) > FEW_VALUES and len(tally.rows) < 0.9 * rows and 2 * tally.rows.max() < rows
 
-# %% ../../../nbs/core/survey/14_units.ipynb #96088f65
+# %% ../../../nbs/core/survey/14_units.ipynb #1dd9e1e9
 class Suspect(NamedTuple):
     name: Hashable
-    priority: (
-        float  # A column that merely describes the units may do as much harm as theirs, but is less alike.
-    )
+    correlation: float
     excess: float  # the design effect, less 1, of a condition that is fixed within each value
     was_dealt: bool
 
@@ -196,10 +194,14 @@ class _Inquiry:
                 any(rough_likeness(arm).correlation > 1 / 2 for arm in arms) and found[-1].z > tuning.LIKELY_Z
             )
             if 1 + (excess := correlation * (outcome.usual_size - 1)) >= tuning.HARMFUL:
-                yield Suspect(name, round(excess * correlation, 6), excess, was_dealt)
+                yield Suspect(name, round(correlation, 6), round(excess, 6), was_dealt)
 
     def unit(self, is_id: Callable[[Hashable], bool]) -> Hashable | None:
-        for name, _, excess, was_dealt in sorted(self.suspects(), key=lambda each: -each.priority):
+        suspects = list(self.suspects())
+        # A column that merely describes the units does about as much harm as theirs, but its rows are less alike.
+        most = max((each.excess for each in suspects), default=0)
+        suspects.sort(key=lambda each: (-min(each.excess, 0.6 * most), -each.correlation))
+        for name, _, excess, was_dealt in suspects:
             if was_dealt or is_id(name) or 1 + excess * self.witnessed(name) >= tuning.HARMFUL:
                 return name
         return None

@@ -77,7 +77,7 @@ def by_like_days(totals: Floats, days: Longs, is_later: Longs) -> tuple[float, V
     like = Variance(scatter * np.linalg.pinv(inputs.T @ inputs)[0, 0] * base_days**2, freedom)
     return fit[0] * base_days, like, Variance(scatter * len(totals), freedom)
 
-# %% ../../../nbs/mining/metrics/05_comparison.ipynb #9c654ef6
+# %% ../../../nbs/mining/metrics/05_comparison.ipynb #f5936fea
 @dataclass(frozen=True)
 class Comparison:
     """A prepared `study` of two `periods`."""
@@ -109,7 +109,11 @@ class Comparison:
 
     @cached_property
     def blank(self) -> MeanModel | SumModel:
-        return _of_sum(self) if self.metric.is_sum else _of_mean(self)
+        if not self.metric.is_sum:
+            return _of_mean(self)
+        (sizes,) = self.rows.observing(partial(_sizes, self.scale)).by_class([()], 2).total
+        # Nothing is in proportion to nothing, so a sum from or to zero is searched as a mean.
+        return _of_sum(self, sizes[1] / sizes.sum()) if sizes.all() else _of_mean(self)
 
     @cached_property
     def _days(self) -> Longs:
@@ -131,6 +135,8 @@ class Comparison:
     def change_variance(self, rule: Conjunction) -> Variance:
         if self.metric.is_sum and len(self._days):
             return self._by_like_days(rule)[2]
+        if self.metric.is_sum and isinstance(self.blank, MeanModel):
+            return Variance(np.nan, np.nan)
         model = self.blank.with_line(rule) if rule else self.blank
         variance = model.change_variance(self.blank)  # type: ignore[arg-type]
         return variance if variance.freedom >= 1 else Variance(np.nan, np.nan)
@@ -150,18 +156,17 @@ class Comparison:
 
     def like_for_like(self, lines: Sequence[Conjunction]) -> Effect | tuple[()]:
         """The change between like rows or like days; nothing for a sum that has no days."""
-        if isinstance(self.blank, MeanModel):
+        if isinstance(self.blank, MeanModel) and not self.metric.is_sum:
             return self.blank.with_lines(lines).like_for_like()
         if not len(self._days):
             return ()
         change, variance, _ = self._by_like_days(())
         return Effect(change, change - variance.reach(), change + variance.reach())
 
-# %% ../../../nbs/mining/metrics/05_comparison.ipynb #3b884cf7
-def _of_sum(comparison: Comparison) -> SumModel:
-    scale, rows = comparison.scale, comparison.rows
-    (sizes,) = rows.observing(partial(_sizes, scale)).by_class([()], 2).total
-    rows = rows.observing(partial(_sum_response, scale, sizes[1] / (sizes.sum() or 1)))
+# %% ../../../nbs/mining/metrics/05_comparison.ipynb #39dcc8ec
+def _of_sum(comparison: Comparison, later_share: float) -> SumModel:
+    scale = comparison.scale
+    rows = comparison.rows.observing(partial(_sum_response, scale, later_share))
     model = SumModel.of(comparison.study, rows, LOGISTIC)
     return replace(
         model,
@@ -183,8 +188,11 @@ def _of_mean(comparison: Comparison) -> MeanModel:
         if comparison.metric.per is None
         else denominators.sum() / counts.sum() / comparison.rows.size.mean_weight
     )
-    has_proportion = signs.negative != signs.positive and scale.origin == 0
-    has_odds = has_proportion and signs.positive and not signs.above_one
+    has_proportion = signs.negative != signs.positive and not scale.origin
+    # Odds differ from proportions only for shares that are not all tiny.
+    has_odds = (
+        has_proportion and signs.positive and not signs.above_one and bool(scale.high > usual_per / 100)
+    )
     scale = scale._replace(unit=usual_per) if has_odds else scale
     absorbed = "pairs" if study.pair_count else "units" if comparison.units_in_both[1] > 1 / 2 else None
     layout = Layout.of(comparison.rows.sheets, Coder(study.held, True, absorbed))

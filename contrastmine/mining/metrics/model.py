@@ -57,7 +57,7 @@ class SumModel(Model):
         leverages = inside / max(self.moments.exposure @ inside, 1e-300)
         return variance_of(Contrast(self.fit, 2 * self.unit * inside, variances, leverages), self.sampling)[0]
 
-# %% ../../../nbs/mining/metrics/04_model.ipynb #bb01f0ad
+# %% ../../../nbs/mining/metrics/04_model.ipynb #a5146d5b
 def _worst(*tests: Test) -> Test:
     """The least significant of some tests, with the sign and the gain of the first."""
     worst = max(tests, key=lambda test: (test.p_value, -abs(test.t)))
@@ -89,15 +89,20 @@ class MeanModel(Model):
 
     @cached_property
     def regression(self) -> Regression:
-        return Regression(self.family, self.matrix, self.moments, self.is_exact)
+        return self.on_scale(self.family)
+
+    def on_scale(self, family: Family) -> Regression:
+        is_exact = self.is_exact and family is self.family
+        return Regression(family, self.matrix, self.moments, is_exact, self.pair_dispersion(self.carrier))
 
     @cached_property
     def in_amounts(self) -> Fit:
-        return (
-            self.fit
-            if self.family is LINEAR
-            else fitted(Regression(LINEAR, self.matrix, self.moments).blank())
-        )
+        return self.fit if self.family is LINEAR else fitted(self.on_scale(LINEAR).blank())
+
+    @property
+    def main_fit(self) -> Fit:
+        """A rise in odds from a few events is poorly known, so events are compared in amounts."""
+        return self.in_amounts if self.is_exact else self.fit
 
     @cached_property
     def carrier(self) -> Floats:
@@ -117,10 +122,10 @@ class MeanModel(Model):
         later, squared = moments.exposure * self.arms, moments.exposure_squared * self.arms
         moments = moments._replace(total=later, product=squared, total_squared=squared, squares=later)
         held = held._replace(strata=0 * held.strata, stratum_count=1) if self.absorbs_units else held
-        is_exact = are_trials(moments) and self.pair_scatter is None
+        is_exact = are_trials(moments) and "pairs" not in self.groupings
         return fitted(
             Regression(
-                LOGISTIC, held.beside(self.inside), moments, is_exact, self.pair_scatter, self.arms
+                LOGISTIC, held.beside(self.inside), moments, is_exact, self.pair_dispersion(), self.arms
             ).blank()
         )
 
@@ -144,7 +149,7 @@ class MeanModel(Model):
         if self.test(line).way == BY_MIX:
             fit, test = self.level(line)
             return effect_of(fit, column - 1, test, self.sampling, tries).times(self.unit)
-        fit = self.in_amounts
+        fit = self.main_fit
         return effect_of(fit, column, self.rate(fit, line), self.by_period, tries).times(self.unit)
 
     def like_for_like(self) -> Effect:
@@ -170,29 +175,22 @@ class MeanModel(Model):
         )
         return variance_of(contrast, self.by_period)[0]
 
-# %% ../../../nbs/mining/metrics/04_model.ipynb #b46312e8
+# %% ../../../nbs/mining/metrics/04_model.ipynb #ed760097
 def _by_rate(model: MeanModel, line: int) -> Test:
-    amounts, period = model.in_amounts, model.held.columns
-    tests = {LINEAR: model.rate(amounts, line)}
-    is_clear = (
-        amounts.effects[period] ** 2
-        > tuning.LIKELY_Z**2
-        * amounts.dispersion
-        * amounts.solve(np.eye(len(amounts.effects))[period])[period]
+    fit, period = model.main_fit, model.held.columns
+    tests, variance = (
+        [model.rate(fit, line)],
+        fit.dispersion * fit.solve(np.eye(len(fit.effects))[period])[period],
     )
-    left_out = [] if is_clear else [period]
-    for family in model.scales[1:] if is_clear else model.scales[1:][-1:]:
-        if max(test.p_value for test in tests.values()) < 0.05:
-            start = (
-                model.fit
-                if family is model.family
-                else Regression(family, model.matrix, model.moments).blank()
-            )
-            tests[family] = model.rate(fitted(start, left_out), line, left_out)
-    worst = _worst(*tests.values())
-    if len({np.sign(test.t) for test in tests.values()}) > 1:
-        return Test()
-    return worst._replace(gain=tests.get(model.family, worst).gain)
+    if fit.effects[period] ** 2 > tuning.LIKELY_Z**2 * variance:
+        others, left_out = [family for family in model.scales if family is not fit.regression.family], []
+    else:
+        others, left_out = [LOGISTIC] * model.is_exact, [period]
+    for family in others:
+        if max(test.p_value for test in tests) < 0.05:
+            start = model.fit if family is model.family else model.on_scale(family).blank()
+            tests.append(model.rate(fitted(start, left_out), line, left_out))
+    return _worst(*tests) if len({np.sign(test.t) for test in tests}) == 1 else Test()
 
 
 def _by_mix(model: MeanModel, line: int) -> Test:
@@ -203,7 +201,7 @@ def _by_mix(model: MeanModel, line: int) -> Test:
         test = model.level(line)[1]
     elif test.p_value < 0.05 and (is_in_both or len(model.lines[line]) > 1):
         level = model.level(line)[1]
-        if level.t or model.pair_scatter is None:
+        if level.t or "pairs" not in model.groupings:
             test = _worst(test, level)._replace(gain=min(test.gain, level.gain or np.inf))
     elif is_in_both:
         test = Test()

@@ -113,7 +113,7 @@ class Timeline:
         t = (min(ts) ** -2 + excess / moved**2) ** -0.5
         return window, Estimate(effect, math.copysign(t, effect), estimate.freedom)
 
-# %% ../../../nbs/mining/metrics/12_moves.ipynb #ef6935d3
+# %% ../../../nbs/mining/metrics/12_moves.ipynb #1bc193e5
 @dataclass
 class MoveSearch:
     space: Space
@@ -142,11 +142,13 @@ class MoveSearch:
         np.cumsum(np.moveaxis(sums[:, :, :2], 2, 0), axis=2, out=running[:, :, 1:])
         exposures = (running[1].take(stops, axis=1) - running[1].take(firsts, axis=1)).round(9)
         # A segment must be there in a fair part of the time, and differ from its parent.
-        sizes, used = exposures.sum(axis=0), {term.feature for term in parent}
+        sizes, used = exposures.sum(axis=0), {self.space.owners[term.feature] for term in parent}
         is_usable = (np.count_nonzero(exposures, axis=0) >= len(sums) / 4) & (
             sizes < 0.95 * sums[:, -1, 1].sum()
         )
-        (usable,) = np.nonzero(is_usable & np.array([term.feature not in used for term in terms], bool))
+        (usable,) = np.nonzero(
+            is_usable & np.array([self.space.owners[term.feature] not in used for term in terms], bool)
+        )
         totals = running[0].take(stops[usable], axis=1) - running[0].take(firsts[usable], axis=1)
         promise = timeline.calendar.promise(*timeline.gaps(totals, exposures.take(usable, axis=1)))
         merits = (promise - 2 * np.array([terms[each].cost for each in usable])).astype(np.float32)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['ChangeSelection', 'overall_note', 'Settings', 'compare']
 
-# %% ../../../nbs/mining/metrics/09_summary.ipynb #904bad41
+# %% ../../../nbs/mining/metrics/09_summary.ipynb #b8fc5d12
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -28,9 +28,11 @@ from .pairs import with_pairs
 from .question import Change, like_words, measuring, with_tallies
 from contrastmine.mining.metrics.screening import (
     Days,
+    as_codes,
+    as_key,
     days_of,
     describing,
-    finely,
+    has_few_numbers,
     remeasuring,
     restating,
     subtotal_notes,
@@ -43,10 +45,11 @@ from ..summary.lines import MOST_LINES, as_rules, model_figures, names_of, searc
 from ..summary.rows import Rows, no_response
 from ..summary.selection import Selection, Trial, adjusted_gains, slopes_of
 from ..summary.space import Space, Terms
+from ..summary.testing import Test
 from ..table.design import Study
 from ..table.divisions import divide_columns
 
-# %% ../../../nbs/mining/metrics/09_summary.ipynb #34309869
+# %% ../../../nbs/mining/metrics/09_summary.ipynb #c3ed33ad
 @dataclass
 class ChangeSelection(Selection):
     is_sum: bool = False
@@ -55,8 +58,9 @@ class ChangeSelection(Selection):
     def least_support(self) -> float:
         return 1 if "pairs" in self.model.groupings else super().least_support
 
-    def tries(self, terms: Terms) -> float:
-        return super().tries(terms) * (1 if self.is_sum else 2)
+    def full_tries(self, terms: Terms, test: Test) -> float:
+        # A change of mix rests on all of a segment's rows, and seldom needs much of `alpha`.
+        return super().full_tries(terms, test) / (1 if self.is_sum else 0.8 if test.way == BY_RATE else 0.2)
 
     def scanners(self) -> list[Scanner]:
         if not isinstance(model := self.model, MeanModel):
@@ -72,6 +76,13 @@ class ChangeSelection(Selection):
         if way == BY_RATE:
             return adjusted_gains(model.fit, scanner.slopes, matched, model.carrier)
         return adjusted_gains(model.mix, scanner.slopes, matched)
+
+    def finish(self, most_lines: int) -> None:
+        """The line that stands out most by itself comes first."""
+        gains = np.array([self.blank.with_line(line.terms).test().gain for line in self.lines], np.float32)
+        order = (-gains).argsort(kind="stable").tolist()
+        self.model, self.lines = self.model.only(order), [self.lines[each] for each in order]
+        super().finish(most_lines)
 
     def with_cuts(self, trial: Trial) -> Trial:
         term, *others = (trial := super().with_cuts(trial)).line.terms
@@ -163,7 +174,7 @@ def _set_aside_notes(space: Space, restates: Mask, remeasures: Mask, question: C
         measures
     )
 
-# %% ../../../nbs/mining/metrics/09_summary.ipynb #006f3a2e
+# %% ../../../nbs/mining/metrics/09_summary.ipynb #94680aa4
 class Settings(NamedTuple):
     """The checked arguments of the search."""
 
@@ -198,7 +209,7 @@ def compare(study: Study, question: Change, settings: Settings) -> RuleSet:
         study.table, settings.bins, settings.threads, min(question.periods.sizes), with_text=True
     )
     features, unused = features_of(study.table, divisions, 2)
-    features = list(map(finely, features))
+    features += as_codes(features)
     features += [
         day
         for each in divisions
@@ -223,6 +234,10 @@ def compare(study: Study, question: Change, settings: Settings) -> RuleSet:
             space, ~is_open & ~remeasures & ~are_days, remeasures, question
         ) + subtotal_notes(space, rows)
         study, names = with_pairs(study, describing(divisions, names_of(space, restates | remeasures), study))
+        is_open &= [not (has_few_numbers(each) and each.column.name in names) for each in features]
+        space = Space(
+            [as_key(each) if each.column.name in names else each for each in features], settings.max_length
+        )
         readings = {each.column.name: each.column.reading for each in [*divisions, *study.held]}
         question = replace(question, profile=tuple(Missing(name, reading=readings[name]) for name in names))
     comparison = Comparison(
@@ -243,7 +258,7 @@ def compare(study: Study, question: Change, settings: Settings) -> RuleSet:
         )
     return replace(rules, notes=rules.notes + _design_notes(comparison, rules.question) + notes + unused)  # type: ignore[arg-type]
 
-# %% ../../../nbs/mining/metrics/09_summary.ipynb #9e851e61
+# %% ../../../nbs/mining/metrics/09_summary.ipynb #335d103b
 def _shares_of_change(selection: Selection) -> Floats:
     """By feature, the share of the scatter that lies in how its bins moved."""
     scanner = replace(selection, model=selection.blank).scanners()[0]
@@ -268,7 +283,7 @@ def _segments(
     blank = (
         replace(comparison.blank, days=days) if isinstance(comparison.blank, MeanModel) else comparison.blank
     )
-    selection = ChangeSelection(space, blank, alpha, is_open, is_sum=question.agg == "sum")
+    selection = ChangeSelection(space, blank, alpha, is_open, is_sum=not isinstance(blank, MeanModel))
     selection.run(most)
     selection.finish(most)
     selection.share_alpha(settings.shared_by)

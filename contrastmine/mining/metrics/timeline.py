@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Timeline', 'find_moves']
 
-# %% ../../../nbs/mining/metrics/13_timeline.ipynb #f8b022e4
+# %% ../../../nbs/mining/metrics/13_timeline.ipynb #f03f872b
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -35,7 +35,7 @@ from contrastmine.mining.metrics.metric import (
     with_metric,
 )
 from .question import writers
-from .screening import finely, remeasuring, subtotal_notes
+from .screening import as_codes, remeasuring, subtotal_notes
 from .series import Calendar, Estimate, Window
 from .summary import Settings
 from ..search.reporting import UNTESTED
@@ -291,7 +291,7 @@ def _recount(question: Timeline, rules: RuleSet, data: Any) -> RuleSet:
         found.append(moves.Move((), window, estimate, 1.0 if is_dated else window.tries(len(periods.levels))))
     return _with_moves(replace(rules, question=question, notes=notes), rows, listed, found)
 
-# %% ../../../nbs/mining/metrics/13_timeline.ipynb #f588dada
+# %% ../../../nbs/mining/metrics/13_timeline.ipynb #e090815b
 def find_moves(study: Study, question: Timeline, settings: Settings) -> RuleSet:
     # Whatever moves together shows as the noise of a series, so no unit is sought.
     study, count = replace(study, seeks_units=False).prepared(), len(question.periods.levels)
@@ -299,7 +299,7 @@ def find_moves(study: Study, question: Timeline, settings: Settings) -> RuleSet:
     features, unused = features_of(
         study.table, [each for each in divisions if each.column.reading.kind != "date"], count // 2
     )
-    features = list(map(finely, features))
+    features += as_codes(features)
     rows, most = (
         Rows.of(study.table.sheets, features, settings.threads),
         min(settings.top or MOST_LINES, MOST_LINES),

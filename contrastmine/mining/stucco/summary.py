@@ -44,7 +44,7 @@ from ..summary.space import Space, Terms
 from ..table.design import Study
 from ..table.divisions import divide_columns
 
-# %% ../../../nbs/mining/stucco/06_summary.ipynb #2121de7d
+# %% ../../../nbs/mining/stucco/06_summary.ipynb #88d4005c
 @dataclass
 class GroupSelection(Selection):
     min_deviation: float = 0.0
@@ -67,7 +67,8 @@ class GroupSelection(Selection):
         )
         supports, overall = by_cell @ inside / by_cell.sum(axis=1), (by_cell @ inside).sum() / by_cell.sum()
         is_doubled = supports.max() >= 2 * overall or supports.min() <= overall / 2
-        if self.only_rises and (model.test().t < 0 or supports[0] <= supports[1]):
+        rises, is_plain = supports[0] > supports[1], model.held.columns + model.held.stratum_count == 1
+        if (self.only_rises and model.test().t < 0) or (is_plain and rises != (model.test().t > 0)):
             return False
         return bool(np.ptp(supports) >= self.min_deviation - 1e-12 or (is_doubled and self.or_doubled))
 

@@ -6,7 +6,7 @@
 __all__ = ['ROOT', 'MOST_SUMS', 'FEWEST_SAMPLED', 'Candidate', 'Children', 'Scanner', 'size_of', 'totals_of', 'best_first',
            'beam', 'Searched', 'complete_search']
 
-# %% ../../../nbs/mining/summary/10_beam.ipynb #adb49c41
+# %% ../../../nbs/mining/summary/10_beam.ipynb #46808751
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations
@@ -31,7 +31,7 @@ from contrastmine.mining.summary.scan import (
 )
 from .space import Space, Terms
 
-# %% ../../../nbs/mining/summary/10_beam.ipynb #aea81251
+# %% ../../../nbs/mining/summary/10_beam.ipynb #17a616f8
 class Candidate(NamedTuple):
     """A rule that the beam proposes."""
 
@@ -83,7 +83,8 @@ class Scanner(NamedTuple):
         costs, sizes = np.zeros((2, len(parents)))
         for index, parent in enumerate(parents):
             for term in parent.terms:
-                is_open[index, term.feature] &= space.menu.overlaps[term.feature]
+                if not space.menu.overlaps[term.feature]:
+                    is_open[index] &= space.owners != space.owners[term.feature]
             if not parent.extends_line:
                 costs[index], sizes[index] = self.cost(parent.terms), size_of(parent.terms)
         is_line, orders = (
@@ -169,7 +170,7 @@ def beam(scanner: Scanner, lines: Sequence[Terms] = (), seeds: Sequence[Terms] =
     extend(unseen(rule[:place] + rule[place + 1 :] for rule in best for place in range(len(rule))))
     return best_first(found.values())
 
-# %% ../../../nbs/mining/summary/10_beam.ipynb #cef64906
+# %% ../../../nbs/mining/summary/10_beam.ipynb #85a8a288
 FEWEST_SAMPLED = 4000
 
 
@@ -192,7 +193,7 @@ def complete_search(scanner: Scanner, exhaustive: bool = False) -> Searched:
         parents = [
             Candidate(0.0, terms)
             for terms in combinations(coarse, length)
-            if len({term.feature for term in terms}) == length
+            if len({space.owners[term.feature] for term in terms}) == length
         ]
         found, done = list[Candidate](), 0
         with progress("Searching") as report:

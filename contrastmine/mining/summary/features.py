@@ -93,13 +93,13 @@ def _ordered_spans(bins: int, points: tuple[int, ...], has_missing: bool) -> Spa
     spans += [Span(point, point, False, 0.2 / len(points)) for point in points if 1 < point < bins]
     return _priced(spans, has_missing)
 
-# %% ../../../nbs/mining/summary/01_features.ipynb #24265b2d
+# %% ../../../nbs/mining/summary/01_features.ipynb #6a51796c
 @cache
-def _level_spans(named: int, has_others: bool, has_missing: bool) -> Spans:
+def _level_spans(named: int, has_others: bool, has_missing: bool, are_keys: bool) -> Spans:
     levels, spans = named + has_others, list[Span]()
-    for count in range(1, min(MOST_LISTED, named, levels // 2) + 1):
+    for count in range(1, min(1 if are_keys else MOST_LISTED, named, levels // 2) + 1):
         starts = range(1, named + 1) if count == 1 else sorted({1, named - count + 1})
-        sides = (False,) if 2 * count == levels and not has_others else (False, True)
+        sides = (False,) if are_keys or (2 * count == levels and not has_others) else (False, True)
         # The sets that are not runs have their shares too, though they are never tried.
         weight = 3.0**-count / math.comb(named, count) / len(sides)
         size = 1 + EXTRA_SIZE * (count - 1)
@@ -178,15 +178,16 @@ class Feature(ABC):
         """The condition for the other known cells, if there is one."""
         return term._replace(negated=not term.negated) if term.tests_value else None
 
-# %% ../../../nbs/mining/summary/01_features.ipynb #9426c1f2
+# %% ../../../nbs/mining/summary/01_features.ipynb #67b415bb
 @dataclass(frozen=True, eq=False)
 class Nominal(Feature):
     """Levels, of which the first `len(codes)` may be named. The rare ones share the last bin."""
 
     codes: NDArray[Any]
+    are_keys: bool = False  # whether only single levels are named, and never negated
 
     def spans(self) -> Spans:
-        return _level_spans(len(self.codes), self.bins > len(self.codes), self.has_missing)
+        return _level_spans(len(self.codes), self.bins > len(self.codes), self.has_missing, self.are_keys)
 
     def bins_of(self, column: Column) -> Any:
         if column.reading.has_levels:
@@ -202,6 +203,9 @@ class Nominal(Feature):
     def _value_test(self, bins: tuple[int, ...], negated: bool) -> Condition:
         levels = tuple(self.column.value_of(self.codes[each - 1]) for each in bins)
         return Levels(self.column.name, levels, negated, reading=self.column.reading)
+
+    def has_opposite(self, term: Term) -> bool:
+        return super().has_opposite(term) and (not self.are_keys or self.bins == 2)
 
     def opposite(self, term: Term) -> Term | None:
         others = (
@@ -338,7 +342,7 @@ def _ordered(division: Division, column: Column) -> Ordered:
         division.place, column, len(cuts) + 1, summary.missing > 0, cuts, summary, tuple(points.tolist())
     )
 
-# %% ../../../nbs/mining/summary/01_features.ipynb #b2e0f68f
+# %% ../../../nbs/mining/summary/01_features.ipynb #033386c8
 _DAY = 86_400_000_000
 
 
@@ -379,7 +383,8 @@ def _features(division: Division, least: int, vocabulary: Vocabulary | None) -> 
     elif division.form == "thresholds":
         yield _ordered(division, column)
         if division.may_be_labels and not summary.thinned:
-            yield _nominal(division, column, max(least, SMALLEST_SEGMENT))
+            single = _nominal(division, column, max(least, SMALLEST_SEGMENT))
+            yield replace(single, has_missing=False, are_keys=True)
         if column.reading.kind == "date":
             for part in _parts_that_recur(replace(column, values=summary.values)):
                 yield Cyclic(place, column, PART_SIZES[part], has_missing, part)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Model', 'are_trials']
 
-# %% ../../../nbs/mining/summary/08_model.ipynb #9e6492b2
+# %% ../../../nbs/mining/summary/08_model.ipynb #2ea49a6d
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial, reduce
@@ -19,7 +19,7 @@ from .packing import Conjunction
 from .regression import LOGISTIC, Family, Fit, Matrix, Regression, fitted
 from .rows import Rows
 from .sums import Moments
-from .testing import Effect, Sampling, Test, effect_of, pair_scatter, score_test
+from .testing import Effect, Sampling, Test, effect_of, pair_dispersion, score_test
 from ..table.design import Study
 from ..table.held import Layout
 
@@ -37,7 +37,7 @@ class _Split:
             self.before = self.before().split(self.line, self.new_cells)
         return self.before
 
-# %% ../../../nbs/mining/summary/08_model.ipynb #64463f08
+# %% ../../../nbs/mining/summary/08_model.ipynb #807e632d
 @dataclass(frozen=True, eq=False)
 class Model:
     """Some `lines`, and what is held equal, fitted to the cells of some rows."""
@@ -89,13 +89,12 @@ class Model:
     @cached_property
     def regression(self) -> Regression:
         return Regression(
-            self.family, self.held.beside(self.inside), self.moments, self.is_exact, self.pair_scatter
+            self.family, self.held.beside(self.inside), self.moments, self.is_exact, self.pair_dispersion()
         )
 
-    @property
-    def pair_scatter(self) -> Callable[[Fit], float] | None:
+    def pair_dispersion(self, carrier: Floats | None = None) -> Callable[[Fit], float] | None:
         pairs = self.groupings.get("pairs")
-        return partial(pair_scatter, self.get_rows, pairs) if pairs else None
+        return partial(pair_dispersion, self.get_rows, pairs, carrier) if pairs else None
 
     @cached_property
     def _started(self) -> Fit:

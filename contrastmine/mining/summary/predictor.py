@@ -25,7 +25,7 @@ from .regression import FAMILIES
 from ..table.design import Study
 from ..table.held import Held
 
-# %% ../../../nbs/mining/summary/15_predictor.ipynb #4bc59062
+# %% ../../../nbs/mining/summary/15_predictor.ipynb #8628f1d4
 @saved_as("curve")
 @dataclass(frozen=True)
 class Curve:
@@ -58,10 +58,15 @@ def _curve(held: Held, effects: Floats, rows: Floats) -> Curve:
     column, usual = held.column, float(np.average(effects, weights=rows))
     effects = np.round(np.where(rows > 0, effects, usual), 7)
     points = held.knots if len(held.knots) else held.starts
-    named = [column.levels[code] for code in points] if column.reading.has_levels else points.tolist()
     first, *others = effects.tolist()
     return Curve(
-        column.name, column.reading, tuple(named), tuple(others), len(held.knots) > 0, first, round(usual, 7)
+        column.name,
+        column.reading,
+        tuple(points.tolist()),
+        tuple(others),
+        len(held.knots) > 0,
+        first,
+        round(usual, 7),
     )
 
 # %% ../../../nbs/mining/summary/15_predictor.ipynb #86adcaf3

@@ -122,15 +122,15 @@ class Matrix(NamedTuple):
         _project(self.places, self.values, self.strata, np.ascontiguousarray(weights), by_column, by_stratum)
         return by_column, by_stratum
 
-# %% ../../../nbs/mining/summary/06_regression.ipynb #efad9888
+# %% ../../../nbs/mining/summary/06_regression.ipynb #fa439518
 @dataclass(frozen=True, eq=False)
 class Regression:
     family: Family
     matrix: Matrix
     moments: Moments
     is_exact: bool = False  # the rows are unweighted trials, so that their variance follows from their mean
-    # If only the cells of a table of totals are independent, and not their rows: the scatter of those about a fit
-    pair_scatter: Callable[["Fit"], float] | None = None
+    # In a table of totals: the dispersion of its cells about a fit
+    pair_dispersion: Callable[["Fit"], float] | None = None
     outcomes: Floats | None = None  # by cell, if the outcome is no more than which cell a row is in
 
     @cached_property
@@ -148,7 +148,7 @@ class Regression:
             self, self.family.link(next(sums) / next(sums).clip(1e-300)), np.zeros(self.matrix.columns)
         )
 
-# %% ../../../nbs/mining/summary/06_regression.ipynb #20830e32
+# %% ../../../nbs/mining/summary/06_regression.ipynb #1efe4d1d
 class Fit:
     """A `regression` at these coefficients."""
 
@@ -215,14 +215,17 @@ class Fit:
 
     @cached_property
     def dispersion(self) -> float:
-        """How many times the variance of the rows is that which the family gives them."""
+        """How many times the variance is that which the family gives: of the rows, or of the cells of a table of totals."""
+        by_pair = self.regression.pair_dispersion
+        return max(by_pair(self), 1e-11 * self.row_dispersion) if by_pair else self.row_dispersion
+
+    @cached_property
+    def row_dispersion(self) -> float:
         if self.regression.is_exact:
             return 1.0
         moments = self.regression.moments
         rows = moments.rows.sum()
-        by_pair = self.regression.pair_scatter
-        scatter = by_pair(self) if by_pair else moments.scatter(self.means).sum()
-        scatter = max(scatter, 1e-11 * moments.total_squared.sum(), 1e-300)
+        scatter = max(moments.scatter(self.means).sum(), 1e-11 * moments.total_squared.sum(), 1e-300)
         freedom = max(rows - self.matrix.stratum_count - self.matrix.columns, 1)
         return float(scatter / max(self.curvatures.sum(), 1e-300) * rows / freedom)
 

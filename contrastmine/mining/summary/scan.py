@@ -6,7 +6,7 @@
 __all__ = ['AS_LINE', 'AS_PARENT', 'AS_OTHER_PARENT', 'NEVER', 'Sums', 'Standard', 'Parents', 'Best', 'damped', 'signed_gain',
            'cautious_mean', 'scan']
 
-# %% ../../../nbs/mining/summary/09_scan.ipynb #034472e0
+# %% ../../../nbs/mining/summary/09_scan.ipynb #6dca092a
 import math
 from typing import NamedTuple
 
@@ -18,7 +18,7 @@ from ...core.runtime.tuning import EXTRA_SIZE, MOST_LISTED
 from .features import Spans
 from .space import Menu
 
-# %% ../../../nbs/mining/summary/09_scan.ipynb #64be096c
+# %% ../../../nbs/mining/summary/09_scan.ipynb #8ba920c5
 class Sums(NamedTuple):
     gradient: float
     curvature: float
@@ -41,6 +41,7 @@ class Standard(NamedTuple):
     )
     caution: float = math.nan  # if the best mean is sought, and not the most gain
     by_size: bool = False  # for the best mean: times the rows
+    least_curvature: float = 0.0
 
 
 class Parents(NamedTuple):
@@ -97,7 +98,7 @@ def signed_gain(standard: Standard, inside: Sums, among: Sums) -> float:
     own = _scatter(standard, inside) * (1 - share) ** 2 + _scatter(standard, _less(among, inside)) * share**2
     return excess * abs(excess) / max(standard.dispersion * information, own)
 
-# %% ../../../nbs/mining/summary/09_scan.ipynb #1bd91aee
+# %% ../../../nbs/mining/summary/09_scan.ipynb #a98ecd63
 @bare_inlined
 def cautious_mean(standard: Standard, inside: Sums, cost: float, size: float) -> float:
     rows, mean = inside.curvature, inside.gradient / inside.curvature
@@ -175,7 +176,7 @@ def _sides(running: Floats, start: int, spans: Spans, span: int) -> tuple[Sums, 
     inside = _less(_at(running, start + spans.last[span]), _at(running, start + spans.first[span] - 1))
     return _less(known, inside) if spans.negated[span] else inside, known
 
-# %% ../../../nbs/mining/summary/09_scan.ipynb #d1c6009d
+# %% ../../../nbs/mining/summary/09_scan.ipynb #835d9d64
 @bare
 def scan(standard: Standard, menu: Menu, parents: Parents, best: Best, effects: Floats) -> None:
     """Fill in the `best`. It spoils the parents' sums, and works in `effects`."""
@@ -200,7 +201,7 @@ def scan(standard: Standard, menu: Menu, parents: Parents, best: Best, effects: 
                 if room * 1.001 < price + 2 * own_cost:
                     continue
                 inside, known = _sides(sums, start, spans, span)
-                if inside.support < standard.least_support:
+                if inside.support < standard.least_support or inside.curvature < standard.least_curvature:
                     continue
                 within = signed_gain(standard, inside, known)
                 if abs(within) < price + 2 * own_cost or (within <= 0 if seeks_mean else within == 0):

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_SINGLES', 'MOST_CELL_SUMS', 'slopes_of', 'adjusted_gains', 'Line', 'Trial', 'Selection']
 
-# %% ../../../nbs/mining/summary/12_selection.ipynb #3b460c41
+# %% ../../../nbs/mining/summary/12_selection.ipynb #701e9795
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...core.reading.bins import FEW_VALUES
 from ...core.runtime import tuning
 from ...core.runtime.arrays import Floats, Mask
 from ...core.runtime.threads import progress
@@ -28,7 +29,7 @@ from contrastmine.mining.summary.beam import (
     size_of,
 )
 from .cuts import with_moved_cuts
-from .features import Term
+from .features import Cyclic, Ordered, Term
 from .model import Model
 from .regression import LINEAR, Fit
 from .scan import AS_LINE, Standard, Sums, damped
@@ -81,7 +82,7 @@ class Trial(NamedTuple):
     model: Model
     lines: list[Line]
 
-# %% ../../../nbs/mining/summary/12_selection.ipynb #33103331
+# %% ../../../nbs/mining/summary/12_selection.ipynb #c5e15060
 MOST_SINGLES = 30
 
 
@@ -110,9 +111,22 @@ class Selection:
     def shares(self) -> Floats:
         return np.where(self.is_proven, tuning.PROVEN_SHARE, 1.0) * (self.alpha is not None)
 
-    def tries(self, terms: Terms) -> float:
-        waived = sum(term.cost for term in terms if self.is_proven[term.feature]) * (1 - tuning.PROVEN_SHARE)
-        return max(self.space.tries(terms, two_sided=True) * math.exp(-min(waived, 600)), 1.0)
+    def full_tries(self, terms: Terms, test: Test) -> float:
+        return self.space.tries(terms, two_sided=True)
+
+    def line(self, terms: Terms, test: Test) -> Line:
+        """With its full tries if it passes at those, and otherwise with what it must pay."""
+        tries = self.full_tries(terms, test)
+        if self.is_significant(test, tries):
+            return Line(terms, test, tries)
+        waived = sum(term.cost * (1 - tuning.PROVEN_SHARE) for term in terms if self.is_proven[term.feature])
+        return Line(terms, test, max(tries * math.exp(-waived), min(tries, 1.0)))
+
+    def cost(self, terms: Terms) -> float:
+        return sum(term.cost * self.shares.item(term.feature) for term in terms)
+
+    def passes(self, terms: Terms, test: Test) -> bool:
+        return self.is_significant(test, self.line(terms, test).tries)
 
     def is_significant(self, test: Test, tries: float) -> bool:
         return test.t != 0 and (self.alpha is None or test.p_value * tries <= self.alpha)
@@ -196,7 +210,7 @@ class Selection:
         self.has_more |= len(self.lines) > most_lines
         _finish(self, most_lines)
 
-# %% ../../../nbs/mining/summary/12_selection.ipynb #8a0336c1
+# %% ../../../nbs/mining/summary/12_selection.ipynb #f94548cf
 MOST_CELL_SUMS = 2**22
 
 
@@ -222,13 +236,13 @@ def _proposals(selection: Selection) -> Iterator[Terms]:
                 )
                 size = size_of(new) * (1 if is_forward else 1 + tuning.EXTRA_SIZE)
                 # The test may be surer than this gain, but hardly twice as sure.
-                if selection.pays(2 * abs(gain), size) and 2 * abs(gain) >= 2 * scanner.cost(new):
+                if selection.pays(2 * abs(gain), size) and 2 * abs(gain) >= 2 * selection.cost(new):
                     ranked.append(
-                        each._replace(merit=_per_condition(abs(gain) - 2 * scanner.cost(new), size))
+                        each._replace(merit=_per_condition(abs(gain) - 2 * selection.cost(new), size))
                     )
     return iter(dict.fromkeys(each.terms for each in best_first(ranked)))
 
-# %% ../../../nbs/mining/summary/12_selection.ipynb #f2d55644
+# %% ../../../nbs/mining/summary/12_selection.ipynb #e70a70b4
 def _strengths(model: Model) -> Floats:
     """Wald's z² for each line, without the dispersion."""
     columns = [model.column_of(line) for line in range(len(model.lines))]
@@ -239,46 +253,57 @@ def _strengths(model: Model) -> Floats:
 def _trial(selection: Selection, terms: Terms) -> Trial | None:
     before, lines = selection.model, list(selection.lines)
     model = before.with_line(terms)
-    line = Line(terms, model.test(), selection.tries(terms))
+    line = selection.line(terms, model.test())
     extended = any(set(each.terms) == set(terms[:-1]) for each in lines)
-    if not selection.is_significant(line.test, selection.tries(terms[-1:]) if extended else line.tries):
+    if not selection.passes(terms[-1:] if extended else terms, line.test):
         return None
     if not selection.is_large(model):
         return None
     gain, order = line.test.gain, list(range(len(lines) + 1))
-    cost, size, lines = math.log(line.tries), size_of(terms), [*lines, line]
+    cost, size, lines = selection.cost(terms), size_of(terms), [*lines, line]
     for place in reversed(np.flatnonzero(_strengths(model)[:-1] < _strengths(before) / 2).tolist()):
         earlier, test = lines[place], model.test(place)
-        if not (
-            selection.is_significant(test, earlier.tries)
-            and selection.pays(test.gain, size_of(earlier.terms))
-        ):
-            gain, cost, size = gain - test.gain, cost - math.log(earlier.tries), size - size_of(earlier.terms)
+        if not (selection.passes(earlier.terms, test) and selection.pays(test.gain, size_of(earlier.terms))):
+            gain, cost, size = (
+                gain - test.gain,
+                cost - selection.cost(earlier.terms),
+                size - size_of(earlier.terms),
+            )
             model = model.only([each for each in range(len(lines)) if each != place])
             del lines[place]
             order = [*range(place), len(lines) - 1, *range(place, len(lines) - 1)]
     is_forward = line.test.t > 0 or not selection.prefers_rise
     size = max(size, 1 / 2) * (1 if is_forward else 1 + tuning.EXTRA_SIZE)
-    if not selection.pays(gain, size) or not selection.is_significant(model.test(), line.tries):
+    if not selection.pays(gain, size) or not selection.passes(terms, model.test()):
         return None
     if len(lines) <= len(selection.lines):
         # It also has the gains of the lines that it replaces.
         whole_gain = gain + sum(each.test.gain for each in selection.lines if each not in lines)
         lines[-1] = line._replace(test=line.test._replace(gain=whole_gain))
         model, lines = model.only(order), [lines[each] for each in order]
-    return Trial(_per_condition(gain - 2 * cost * (selection.alpha is not None), size), line, model, lines)
+    return Trial(_per_condition(gain - 2 * cost, size), line, model, lines)
 
-# %% ../../../nbs/mining/summary/12_selection.ipynb #10f9a362
+# %% ../../../nbs/mining/summary/12_selection.ipynb #57a6a762
 def _plainer(selection: Selection, trial: Trial) -> Terms | None:
     """A shorter rule that the line does not beat, if there is one."""
     terms, lines = trial.line.terms, [set(line.terms) for line in selection.lines]
+
+    def sharpened(model: Model, shorter: Terms) -> Test:
+        return model.with_line(shorter).with_line(terms).test()
+
+    def points_alike(test: Test) -> bool:
+        return test.way == trial.line.test.way and test.t * trial.line.test.t > 0
+
     for term, shorter in selection.space.plainer(terms):
-        if shorter and set(shorter) not in lines:
-            test = selection.model.with_line(shorter).with_line(terms).test()
+        if shorter:
+            test = trial.line.test if set(shorter) in lines else sharpened(selection.model, shorter)
             size = max(size_of(terms) - size_of(shorter), 1 / 2)
-            is_alike = test.way == trial.line.test.way and test.t * trial.line.test.t > 0
-            is_sharper = is_alike and selection.pays(test.gain, size)
-            if not (is_sharper and selection.is_significant(test, selection.tries((term,)))):
+            if not (
+                points_alike(test) and selection.pays(test.gain, size) and selection.passes((term,), test)
+            ):
+                return shorter
+            alone = sharpened(selection.blank, shorter) if lines else test
+            if not (points_alike(alone) and selection.is_significant(alone, 1)):
                 return shorter
     return None
 
@@ -296,16 +321,19 @@ def _with_cuts(selection: Selection, trial: Trial) -> Trial:
     is_better = moved.line.test.gain > line.test.gain + tuning.CUT_LEEWAY / 2 * min(line.test.gain, left)
     return moved if is_better else trial
 
-# %% ../../../nbs/mining/summary/12_selection.ipynb #72180163
+# %% ../../../nbs/mining/summary/12_selection.ipynb #d7f52e5d
 def _test_singles(selection: Selection) -> None:
     for scanner in selection.scanners():
         for each in scanner.children([ROOT]).best(AS_LINE, MOST_SINGLES):
             # One whose gain is far short of its cost cannot pass, and is of interest only as the best lead.
             if each.merit > -2 or not selection.singles:
                 test = selection.blank.with_line(each.terms).test()
-                selection.singles.append(Line(each.terms, test, selection.tries(each.terms)))
+                selection.singles.append(Line(each.terms, test, selection.full_tries(each.terms, test)))
     for line in selection.singles:
-        selection.is_proven[line.terms[0].feature] |= selection.is_significant(line.test, line.tries)
+        feature = selection.space.features[index := line.terms[0].feature]
+        # That one device of thousands matters, or one word, says nothing of the others.
+        is_one_thing = isinstance(feature, Ordered | Cyclic) or feature.bins <= FEW_VALUES
+        selection.is_proven[index] |= is_one_thing and selection.is_significant(line.test, line.tries)
 
 
 def _next_line(selection: Selection) -> Trial | None:
@@ -346,7 +374,8 @@ def _finish(selection: Selection, most_lines: int) -> None:
                 [selection.lines[each] for each in kept],
             )
         lines = selection.lines = [
-            line._replace(test=selection.model.test(place)) for place, line in enumerate(selection.lines)
+            selection.line(line.terms, selection.model.test(place))
+            for place, line in enumerate(selection.lines)
         ]
         failing = [
             place for place, line in enumerate(lines) if not selection.is_significant(line.test, line.tries)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Terms', 'Menu', 'Space']
 
-# %% ../../../nbs/mining/summary/02_space.ipynb #cc64cb75
+# %% ../../../nbs/mining/summary/02_space.ipynb #454eb7ca
 import math
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...core.runtime.arrays import Ints, Longs, Mask
-from .features import Feature, Items, Nominal, Ordered, Spans, Term
+from .features import Cyclic, Feature, Items, Nominal, Ordered, Spans, Term
 
 # %% ../../../nbs/mining/summary/02_space.ipynb #f2ced393
 Terms = tuple[Term, ...]
@@ -43,13 +43,21 @@ def _menu(features: Sequence[Feature]) -> Menu:
         Spans._make(map(np.concatenate, zip(*distinct.values(), strict=True))),
     )
 
-# %% ../../../nbs/mining/summary/02_space.ipynb #0b598b66
+# %% ../../../nbs/mining/summary/02_space.ipynb #fd4f8cf8
 class Space:
     """The rules of up to `max_length` conditions on some `features`."""
 
     def __init__(self, features: Sequence[Feature], max_length: int) -> None:
         self.features, self.menu, self._terms = features, _menu(features), dict[tuple[int, int], Term]()
-        self.max_length = max_length if self.menu.overlaps.any() else max(1, min(max_length, len(features)))
+        # Two conditions may test one column only if they are on parts of a date, or on what it contains.
+        owners = [
+            -1 - index if isinstance(each, Cyclic | Items) else each.place
+            for index, each in enumerate(features)
+        ]
+        self.owners = np.array(owners)
+        self.max_length = (
+            max_length if self.menu.overlaps.any() else max(1, min(max_length, len(set(owners))))
+        )
 
     def term(self, feature: int, span: int, order: Ints | None = None) -> Term:
         """One of a feature's spans, after its bins were put in this `order`."""

@@ -184,7 +184,7 @@ class Study:
     def layout(self) -> Layout:
         return Layout.of(self.table.sheets, Coder(self.held))
 
-# %% ../../../nbs/mining/table/06_design.ipynb #74e357ef
+# %% ../../../nbs/mining/table/06_design.ipynb #0972333e
 def _prepared(study: Study, by_arm: bool) -> Study:
     table, design = study.table, study.design
     if study.seeks_units is not None:
@@ -197,10 +197,13 @@ def _prepared(study: Study, by_arm: bool) -> Study:
     if not places:
         return Study(table, design)
     held = []
-    for place, summary in zip(places, summarise(table.sheets, places), strict=True):
+    for place in places:
         column = table.columns[place].take(slice(0))
-        held.append(Held.of(column, summary, column.name in design.labels))
-        if not len(held[-1].knots) and summary.distinct > MOST_LEVELS:
+        if column.reading.has_levels:
+            held.append(Held.of_levels(column, table.sheets, place))
+        else:
+            held.append(Held.of(column, summarise(table.sheets, [place])[0], column.name in design.labels))
+        if held[-1].width > MOST_LEVELS:
             raise ValueError(
                 f"adjust names {column.name!r}, whose values are past the limit of {MOST_LEVELS:,} levels."
             )

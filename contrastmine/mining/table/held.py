@@ -23,7 +23,7 @@ from ...core.survey.sheets import Sheet
 from ...core.survey.summaries import Summary
 from .divisions import bin_numbers
 
-# %% ../../../nbs/mining/table/08_held.ipynb #54cbf4fa
+# %% ../../../nbs/mining/table/08_held.ipynb #b891c27e
 FINE_BINS = 256
 
 
@@ -33,6 +33,11 @@ def _quantile_places(summary: Summary, count: int) -> Indices:
     farthest = -special.ndtri(1 / (ends[-1] + 1))
     inner = ends.searchsorted(special.ndtr(np.linspace(-farthest, farthest, count)[1:-1]) * ends[-1])
     return np.unique([0, *inner, len(ends) - 1])
+
+
+def _levels_present(sheet: Sheet, place: int) -> list[Any]:
+    column = sheet.columns[place].own or sheet.columns[place]
+    return [column.levels[code] for code in pd.unique(column.values[sheet.labels >= 0]).tolist() if code >= 0]
 
 
 class Held(NamedTuple):
@@ -45,7 +50,7 @@ class Held(NamedTuple):
 
     @classmethod
     def of(cls, column: Column, summary: Summary, is_labels: bool = False) -> "Held":
-        if column.reading.has_levels or summary.distinct <= FEW_VALUES or (is_labels and not summary.thinned):
+        if summary.distinct <= FEW_VALUES or (is_labels and not summary.thinned):
             return cls(column, summary.values, np.empty(0), np.empty(0))
         finite = summary.values[np.isfinite(summary.values)].astype(np.float64)
         values, counts = summary.values.astype(np.float64).clip(finite[0], finite[-1]), summary.counts
@@ -54,12 +59,22 @@ class Held(NamedTuple):
         knots = np.unique(values[_quantile_places(summary, 2 + round(counts.sum() ** 0.3))])
         return cls(column, summary.values[firsts], middles, knots)
 
+    @classmethod
+    def of_levels(cls, column: Column, sheets: Parts[Sheet], place: int) -> "Held":
+        """By the levels themselves, since partitions need not agree on their codes."""
+        levels = sorted(set(sheets.total(_levels_present, place)), key=repr)
+        return cls(column, np.array(levels, object), np.empty(0), np.empty(0))
+
     @property
     def width(self) -> int:
         """How many columns of the model it takes. The first is for missing cells."""
         return 1 + len(self.knots if len(self.knots) else self.starts)
 
     def codes(self, column: Column) -> NDArray[Any]:
+        if column.reading.has_levels:
+            own = column.own or column
+            places = pd.Index(self.starts).get_indexer(np.array(own.levels, object))
+            return np.append(places + 1, 0).astype(np.int32)[own.values]
         return bin_numbers(column, self.starts[1:]).astype(np.int32) + 1
 
     def entries(self, codes: NDArray[Any]) -> tuple[NDArray[Any], Floats]:

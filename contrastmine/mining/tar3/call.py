@@ -110,7 +110,7 @@ def _treatments(
         rules, measured, study, lambda fold: again(fold, outcome, in_folds).rules, cv, plan.seed, plan.threads
     )
 
-# %% ../../../nbs/mining/tar3/08_call.ipynb #683fb769
+# %% ../../../nbs/mining/tar3/08_call.ipynb #14694b06
 @recorded
 def treatments(
     data: Any,
@@ -171,7 +171,7 @@ def treatments(
         The chance that the call reports anything when there is nothing. None turns testing off.
     keep : {"distinct", "all"}
         "distinct" is a summary. Its first line is the best bet on new rows, and each later one is a different way that
-        has `min_support` among the rows which those above do not reach. "all" lists the best treatments, however alike.
+        reaches rows which those above do not. "all" lists the best treatments, however alike.
     top : int or None
         How many treatments to return.
     given : Rule or str, optional

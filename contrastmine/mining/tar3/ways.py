@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Ways']
 
-# %% ../../../nbs/mining/tar3/10_ways.ipynb #61a089a5
+# %% ../../../nbs/mining/tar3/10_ways.ipynb #5d6db8f2
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -19,6 +19,8 @@ from ...core.runtime.arrays import Floats
 from ..summary.beam import Candidate, Scanner, size_of, totals_of
 from ..summary.cuts import with_moved_cuts
 from ..summary.features import Feature, Items, Ordered, Term
+from ..summary.model import Model
+from ..summary.regression import Fit, Regression
 from ..summary.scan import AS_PARENT, Standard, Sums, cautious_mean
 from ..summary.selection import Line, Selection, Trial, slopes_of
 from ..summary.space import Space, Terms
@@ -64,7 +66,7 @@ def _is_as_good(inside: Sums, wider: Sums, among: Sums) -> bool:
     shortfall, step = _mean(inside) - _mean(added), _mean(inside) - _mean(rest)
     return shortfall <= tuning.LUCK * error and shortfall + tuning.LUCK / 2 * error <= step * tuning.LATER_WAY
 
-# %% ../../../nbs/mining/tar3/10_ways.ipynb #0c037fda
+# %% ../../../nbs/mining/tar3/10_ways.ipynb #4a40d307
 @dataclass
 class Ways(Selection):
     least_share: float = 0.0  # of the rows that give support
@@ -83,48 +85,58 @@ class Ways(Selection):
     def everything(self) -> Sums:
         return totals_of(self.blank.rows, [()], self.slopes)[0]
 
-    def standard(self, whole: Sums) -> Standard:
-        all_rows, is_tested = self.everything, self.alpha is not None
-        prices = np.where(self.is_proven, 0.0, -2 * math.log(self.alpha or 1) - 8) * is_tested
-        dispersion = max(all_rows.square / all_rows.curvature, 1e-300)
-        least = self.least_share * all_rows.support * (1 - 1e-9)
-        return Standard(
-            whole,
-            dispersion,
-            1.0,
-            False,
-            self.shares,
-            prices,
-            least,
-            True,
-            tuning.CAUTION * is_tested,
-            self.by_size,
+    @cached_property
+    def _reach(self) -> Model:
+        """Its cells tell which rows the lines so far reach."""
+        return self.blank
+
+    @cached_property
+    def _scanner(self) -> Scanner:
+        """Rows that are reached count only toward support."""
+        reach, all_rows, is_tested = self._reach, self.everything, self.alpha is not None
+        blank = Fit(
+            Regression(reach.family, reach.held, reach.moments),
+            self.blank.fit.intercepts,
+            self.blank.fit.effects,
         )
+        slopes = slopes_of(blank)
+        slopes[:, 2] = 1
+        slopes[reach.inside.any(axis=1), :3] = 0
+        least = self.least_share * all_rows.support * (1 - 1e-9)
+        standard = Standard(
+            whole=totals_of(reach.rows, [()], slopes)[0],
+            dispersion=max(all_rows.square / all_rows.curvature, 1e-300),
+            row_curvature=1.0,
+            is_curved=False,
+            shares=self.shares,
+            prices=np.where(self.is_proven, 0.0, -2 * math.log(self.alpha or 1) - 8) * is_tested,
+            least_support=least,
+            prefers_rise=True,
+            caution=tuning.CAUTION * is_tested,
+            by_size=self.by_size,
+            least_curvature=least / 2,
+        )
+        return Scanner(self.space, reach.rows, slopes, standard, self.is_open)
 
     def scanners(self) -> list[Scanner]:
-        whole = totals_of(self.model.rows, [()], self.slopes)[0] if self.lines else self.everything
-        return [Scanner(self.space, self.model.rows, self.slopes, self.standard(whole), self.is_open)]
+        return [self._scanner]
 
     def prove(self) -> None:
         if self.trusts_proven:
             super().prove()
+            del self._scanner
 
-    def tries(self, terms: Terms) -> float:
-        # The test is one-sided, and each rule has its own share of `alpha`.
-        return max(
-            super().tries(terms) * self.space.tries(terms) / self.space.tries(terms, two_sided=True) / 2,
-            1 / 2,
-        )
+    def full_tries(self, terms: Terms, test: Test) -> float:
+        return self.space.tries(terms) / 2  # The test is one-sided.
 
     def is_significant(self, test: Test, tries: float) -> bool:
         return test.t > 0 and super().is_significant(test, tries)
 
     def merit(self, terms: Terms) -> float:
-        (inside,), standard = totals_of(self.model.rows, [terms], self.slopes), self.standard(self.everything)
-        if inside.support < standard.least_support or inside.curvature == 0:
+        (inside,), standard = self._scanner.totals([terms]), self._scanner.standard
+        if inside.support < standard.least_support or inside.curvature < standard.least_curvature:
             return -math.inf
-        cost = sum(term.cost * self.shares[term.feature] for term in terms)
-        return float(np.float32(cautious_mean(standard, inside, cost, size_of(terms))))
+        return float(np.float32(cautious_mean(standard, inside, self.cost(terms), size_of(terms))))
 
     def proposals(self) -> Iterator[Terms]:
         found = [each.terms for each in self.proposed(self.scanners()[0]) if each.merit > self._floor]
@@ -138,7 +150,7 @@ class Ways(Selection):
             return None
         if (merit := self.merit(terms)) <= self._floor:
             return None
-        line = Line(terms, self.model.with_line(terms).test(), self.tries(terms))
+        line = self.line(terms, self.model.with_line(terms).test())
         return (
             Trial(merit, line, self.model, [*self.lines, line])
             if self.is_significant(line.test, line.tries)
@@ -150,16 +162,18 @@ class Ways(Selection):
     def accept(self, trial: Trial) -> None:
         self._floor = self._floor or trial.merit * tuning.LATER_WAY
         self.model, self.lines = self.model.without_rows(trial.line.terms), trial.lines
+        self._reach = self._reach.with_line(trial.line.terms)
+        del self._scanner
 
     def plainer(self, trial: Trial) -> Terms | None:
         return None if self.alpha is None else _plainer(self, trial.line)
 
     def with_cuts(self, trial: Trial) -> Trial:
         """With its cuts where the outcome steps, unless that costs more than a standard error."""
-        terms = with_moved_cuts(self.space, trial.line.terms, self.model.rows, self.slopes, 1.0)
+        terms = with_moved_cuts(self.space, trial.line.terms, self._scanner.rows, self._scanner.slopes, 1.0)
         if terms == trial.line.terms or (moved := self.trial(terms)) is None:
             return trial
-        (inside,) = totals_of(self.model.rows, [terms], self.slopes)
+        (inside,) = self._scanner.totals([terms])
         error = math.sqrt(max(inside.square - inside.gradient * _mean(inside), 0)) / (
             1 if self.by_size else inside.curvature
         )

@@ -110,7 +110,7 @@ def numbers_in(frame: pd.DataFrame, name: Hashable) -> Floats:
     )
     return values if column.missing is None else np.where(column.missing, np.nan, values)
 
-# %% ../../../nbs/views/explorer/05_rule_data.ipynb #f9b01d26
+# %% ../../../nbs/views/explorer/05_rule_data.ipynb #e346656d
 class Lens:
     """A `question`, asked of the table in `cells`."""
 
@@ -138,7 +138,7 @@ class Lens:
         amounts = np.prod(factors, axis=0) if factors else None
         if not subject.levels:
             return replace(_by_band(column, in_play), amounts=amounts)
-        classes = Classes(subject.column, subject.reading, subject.levels, ())
+        classes = Classes(subject.column, subject.reading, subject.levels, (), spans=subject.spans)
         labels, names = classes.labels(column), classes.names
         if subject.any_level:
             unseen = (labels < 0) if column.missing is None else (labels < 0) & ~column.missing
