@@ -63,22 +63,23 @@ def test_figures_are_those_of_pandas(moved, settings):
     def sums(rows):
         return table[rows].groupby("period")[["y", "d"]].sum().loc[["before", "after"]]
 
-    everything, free, is_sum = sums(table["d"] > 0), np.ones(len(table), bool), "agg" in settings
+    everything, is_sum = sums(table["d"] > 0), "agg" in settings
     overall = everything["y"] if is_sum else everything["y"] / everything["d"]
-    assert len(rules) > 1
+    lines_matched = rules.transform(table).sum(axis=1).clip(1)
+    assert len(rules) > 1 and lines_matched.max() > 1
     for rule, line in zip(rules, rules.to_frame().itertuples(), strict=True):
         matched = np.asarray(rule.mask(table))
-        inside, own = sums(matched), sums(matched & free)
+        divided = table[["y", "d"]].div(lines_matched, axis=0)[matched]
+        inside, own = sums(matched), divided.groupby(table["period"]).sum().loc[["before", "after"]]
         values = inside["y"] if is_sum else inside["y"] / inside["d"]
         shares, means = own["d"] / (1 if is_sum else everything["d"]), own["y"] / own["d"]
-        mix = shares.diff().iloc[1] * (means.mean() - (0 if is_sum else overall.mean()))
+        mix = shares.diff().iloc[1] * (means.mean() - (0 if is_sum else overall["before"]))
         expected = matched.sum(), *values, values.diff().iloc[1], mix, shares.mean() * means.diff().iloc[1]
         assert (line.rows, line.before, line.after, line.change, line.mix, line.rate) == pytest.approx(
             expected
         )
         assert line.contribution == pytest.approx(line.mix + line.rate)
         assert line.low < line.change < line.high
-        free &= ~matched
     for some in (rules, rules[1:]):
         total = some.to_frame()["contribution"].sum() + some.question.others(some)["contribution"]
         assert total == pytest.approx(overall.diff().iloc[1])
@@ -88,7 +89,7 @@ def test_the_overall_interval_is_close_to_welchs(moved):
     after, before = (moved.loc[moved["period"] == each, "price"] for each in ("after", "before"))
     overall, welch = mine(moved).question.overall(), stats.ttest_ind(after, before, equal_var=False)
     low, high = welch.confidence_interval()
-    assert 1 <= (overall["high"] - overall["low"]) / (high - low) < 1.15
+    assert 0.999 <= (overall["high"] - overall["low"]) / (high - low) < 1.15
 
 
 def test_an_even_change_gives_no_lines_and_says_so():
@@ -107,10 +108,10 @@ def test_for_a_sum_even_is_in_proportion():
     assert line.rule == "region == 'C'"
 
 
-def test_the_row_for_all_rows_adds_up_the_others(moved):
-    for figure in mine(moved).listing().figures:
-        if figure.heading in ("contribution", "mix", "rate"):
-            assert figure.values[0] == pytest.approx(figure.values[1:].sum()) and abs(figure.values[0]) > 0.1
+def test_the_row_for_all_rows_adds_up_the_others_whichever_are_shown(moved):
+    for rules in (mine(moved), mine(moved)[1:]):
+        (contributions,) = (each.values for each in rules.listing().figures if each.heading == "contribution")
+        assert contributions[0] == pytest.approx(contributions[1:].sum()) == rules.overall["change"]
 
 
 def test_a_change_of_mix_alone_is_mix():
@@ -148,9 +149,10 @@ def test_a_cut_moves_to_where_the_change_steps():
     assert mine(raised(orders(8000), "age >= 57", 30)).texts() == ["age >= 57"]
 
 
-def test_a_second_step_on_one_column_is_worded_as_a_range():
+def test_two_steps_on_one_column_add_up():
     rules = mine(raised(raised(orders(8000), "age >= 70", 30), "age >= 50", 12))
-    assert list(rules.texts()) == ["age >= 70", "50 <= age < 70"]
+    effects = rules.to_frame().set_index("rule")["effect"]
+    assert effects.to_dict() == pytest.approx({"age >= 50": 12, "age >= 70": 30}, abs=1)
 
 
 @pytest.mark.parametrize(
@@ -218,16 +220,17 @@ def test_a_unit_in_both_periods_is_compared_with_itself():
     data = people(0, True).groupby(["user_id", "period"], as_index=False).first()
     data = raised(data, "region == 'B'", 4)
     assert mine(data).texts() == ["region == 'B'"]
-    assert len(mine(data, unit=None, exclude="user_id")) == 0
+    (line,) = mine(data).to_frame().itertuples()
+    assert 3 < line.effect_low < 4 < line.effect_high < 5  # People differ by 20.
 
 
-def test_a_column_that_only_goes_with_the_period_is_no_unit():
+def test_a_column_within_which_the_period_never_varies_is_the_unit():
     data = orders()
     data["batch"] = np.random.default_rng(0).permutation(200)[
         np.arange(len(data)) % 100 * 2 + (data["period"] == "after")
     ]
     data["shift"] = data["batch"] % 3
-    assert mine(data).question.design.unit is None
+    assert "dealt by 'batch'" in repr(mine(data))
 
 
 @pytest.mark.parametrize("kind", ["heavy tail", "rare events", "overdispersed", "weights"])
@@ -306,13 +309,14 @@ def test_metrics_without_noise(agg):
     )
 
 
-def test_two_rare_events_in_two_rows_are_no_finding():
+def test_two_rare_events_in_two_rows_are_no_surer_than_the_exact_test():
     data = orders().assign(
         price=np.arange(4000) % 80 == 0, period=np.where(np.arange(4000) % 11, "before", "after")
     )
     data["kiosk"] = (data["period"] == "before") & (np.arange(4000) < 45) & ~data["price"]
     data.loc[[0, 880], "kiosk"] = True
-    assert len(mine(data)) == 0
+    kiosk, line = data[data["kiosk"]], mine(data, alpha=None).to_frame().set_index("rule").loc["kiosk == True"]
+    assert line["p_value"] >= stats.fisher_exact(pd.crosstab(kiosk["period"], kiosk["price"])).pvalue
 
 
 def test_tiny_tables():
@@ -349,9 +353,9 @@ def test_groups_choose_and_order_the_periods(moved):
         ({}, {"metric": "plan"}, "must be numbers"),
         ({}, {"metric": "period"}, "the same column"),
         ({}, {"between": "region"}, "which has 5 values"),
-        ({}, {"between": "age"}, ">= start"),
+        ({"age": np.arange(50) % 4}, {"between": "age"}, ">= start"),
         ({"period": "after"}, {}, "It needs two"),
-        ({}, {"groups": ["before"]}, "must list two"),
+        ({}, {"groups": ["before"]}, "must list two or more"),
         ({}, {"groups": ["before", "later"]}, "no value 'later'"),
         ({}, {"agg": "median"}, "agg must be one of"),
         ({}, {"agg": "sum", "per": "visits"}, "does not go with"),

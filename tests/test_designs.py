@@ -234,12 +234,10 @@ def test_intervals_and_folds_count_people():
         for unit in ("patient", None)
     )
     assert wide > 2.5 * narrow
-    noise = visits(np.random.default_rng(1), 80)
+    tables = [visits(np.random.default_rng(seed), 80) for seed in range(4)]
+    find = partial(cm.treatments, best=True, alpha=None, top=1, columns=["age", "clinic"])
     honest, fooled = (
-        cm.treatments(
-            noise, "label", best=True, alpha=None, top=1, columns=["age", "clinic"], unit=unit
-        ).to_frame()["cv_lift"][0]
-        for unit in ("auto", None)
+        np.nanmean([find(noise, "label", unit=unit).to_frame()["cv_lift"][0] for noise in tables]) for unit in ("auto", None)
     )
     assert honest < 1.6 < fooled
 

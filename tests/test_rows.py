@@ -140,7 +140,7 @@ def test_units_are_the_same_everywhere(engine):
     units, expected = field(table, "units"), field(read_table(data[::-1], "y", unit="who"), "units")[::-1]
     assert table.unit_count == 65 and set(units) == set(range(65)) and (units[5:] == expected[5:]).all()
     assert len(set(zip(data["who"][5:], units[5:], strict=True))) == 60
-    assert [each.name for each in table.columns] == ["height", "hour"] and "missing in 5" in table.notes[0]
+    assert [each.name for each in table.columns] == ["who", "height", "hour"] and "missing in 5" in table.notes[0]
 
 
 @pytest.mark.parametrize("units", [50, 5000])
@@ -196,20 +196,23 @@ def test_one_bad_device_is_left_to_the_search(engine):
     device = rng.integers(0, 3000, 60_000)
     failed = rng.random(60_000) < np.where(device == 17, 0.9, 0.05)
     table = grouped(engine(pd.DataFrame({"device_id": device, "slot": device % 3, "y": failed})), "y")
-    assert table.unit is None and table.columns[0].levels == tuple(range(3000))
+    assert table.unit is None and not table.amounts["device_id"]
 
 
-def test_a_repeating_id_stays_numeric_when_it_is_named():
-    data = pd.DataFrame({"patient_id": np.arange(300) // 10, "y": np.arange(300) % 2})
-    assert read_table(data, "y").columns[0].reading.kind == "category"
-    assert read_table(data, "y", columns="patient_id").columns[0].reading.kind == "number"
-    assert read_table(data, "y", bins={"patient_id": [5]}).columns[0].reading.kind == "number"
+@pytest.mark.parametrize("name", ["store_id", "items_per_order", "zqx"])
+def test_the_data_tell_amounts_from_labels_whatever_the_name(name):
+    rng = np.random.default_rng(0)
+    number = rng.integers(1, 61, 6000)
+    for chances, rule in [(np.where(number >= 30, 0.4, 0.15), ">= 30"), (np.where(number == 7, 0.7, 0.1), "== 7")]:
+        data = pd.DataFrame({name: number, "y": rng.random(6000) < chances})
+        assert list(cm.contrast_sets(data, "y").texts()) == [f"{name} {rule}"]
 
 
-def test_a_few_types_of_device_are_no_units():
-    data = panel(20, likeness=0.5).rename(columns={"who": "device"})
-    assert grouped(data, "y").unit is None
-    assert grouped(data.rename(columns={"device": "subject"}), "y").unit == "subject"
+def test_a_few_values_are_units_only_if_they_fix_another_column():
+    data = panel(20, likeness=0.5)
+    assert grouped(data, "y").unit == "who"
+    noisy = data.assign(height=np.random.default_rng(0).normal(data["height"], 9))
+    assert grouped(noisy, "y").unit is None
 
 
 def test_the_default_call_names_the_bad_device():

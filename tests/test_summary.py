@@ -179,9 +179,12 @@ def test_each_of_several_groups_gets_its_line():
     for group in "abc":
         data[f"sign_{group}"] = rng.random(6000) < np.where(data["label"] == group, 0.6, 0.1)
     frame = cm.contrast_sets(data, "label").to_frame()
-    assert dict(zip(frame["group"], frame["rule"], strict=True)) == {
-        each: f"sign_{each} == True" for each in "abc"
-    }
+    assert frame["group"].is_monotonic_increasing and frame["group"].value_counts().between(1, 3).all()
+    firsts = frame.groupby("group")["rule"].first()
+    assert firsts[:3].to_dict() == {each: f"sign_{each} == True" for each in "abc"} and "False" in firsts["d"]
+    assert cm.contrast_sets(data, "label", top=4).to_frame()["rule"].tolist() == firsts.tolist()
+    alone = cm.contrast_sets(data.assign(label=data["label"] == "a"), "label")
+    assert list(cm.contrast_sets(data, "label", focus="a")) == list(alone)
 
 
 @MINERS

@@ -95,7 +95,9 @@ def test_given_and_columns(shop):
     )[0]
     assert str(older) == "age >= 50" and rules == cm.treatments(shop, "bought", given=older, **settings)
     again = cm.RuleSet.from_json(rules.to_json()).evaluate(shop)
-    assert again.to_frame().equals(rules.to_frame().drop(columns="reached"))
+    bounds, mined = ["effect_low", "effect_high"], rules.to_frame()
+    assert again.to_frame().drop(columns=bounds).equals(mined.drop(columns=["reached", *bounds]))
+    assert (again.to_frame()["effect_low"] > mined["effect_low"]).all()
 
 
 def test_figures_of_a_treatment(shop):

@@ -138,7 +138,7 @@ def _repeats(tally: Tally) -> bool:
     rows = tally.rows.sum()
     return len(tally.rows) > FEW_VALUES and len(tally.rows) < 0.9 * rows and 2 * tally.rows.max() < rows
 
-# %% ../../../nbs/core/survey/14_units.ipynb #1dd9e1e9
+# %% ../../../nbs/core/survey/14_units.ipynb #b4e4c565
 class Suspect(NamedTuple):
     name: Hashable
     correlation: float
@@ -176,14 +176,12 @@ class _Inquiry:
             if columns[score.place].name != name
             and len(columns[score.place].levels) < 0.9 * len(outcome.rows)
         ]
-        found = [
-            rough_likeness(each, outcome)
-            for each in self.table.sheets.merge(_tallies, _added, [name], scores)
-        ]
+        tallies = self.table.sheets.merge(_tallies, _added, [name], scores)
+        if len(outcome.rows) < tuning.FEWEST_UNITS:
+            tallies = [each for each in tallies if each.variance_within < tuning.ALIKE * each.variance]
+        found = (rough_likeness(each, outcome) for each in tallies)
         best = max((each.correlation for each in found if each.z > tuning.CERTAIN_Z), default=0.0)
-        return best * (
-            best > (tuning.ALIKE if len(outcome.rows) >= tuning.FEWEST_UNITS else 1 - tuning.ALIKE)
-        )
+        return best * (best > tuning.ALIKE)
 
     def suspects(self) -> Iterator[Suspect]:
         for name in self.repeating:

@@ -163,7 +163,7 @@ class Comparison:
         change, variance, _ = self._by_like_days(())
         return Effect(change, change - variance.reach(), change + variance.reach())
 
-# %% ../../../nbs/mining/metrics/05_comparison.ipynb #39dcc8ec
+# %% ../../../nbs/mining/metrics/05_comparison.ipynb #b82cc357
 def _of_sum(comparison: Comparison, later_share: float) -> SumModel:
     scale = comparison.scale
     rows = comparison.rows.observing(partial(_sum_response, scale, later_share))
@@ -177,7 +177,7 @@ def _of_sum(comparison: Comparison, later_share: float) -> SumModel:
 
 def _of_mean(comparison: Comparison) -> MeanModel:
     study, signs, scale, periods = comparison.study, comparison.signs, comparison.scale, comparison.periods
-    counts, denominators, _ = period_sums(comparison.rows, [()], 2).reshape(3, 2)
+    counts, denominators, totals = period_sums(comparison.rows, [()], 2).reshape(3, 2)
     if not denominators.all():
         level = periods.levels[int(denominators.argmin())]
         raise ValueError(
@@ -188,7 +188,7 @@ def _of_mean(comparison: Comparison) -> MeanModel:
         if comparison.metric.per is None
         else denominators.sum() / counts.sum() / comparison.rows.size.mean_weight
     )
-    has_proportion = signs.negative != signs.positive and not scale.origin
+    has_proportion = signs.negative != signs.positive and not scale.origin and bool(totals.all())
     # Odds differ from proportions only for shares that are not all tiny.
     has_odds = (
         has_proportion and signs.positive and not signs.above_one and bool(scale.high > usual_per / 100)
@@ -197,6 +197,6 @@ def _of_mean(comparison: Comparison) -> MeanModel:
     absorbed = "pairs" if study.pair_count else "units" if comparison.units_in_both[1] > 1 / 2 else None
     layout = Layout.of(comparison.rows.sheets, Coder(study.held, True, absorbed))
     rows = comparison.rows.observing(partial(_mean_response, scale, usual_per))
-    model = MeanModel.of(study, rows, LOGISTIC if has_odds else LINEAR, layout)
+    model = MeanModel.of(study, rows, LOGISTIC if has_odds and not signs.fractional else LINEAR, layout)
     scales = (LINEAR, *[LOG] * has_proportion, *[LOGISTIC] * has_odds)
     return replace(model, unit=scale.unit / usual_per, scales=scales, absorbs_units=absorbed is not None)

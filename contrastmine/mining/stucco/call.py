@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['contrast_sets']
 
-# %% ../../../nbs/mining/stucco/04_call.ipynb #857d62d2
+# %% ../../../nbs/mining/stucco/04_call.ipynb #88b96caf
 import sys
 from collections import ChainMap
 from collections.abc import Hashable
@@ -30,6 +30,7 @@ from ...core.survey.summaries import summarise
 from ..search.leaks import leak_notes
 from ..search.reporting import NO_CONDITIONS, OUT_OF_BUDGET, UNTESTED, target_notes
 from .answers import Answer, Settings, listed
+from .corrections import shuffle_count
 from .question import Contrast, choose_focus, choose_groups
 from .summary import summarised
 from ..table.classes import Classes, labelled
@@ -191,7 +192,7 @@ def contrast_sets(
     )  # fmt: skip
     return _contrasts(study.kept() if keep == "distinct" else study, groups, focus, given, settings)
 
-# %% ../../../nbs/mining/stucco/04_call.ipynb #7d36bc73
+# %% ../../../nbs/mining/stucco/04_call.ipynb #77b0d8ef
 def _checked(
     bins: Any, min_deviation: Any, max_length: Any, alpha: Any, correction: str, keep: str, top: Any, search: str,
     seed: Any, n_jobs: Any,
@@ -204,6 +205,8 @@ def _checked(
     check_alpha(alpha)
     check_seed(seed)
     check_choice("correction", correction, ("layered", "stucco", "permutation"))
+    if correction == "permutation" and alpha is not None:
+        shuffle_count(alpha)
     check_choice("keep", keep, ("distinct", "all", "surprising"))
     check_choice("search", search, ("auto", "exact"))
     numbers = float(min_deviation), int(max_length), alpha and float(alpha), top and int(top)

@@ -170,7 +170,7 @@ def beam(scanner: Scanner, lines: Sequence[Terms] = (), seeds: Sequence[Terms] =
     extend(unseen(rule[:place] + rule[place + 1 :] for rule in best for place in range(len(rule))))
     return best_first(found.values())
 
-# %% ../../../nbs/mining/summary/10_beam.ipynb #85a8a288
+# %% ../../../nbs/mining/summary/10_beam.ipynb #cde65b81
 FEWEST_SAMPLED = 4000
 
 
@@ -195,12 +195,18 @@ def complete_search(scanner: Scanner, exhaustive: bool = False) -> Searched:
             for terms in combinations(coarse, length)
             if len({space.owners[term.feature] for term in terms}) == length
         ]
-        found, done = list[Candidate](), 0
+        found, done = {AS_LINE: list[Candidate](), AS_PARENT: list[Candidate]()}, 0
         with progress("Searching") as report:
             for children in sampled.in_batches(parents):
-                found += children.best(AS_PARENT, tuning.TRIALS)
+                for kind, listed in found.items():
+                    listed += children.best(kind, tuning.TRIALS)
                 report((done := done + len(children.parents)) / len(parents))
-        best = [each.terms for each in best_first(found)[: tuning.TRIALS] if each.merit > 0]
+        best = [
+            each.terms
+            for listed in found.values()
+            for each in best_first(listed)[: tuning.TRIALS]
+            if each.merit > 0
+        ]
         searched = Searched(
             [*searched.seeds, *(terms[:-1] for terms in best)],
             length + 1,

@@ -5,9 +5,9 @@
 # %% auto #0
 __all__ = ['Curve', 'Predictor']
 
-# %% ../../../nbs/mining/summary/15_predictor.ipynb #5d28bfaf
+# %% ../../../nbs/mining/summary/15_predictor.ipynb #1f315951
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -19,17 +19,20 @@ from ...core.rules.rules import Rule
 from ...core.rules.ruleset import saved_as
 from ...core.runtime.arrays import Floats
 from ...core.runtime.partitions import is_partitioned, parts_of
-from .model import Model
+from .model import Model, pair_products
 from .outcomes import Scale
-from .regression import FAMILIES
+from .regression import FAMILIES, Fit
 from ..table.design import Study
 from ..table.held import Held
 
-# %% ../../../nbs/mining/summary/15_predictor.ipynb #8628f1d4
+# %% ../../../nbs/mining/summary/15_predictor.ipynb #18005993
 @saved_as("curve")
 @dataclass(frozen=True)
 class Curve:
-    """What a column that was held equal adds: at each of its levels, or along a broken line through its knots."""
+    """What a column that was held equal adds: at each of its levels, or along a broken line through its knots.
+
+    A new level adds nothing, as the average row's does.
+    """
 
     column: Hashable
     reading: Reading
@@ -37,10 +40,9 @@ class Curve:
     effects: tuple[float, ...]
     is_line: bool
     if_missing: float
-    if_new: float
 
     def __call__(self, cells: Cells) -> Floats:
-        column, effects = cells.column(self.column, self.reading), np.array([*self.effects, self.if_new])
+        column, effects = cells.column(self.column, self.reading), np.array([*self.effects, 0.0])
         points = pd.Index(list(self.points), tupleize_cols=False)
         if self.is_line:
             added = np.interp(column.values, self.points, self.effects)
@@ -56,20 +58,29 @@ class Curve:
 def _curve(held: Held, effects: Floats, rows: Floats) -> Curve:
     """`effects` and `rows` are by the column's places in the model, of which the first is for missing cells."""
     column, usual = held.column, float(np.average(effects, weights=rows))
-    effects = np.round(np.where(rows > 0, effects, usual), 7)
+    effects = np.round(np.where(rows > 0, effects - usual, 0), 7)
     points = held.knots if len(held.knots) else held.starts
     first, *others = effects.tolist()
     return Curve(
-        column.name,
-        column.reading,
-        tuple(points.tolist()),
-        tuple(others),
-        len(held.knots) > 0,
-        first,
-        round(usual, 7),
+        column.name, column.reading, tuple(points.tolist()), tuple(others), len(held.knots) > 0, first
     )
 
-# %% ../../../nbs/mining/summary/15_predictor.ipynb #86adcaf3
+
+def _curves(study: Study, fit: Fit) -> tuple[float, tuple[Curve, ...]]:
+    """The intercept; and the curves, each of which averages 0."""
+    by_column, by_stratum = (each[:, 0] for each in fit.matrix.project(fit.regression.moments.rows[:, None]))
+    intercept, curves = float(np.average(fit.intercepts, weights=by_stratum)), list[Curve]()
+    for held in study.held:
+        if (first := study.layout.offsets[held.column.name]) is None:
+            spare = (0, held.width - len(by_stratum))
+            curves.append(_curve(held, np.pad(fit.intercepts, spare), np.pad(by_stratum, spare)))
+        else:
+            own = slice(first, first + held.width)
+            curves.append(_curve(held, fit.effects[own], by_column[own]))
+            intercept += np.average(fit.effects[own], weights=by_column[own])
+    return intercept, tuple(curves)
+
+# %% ../../../nbs/mining/summary/15_predictor.ipynb #6bac474c
 @saved_as("predictor")
 @dataclass(frozen=True)
 class Predictor:
@@ -79,26 +90,25 @@ class Predictor:
     coefficients: tuple[float, ...]
     curves: tuple[Curve, ...] = ()
     unit: float = 1.0  # of the curves
+    interacting: tuple[
+        Curve, ...
+    ] = ()  # those whose products, two at a time, add so many times the `interaction`
+    interaction: float = 0.0
 
     @classmethod
     def of(cls, study: Study, model: Model, rules: Sequence[Rule], scale: Scale | None = None) -> "Predictor":
         """From a `model` whose lines are these `rules`."""
-        fit, curves, scale = model.fit, list[Curve](), scale or Scale()
-        by_column, by_stratum = (each[:, 0] for each in fit.matrix.project(model.moments.rows[:, None]))
-        intercept = float(np.average(fit.intercepts, weights=by_stratum))
-        for held in study.held:
-            if (first := study.layout.offsets[held.column.name]) is None:
-                spare = (0, held.width - len(by_stratum))
-                curves.append(
-                    _curve(held, np.pad(fit.intercepts - intercept, spare), np.pad(by_stratum, spare))
-                )
-            else:
-                own = slice(first, first + held.width)
-                curves.append(_curve(held, fit.effects[own], by_column[own]))
-        coefficients = np.round(fit.effects[model.held.columns :], 7) * scale.unit
+        fit, scale, held = model.fit, scale or Scale(), model.held.columns
+        intercept, curves = _curves(study, fit)
+        coefficients = tuple((np.round(fit.effects[held:], 7) * scale.unit).tolist())
         start = scale.origin + round(intercept, 7) * scale.unit
-        return cls(
-            model.family.name, start, tuple(rules), tuple(coefficients.tolist()), tuple(curves), scale.unit
+        predictor = cls(model.family.name, start, tuple(rules), coefficients, curves, scale.unit)
+        if model.additive is None:
+            return predictor
+        return replace(
+            predictor,
+            interacting=_curves(study, model.additive)[1],
+            interaction=round(fit.effects[held - 1], 7),
         )
 
     def __call__(self, data: Any) -> Floats:
@@ -110,4 +120,8 @@ class Predictor:
             total += coefficient * np.logical_and.reduce([each.matches(cells) for each in rule.conditions])
         for curve in self.curves:
             total += self.unit * curve(cells)
+        if self.interacting:
+            total += (
+                self.unit * self.interaction * pair_products([curve(cells) for curve in self.interacting])
+            )
         return FAMILIES[self.family].mean(total)

@@ -5,12 +5,12 @@
 # %% auto #0
 __all__ = ['MOST_SINGLES', 'MOST_CELL_SUMS', 'slopes_of', 'adjusted_gains', 'Line', 'Trial', 'Selection']
 
-# %% ../../../nbs/mining/summary/12_selection.ipynb #701e9795
+# %% ../../../nbs/mining/summary/12_selection.ipynb #c68ab383
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -82,7 +82,7 @@ class Trial(NamedTuple):
     model: Model
     lines: list[Line]
 
-# %% ../../../nbs/mining/summary/12_selection.ipynb #c5e15060
+# %% ../../../nbs/mining/summary/12_selection.ipynb #1684f9f2
 MOST_SINGLES = 30
 
 
@@ -100,6 +100,7 @@ class Selection:
     lines: list[Line] = field(default_factory=list, init=False)
     singles: list[Line] = field(default_factory=list, init=False)  # each feature's best, tested alone
     others: list[Line] = field(default_factory=list, init=False)  # rules that passed, but were not chosen
+    proof: ClassVar[int] = AS_LINE  # the merit by which each feature's best single condition is chosen
     has_more: bool = field(default=False, init=False)
     searched: Searched = field(default=Searched([], 1, False), init=False)
 
@@ -194,8 +195,11 @@ class Selection:
     def least_adjusted_p(self) -> float:
         """Among the best candidates for a first line."""
         self.searched = complete_search(self.scanners()[0])
-        trials = islice(filter(None, map(self.trial, self.proposals())), tuning.TRIALS)
-        return min((trial.line.adjusted_p for trial in trials), default=math.inf)
+        lines = [
+            trial.line for trial in islice(filter(None, map(self.trial, self.proposals())), tuning.TRIALS)
+        ]
+        self.prove()
+        return min((line.adjusted_p for line in [*lines, *self.singles]), default=math.inf)
 
     def share_alpha(self, selections: int) -> None:
         """Count in the tries that `alpha` was one part of what so many `selections` share."""
@@ -321,10 +325,10 @@ def _with_cuts(selection: Selection, trial: Trial) -> Trial:
     is_better = moved.line.test.gain > line.test.gain + tuning.CUT_LEEWAY / 2 * min(line.test.gain, left)
     return moved if is_better else trial
 
-# %% ../../../nbs/mining/summary/12_selection.ipynb #d7f52e5d
+# %% ../../../nbs/mining/summary/12_selection.ipynb #b6f029fb
 def _test_singles(selection: Selection) -> None:
     for scanner in selection.scanners():
-        for each in scanner.children([ROOT]).best(AS_LINE, MOST_SINGLES):
+        for each in scanner.children([ROOT]).best(selection.proof, MOST_SINGLES):
             # One whose gain is far short of its cost cannot pass, and is of interest only as the best lead.
             if each.merit > -2 or not selection.singles:
                 test = selection.blank.with_line(each.terms).test()
@@ -337,17 +341,19 @@ def _test_singles(selection: Selection) -> None:
 
 
 def _next_line(selection: Selection) -> Trial | None:
-    proposals = selection.proposals()
-    while trials := list(islice(filter(None, map(selection.trial, proposals)), tuning.TRIALS)):
-        while trials:
-            trials.sort(key=lambda each: -each.merit)
-            best = trials.pop(0)
-            selection._used.add(frozenset(best.line.terms))
-            if (shorter := selection.plainer(best)) is None:
-                selection.others += [each.line for each in trials]
-                return selection.with_cuts(best)
-            if frozenset(shorter) not in selection._used and (trial := selection.trial(shorter)):
-                trials.append(trial)
+    """The best of a few rules that pass. One that must be shortened competes again, and so does one more proposal."""
+    passing = filter(None, map(selection.trial, selection.proposals()))
+    trials = list(islice(passing, tuning.TRIALS))
+    while trials:
+        trials.sort(key=lambda each: -each.merit)
+        best = trials.pop(0)
+        selection._used.add(frozenset(best.line.terms))
+        if (shorter := selection.plainer(best)) is None:
+            selection.others += [each.line for each in trials]
+            return selection.with_cuts(best)
+        if frozenset(shorter) not in selection._used and (trial := selection.trial(shorter)):
+            trials.append(trial)
+        trials += islice(passing, 1)
     return None
 
 

@@ -86,7 +86,7 @@ class Held(NamedTuple):
         beyond = (position - below) * (codes > 0)
         return np.column_stack([(below + 1) * (codes > 0), below + 2]), np.column_stack([1 - beyond, beyond])
 
-# %% ../../../nbs/mining/table/08_held.ipynb #52e1b475
+# %% ../../../nbs/mining/table/08_held.ipynb #bfb40b50
 MOST_LEVELS, MOST_ENTRIES = 100_000, 200_000_000
 
 
@@ -96,7 +96,7 @@ class Coder(NamedTuple):
     absorbed: str | None = None  # a field of the sheets, each of whose groups gets an intercept
 
     def codes(self, sheet: Sheet) -> list[NDArray[Any]]:
-        codes = [each.codes(column) for each, column in zip(self.held, sheet.held, strict=True)]
+        codes = [each.codes(column) for each, column in zip(self.held, sheet.held, strict=False)]
         codes += [getattr(sheet, self.absorbed)] if self.absorbed else []
         return codes + [sheet.labels] * self.by_arm
 

@@ -187,7 +187,7 @@ class Outcome(Question):
     def recount(self, rules: RuleSet, data: Any) -> RuleSet:
         return _recount(self, rules.pruned(), data)
 
-# %% ../../../nbs/mining/tar3/02_question.ipynb #d7398844
+# %% ../../../nbs/mining/tar3/02_question.ipynb #c68a59dd
 def with_tallies(outcome: Outcome, rules: RuleSet, tally: Callable[[Ints], Floats]) -> RuleSet:
     """The `rules` with their tallies, which `tally` gives for any members."""
     members, slots = rules.members, rules.members.shape[1]
@@ -215,7 +215,9 @@ def with_figures(
     models = [scored.model.with_line(rule) for rule in listed]
     figures = model_figures(models, extras.get("tries"), scored.scale.unit)
     extras |= {name: figures[name] for name in EFFECTS if outcome.is_summary}
-    if not scored.model.is_exact or not design.is_plain:  # Otherwise Fisher's test has the exact one.
+    if (
+        not scored.model.is_exact or study.groupings or design.adjust
+    ):  # Otherwise Fisher's test has the exact one.
         is_better = np.array([model.test().t > 0 for model in models], bool)
         extras["p_value"] = np.where(is_better, figures["p_value"] / 2, 1 - figures["p_value"] / 2)
     if design.weights is not None:

@@ -59,7 +59,7 @@ def _hidden(ways: Selection) -> Line | None:
         return None
     return trial.line if not ways.lines or trial.merit > 1.5 * usual.merit(ways.lines[0].terms) else None
 
-# %% ../../../nbs/mining/tar3/11_summary.ipynb #f56d5e16
+# %% ../../../nbs/mining/tar3/11_summary.ipynb #bda7ae05
 SEEDS = 20
 
 
@@ -99,9 +99,7 @@ def summarised(study: Study, outcome: Outcome, plan: Plan) -> Answer:
     table, outcome = study.table, outcome.measured(study.table.sheets, None)
     supporting, least = plan.support_in(outcome)
     divisions, notes = divide_columns(table, plan.bins, plan.threads, supporting, with_text=True)
-    features, unused = features_of(
-        table, divisions, 1 if study.design.weights is not None else least // 20 + 1
-    )
+    features, unused = features_of(table, divisions, least // 20 + 1)
     if not features:
         nothing = RuleSet(outcome, (), np.empty((0, 1), np.int32), np.empty((0, 0)))
         return Answer(counted(outcome, nothing, study), notes + unused, [], has_conditions=False)

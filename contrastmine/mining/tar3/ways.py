@@ -43,7 +43,7 @@ def _is_other_way(space: Space, terms: Terms, earlier: Terms) -> bool:
 
     return has_own(terms, earlier) and has_own(earlier, terms)
 
-# %% ../../../nbs/mining/tar3/10_ways.ipynb #2bfa5570
+# %% ../../../nbs/mining/tar3/10_ways.ipynb #c4ccaf77
 def _takes_in(feature: Feature, wide: Term, narrow: Term) -> bool:
     known = set(range(1, feature.bins + 1))
     wide_bins, narrow_bins = (
@@ -64,15 +64,18 @@ def _is_as_good(inside: Sums, wider: Sums, among: Sums) -> bool:
     spread = max(wider.square / wider.curvature - _mean(wider) ** 2, 0)
     error = math.sqrt(spread * wider.curvature / (added.curvature * inside.curvature))
     shortfall, step = _mean(inside) - _mean(added), _mean(inside) - _mean(rest)
-    return shortfall <= tuning.LUCK * error and shortfall + tuning.LUCK / 2 * error <= step * tuning.LATER_WAY
+    return (
+        shortfall <= tuning.LUCK * error and shortfall + tuning.LUCK / 2 * error <= step * tuning.MUCH_WORSE
+    )
 
-# %% ../../../nbs/mining/tar3/10_ways.ipynb #4a40d307
+# %% ../../../nbs/mining/tar3/10_ways.ipynb #e2a90020
 @dataclass
 class Ways(Selection):
     least_share: float = 0.0  # of the rows that give support
     by_size: bool = False
     best_possible: float = math.inf  # the highest outcome
     trusts_proven: bool = True
+    proof = AS_PARENT
 
     @cached_property
     def slopes(self) -> Floats:
@@ -182,7 +185,7 @@ class Ways(Selection):
     def finish(self, most_lines: int) -> None:
         self.has_more, self.lines = self.has_more or len(self.lines) > most_lines, self.lines[:most_lines]
 
-# %% ../../../nbs/mining/tar3/10_ways.ipynb #50a5cf42
+# %% ../../../nbs/mining/tar3/10_ways.ipynb #e977db36
 def _plainer(ways: Ways, line: Line) -> Terms | None:
     terms, scanner, space = line.terms, ways.scanners()[0], ways.space
     (inside,), base = (
@@ -199,7 +202,7 @@ def _plainer(ways: Ways, line: Line) -> Terms | None:
             return shorter
         if not ways.is_proven[term.feature]:
             test = ways.model.with_line(shorter).with_line(terms).test()
-            if not ways.is_significant(test, line.tries):
+            if not ways.is_significant(test, ways.full_tries((term,), test) * tuning.BEAM_WIDTH):
                 return shorter
     for term in (term for term in terms if term.exact is None):
         others = tuple(each for each in terms if each != term)
