@@ -6,7 +6,7 @@
 __all__ = ['FEWEST_UNITS', 'FEWEST_BLOCKS', 'ALIKE', 'HARMFUL', 'LIKELY_Z', 'CERTAIN_Z', 'MOST_LISTED', 'MISSING_SHARE',
            'EXTRA_SIZE', 'HEAVY_VALUE', 'SMALLEST_SEGMENT', 'BEAM_WIDTH', 'SHORTLIST', 'TRIALS', 'PAIRS_WORK',
            'TRIPLES_WORK', 'TAIL_FREEDOM', 'WILD', 'WORTHWHILE', 'PROVEN_SHARE', 'CUT_LEEWAY', 'CAUTION', 'BARELY',
-           'LUCK', 'MUCH_WORSE', 'LATER_WAY', 'SLOWEST_DECAY', 'SAME_ROWS']
+           'LUCK', 'MUCH_WORSE', 'LATER_WAY', 'SLOWEST_DECAY', 'SHARP_SHARE', 'SAME_ROWS']
 
 # %% ../../../nbs/core/runtime/17_tuning.ipynb #e3dbbd32
 FEWEST_UNITS = 30  # With fewer values, a column is more often a set of kinds to compare than a sample.
@@ -34,7 +34,7 @@ TRIPLES_WORK = 2e7  # Less, since three columns seldom matter only together.
 TAIL_FREEDOM = 4  # A variance borrowed from other rows is trusted as if they had the long tails of t(4).
 WILD = 10  # A value this many times as far out as all the others is more often an error than a tail.
 
-# %% ../../../nbs/core/runtime/17_tuning.ipynb #fee197af
+# %% ../../../nbs/core/runtime/17_tuning.ipynb #a66914b5
 WORTHWHILE = 0.01  # Each condition must add this share of what is explained, however significant it is.
 PROVEN_SHARE = 0.5  # A condition on a column that is significant alone pays this share of its cost.
 CUT_LEEWAY = 0.02  # A cut stays round if that loses less than this share of what it explains.
@@ -46,4 +46,5 @@ LATER_WAY = 1 / 3  # A later treatment must promise this share of the first one'
 SLOWEST_DECAY = (
     0.93  # Noise in a series keeps at most this share from one period to the next. A slower wave is a move.
 )
+SHARP_SHARE = 0.5  # A series that is known to differ pays this share of its cost to show that it stepped.
 SAME_ROWS = 0.7  # Rules that correlate this well tell one story.

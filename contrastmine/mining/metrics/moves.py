@@ -5,12 +5,12 @@
 # %% auto #0
 __all__ = ['Move', 'Timeline', 'MoveSearch']
 
-# %% ../../../nbs/mining/metrics/12_moves.ipynb #57128e8b
+# %% ../../../nbs/mining/metrics/12_moves.ipynb #2dc5b2cc
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,17 +22,15 @@ from ..summary.features import Nominal, Term
 from ..summary.packing import Conjunction
 from ..summary.rows import Rows
 from ..summary.space import Space, Terms
+from ..summary.testing import Variance
 
-# %% ../../../nbs/mining/metrics/12_moves.ipynb #f76a8213
+# %% ../../../nbs/mining/metrics/12_moves.ipynb #64543028
 class Move(NamedTuple):
-    terms: Terms
+    terms: Any
     window: Window
     estimate: Estimate
     tries: float
-
-    @property
-    def merit(self) -> float:
-        return float(np.float32(self.estimate.t**2 - 2 * math.log(self.tries)))
+    merit: float
 
 
 def _ratio(top: Floats, bottom: Floats) -> Floats:
@@ -44,7 +42,7 @@ def _precisions(weights: Floats) -> Floats:
     usual = (weights.sum(axis=0) / np.count_nonzero(weights, axis=0).clip(1)).clip(1e-300)
     return np.asarray(np.sqrt(np.minimum(weights / usual, 1)))
 
-# %% ../../../nbs/mining/metrics/12_moves.ipynb #7c67ff52
+# %% ../../../nbs/mining/metrics/12_moves.ipynb #6d47213a
 @dataclass
 class Timeline:
     """The `rows` by period, with the `slopes` that give their totals and exposures."""
@@ -55,6 +53,7 @@ class Timeline:
     is_whole: Mask  # the periods that the table covers from end to end
     is_sum: bool
     is_positive: bool
+    is_grid: bool  # each period has the same rows, as in a table of totals, so that their scatter is no noise
 
     def sums(self, rule: Conjunction) -> Floats:
         """By period: the total, the exposure, the squares and the rows."""
@@ -84,6 +83,8 @@ class Timeline:
                 else (_ratio(totals, exposures), _precisions(exposures))
             )
             yield Series(self.calendar, values, precisions, known)
+            if self.is_positive and (values[precisions > 0] > 0).all():
+                yield Series(self.calendar, np.log(values.clip(1e-300)) * (precisions > 0), precisions, known)
             return
         gaps, precisions = (each[:, 0] for each in self.gaps(sums[:, :1], sums[:, 1:2]))
         yield Series(self.calendar, gaps, precisions, known)
@@ -92,28 +93,44 @@ class Timeline:
             yield Series(self.calendar, _ratio(gaps, rest), precisions, known)
 
     def move(
-        self, rule: Conjunction, window: Window | None = None, known: tuple[Window, ...] = ()
-    ) -> tuple[Window, Estimate]:
-        """The best move of a rule, or the one in this `window`. Its effect is in units of the outcome."""
+        self, rule: Conjunction, tries: float, window: Window | None = None, known: tuple[Window, ...] = ()
+    ) -> Move:
+        """The best move of a rule that was one of so many `tries`, or the one in this `window`, with its weakest test."""
         sums = self.sums(rule)
         first, *others = self.series(rule, sums, known)
         window = window or first.best_window()
-        estimate, inside = first.estimate(window), slice(*window)
-        ts = [abs(estimate.t), *(max(each.estimate(window).t * np.sign(estimate.t), 0) for each in others)]
-        effect = estimate.effect * ((self.whole - sums)[inside, 0].mean() if self.is_sum and rule else 1)
-        if min(ts) == 0 or effect == 0:
-            return window, Estimate()
-        scatters, outside = (
-            (sums[:, 2] - _ratio(sums[:, 0] ** 2, sums[:, 3])).clip(0),
-            1 - window.indicator(len(sums)),
+        tries *= window.tries(self.calendar.periods)
+        by_scale = [each.estimates(window) for each in (first, *others)]
+        effect = by_scale[0][1].effect * (
+            (self.whole - sums)[slice(*window), 0].mean() if self.is_sum and rule else 1
         )
-        usual = scatters @ outside / max((sums[:, 3] - 1).clip(0) @ outside, 1)
-        excess = max(scatters[inside].sum() - usual * (sums[inside, 3] - 1).clip(0).sum(), 0)
-        moved = effect * (window.stop - window.start if self.is_sum else max(sums[inside, 1].sum(), 1e-100))
-        t = (min(ts) ** -2 + excess / moved**2) ** -0.5
-        return window, Estimate(effect, math.copysign(t, effect), estimate.freedom)
+        hurdles = [(at_all, tries) for at_all, _ in by_scale]
+        hurdles += [(as_move, tries ** (tuning.SHARP_SHARE if rule else 1)) for _, as_move in by_scale]
+        hurdles += [] if self.is_grid else [(self._by_rows(sums, window, effect), tries)]
+        if any(estimate.t * effect <= 0 for estimate, _ in hurdles):
+            return Move(rule, window, Estimate(), tries, 0.0)
+        weakest, own_tries = max(hurdles, key=lambda each: (each[0].p_value * each[1], -abs(each[0].t)))
+        gain = min(estimate.t**2 for estimate, each in hurdles if each == tries)
+        return Move(
+            rule,
+            window,
+            weakest._replace(effect=effect),
+            own_tries,
+            float(np.float32(gain - 2 * math.log(tries))),
+        )
 
-# %% ../../../nbs/mining/metrics/12_moves.ipynb #1bc193e5
+    def _by_rows(self, sums: Floats, window: Window, effect: float) -> Estimate:
+        inside = window.indicator(len(sums)) > 0
+        totals, exposures, squares, rows = np.array([sums[inside].sum(axis=0), sums[~inside].sum(axis=0)]).T
+        if rows.min() < tuning.SMALLEST_SEGMENT and not (self.is_sum and effect < 0):
+            return Estimate()
+        sizes = np.array([inside.sum(), (~inside).sum()]) if self.is_sum else exposures.clip(1e-100)
+        scatters = squares if self.is_sum else squares - totals**2 / rows
+        variances = np.maximum(scatters, scatters[1] / sizes[1] * sizes).clip(1e-300) / sizes**2
+        own, other = map(Variance, variances, (rows - 1).clip(0) + tuning.TAIL_FREEDOM)
+        return Estimate(effect, effect / math.sqrt(own.plus(other).value), own.plus(other).freedom)
+
+# %% ../../../nbs/mining/metrics/12_moves.ipynb #f4997533
 @dataclass
 class MoveSearch:
     space: Space
@@ -158,10 +175,10 @@ class MoveSearch:
         return [rule for own in list(by_feature.values())[: tuning.BEAM_WIDTH] for rule in own[:2]]
 
     def _tried(self, terms: Terms, window: Window | None = None, known: tuple[Window, ...] = ()) -> Move:
-        window, estimate = self.timeline.move(terms, window, known)
         # All rows have a fifth of `alpha`, and the segments the rest.
-        tries = self.space.tries(terms, two_sided=True) * 1.25 if terms else 5.0
-        return Move(terms, window, estimate, tries * window.tries(self.timeline.calendar.periods))
+        return self.timeline.move(
+            terms, self.space.tries(terms, two_sided=True) / 0.8 if terms else 1 / 0.2, window, known
+        )
 
     def _passes(self, move: Move) -> bool:
         return move.estimate.t != 0 and (
@@ -186,7 +203,7 @@ class MoveSearch:
         if others or not feature.has_opposite(term) or (opposite := feature.opposite(term)) is None:
             return move
         sums = [timeline.sums((each,)) for each in (term, opposite)]
-        own, other = (abs(next(timeline.series((), each, ())).estimate(move.window).t) for each in sums)
+        own, other = (abs(next(timeline.series((), each, ())).estimates(move.window)[0].t) for each in sums)
         turned = self._tried((opposite,), move.window)
         return (
             turned
@@ -194,10 +211,24 @@ class MoveSearch:
             else move
         )
 
+    def _is_apart(self, window: Window, earlier: Sequence[Window]) -> bool:
+        """Two moves that overlap, or two steps close together, would only draw one odd shape between them."""
+        end = self.timeline.calendar.periods
+        return all(
+            abs(window.start - each.start) >= tuning.FEWEST_BLOCKS
+            if end in (window.stop, each.stop)
+            else window.stop <= each.start or each.stop <= window.start
+            for each in earlier
+        )
+
     def _add(self, move: Move, most: int) -> None:
         """The move, and any others of the same rows, each then estimated beside the rest."""
         windows = list[Window]()
-        while self._passes(move) and len(self.moves) + len(windows) <= most and move.window not in windows:
+        while (
+            self._passes(move)
+            and len(self.moves) + len(windows) <= most
+            and self._is_apart(move.window, windows)
+        ):
             windows.append(move.window)
             move = self._tried(move.terms, known=tuple(windows))
         together = [

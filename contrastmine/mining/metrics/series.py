@@ -17,7 +17,7 @@ from scipy import fft, special
 from ...core.runtime import tuning
 from ...core.runtime.arrays import Floats
 
-# %% ../../../nbs/mining/metrics/11_series.ipynb #76bc7f9b
+# %% ../../../nbs/mining/metrics/11_series.ipynb #b4872ca2
 class Window(NamedTuple):
     """The periods from `start` up to `stop`."""
 
@@ -94,7 +94,7 @@ class Calendar:
             ** 2
         )
 
-# %% ../../../nbs/mining/metrics/11_series.ipynb #65b2b7bc
+# %% ../../../nbs/mining/metrics/11_series.ipynb #64f51576
 class Series(NamedTuple):
     calendar: Calendar
     values: Floats
@@ -128,9 +128,15 @@ class Series(NamedTuple):
         )
         return window if gains[window] - gains[step] > noise * extra_cost else step
 
-    def estimate(self, window: Window) -> Estimate:
-        """The size of the move, and its t by the likelihood ratio."""
-        basis, move = _basis(self._inputs), window.indicator(self.calendar.periods) * self.precisions
+    def estimates(self, window: Window) -> tuple[Estimate, Estimate]:
+        """Whether the series differs in the `window` at all; and whether that is a move, and not a trend or a slow wave."""
+        as_move = self._estimate(window, self._inputs, may_refit_noise=True)
+        at_all = self._estimate(window, self._inputs[:, 1:], may_refit_noise=False)
+        return max(as_move, at_all, key=lambda each: each.t * as_move.t), as_move
+
+    def _estimate(self, window: Window, inputs: Floats, may_refit_noise: bool) -> Estimate:
+        """The size of the move beside some `inputs`, and its t by the likelihood ratio."""
+        basis, move = _basis(inputs), window.indicator(self.calendar.periods) * self.precisions
         if (freedom := np.count_nonzero(self.precisions) - basis.shape[1] - 1) < 2:
             return Estimate()
         values = self.values * self.precisions
@@ -148,8 +154,6 @@ class Series(NamedTuple):
         # Restricted likelihood: the level and the trend use up the slowest waves, which must not pass for calm.
         charge = np.exp(np.linalg.slogdet(usual)[1] / (freedom + 1))
         best = int((with_it * charge).argmin())
-        ratio, effect = (
-            (without * charge).min() / (with_it * charge)[best],
-            left[best, 0, 1] / left[best, 0, 0],
-        )
+        null = (without * charge).min() if may_refit_noise else (without * charge)[best]
+        ratio, effect = null / (with_it * charge)[best], left[best, 0, 1] / left[best, 0, 0]
         return Estimate(effect, math.copysign(math.sqrt(max(ratio - 1, 0) * freedom), effect), freedom)

@@ -49,7 +49,7 @@ from ..summary.testing import Test
 from ..table.design import Study
 from ..table.divisions import divide_columns
 
-# %% ../../../nbs/mining/metrics/09_summary.ipynb #c3ed33ad
+# %% ../../../nbs/mining/metrics/09_summary.ipynb #bdaf9557
 @dataclass
 class ChangeSelection(Selection):
     is_sum: bool = False
@@ -57,6 +57,14 @@ class ChangeSelection(Selection):
     @property
     def least_support(self) -> float:
         return 1 if "pairs" in self.model.groupings else super().least_support
+
+    def pays(self, gain: float, size: float) -> bool:
+        """In a table of totals a small cause beside a large one is still a cause, but must pay its full cost."""
+        return gain > 1e-6 if "pairs" in self.model.groupings else super().pays(gain, size)
+
+    def prove(self) -> None:
+        super().prove()
+        self.is_proven &= "pairs" not in self.model.groupings
 
     def full_tries(self, terms: Terms, test: Test) -> float:
         # A change of mix rests on all of a segment's rows, and seldom needs much of `alpha`.

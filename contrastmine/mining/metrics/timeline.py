@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Timeline', 'find_moves']
 
-# %% ../../../nbs/mining/metrics/13_timeline.ipynb #f03f872b
+# %% ../../../nbs/mining/metrics/13_timeline.ipynb #4c2c7ddb
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -20,7 +20,7 @@ from ...core.rules.given import selector
 from ...core.rules.question import Headline, Question, Subject
 from ...core.rules.rules import Rule
 from ...core.rules.ruleset import RuleSet
-from ...core.runtime import display
+from ...core.runtime import display, tuning
 from ...core.runtime.arrays import Floats, Mask
 from ...core.runtime.checks import listing
 from ...core.runtime.statistics import share
@@ -32,6 +32,7 @@ from contrastmine.mining.metrics.metric import (
     metric_name,
     numerators,
     period_sums,
+    plain_response,
     with_metric,
 )
 from .question import writers
@@ -41,7 +42,7 @@ from .summary import Settings
 from ..search.reporting import UNTESTED
 from ..summary.breakdown import broken_down
 from ..summary.display import EFFECTS
-from ..summary.features import features_of
+from ..summary.features import Feature, Nominal, features_of
 from contrastmine.mining.summary.lines import (
     MOST_LINES,
     conjunctions,
@@ -62,7 +63,7 @@ from ..table.classes import Classes
 from ..table.design import Design, Study
 from ..table.divisions import divide_columns
 
-# %% ../../../nbs/mining/metrics/13_timeline.ipynb #42da0178
+# %% ../../../nbs/mining/metrics/13_timeline.ipynb #59e48147
 @dataclass(frozen=True)
 class Timeline(Question):
     """When did this metric move, and where?"""
@@ -82,6 +83,7 @@ class Timeline(Question):
     everything: tuple[float, ...] = ()  # the tallies of all rows
     is_share: bool = False
     partial_periods: tuple[int, ...] = ()  # those that the table covers only in part
+    is_grid: bool = False  # whether each period has the same rows
 
     @property
     def measured(self) -> Metric:
@@ -201,7 +203,7 @@ def _shown(question: Timeline, rules: RuleSet) -> list[display.Figure]:
         display.chances("adjusted p", figures["adjusted_p"]),
     ]
 
-# %% ../../../nbs/mining/metrics/13_timeline.ipynb #bd97cc52
+# %% ../../../nbs/mining/metrics/13_timeline.ipynb #ddbc24fe
 def _calendar(periods: Classes) -> Calendar:
     count = len(periods.levels)
     hours = np.median(np.diff(periods.spans)) / 3.6e9 if periods.spans else 0
@@ -215,6 +217,17 @@ def _whole_periods(periods: Classes, calendar: Calendar) -> Mask:
         alike = sizes[inward][(calendar.usual[inward, 1:] == calendar.usual[edge, 1:]).all(axis=1)][:3]
         is_whole[edge] = sizes[edge] >= 0.8 * alike.min()
     return is_whole
+
+
+def _is_grid(rows: Rows, features: Sequence[Feature], periods: int) -> bool:
+    """Whether each level has the same rows in each period, far more nearly than chance would make it."""
+    counts = rows.observing(plain_response).by_period((), np.ones((1, 4)), periods)[:, :, 3]
+    is_level = np.repeat(
+        [isinstance(each, Nominal) for each in features], [each.bins + 1 for each in features]
+    ).astype(bool)
+    own, whole = counts[:, :-1][:, is_level], counts[:, -1:]
+    by_chance = 2 * (own * (1 - own / whole.clip(1))).sum()
+    return bool(whole.max() == 1 or (np.diff(own, axis=0) ** 2).sum() < tuning.ALIKE * by_chance)
 
 
 def _response(scale: Scale, sheet: Sheet) -> Response:
@@ -241,7 +254,11 @@ def _series(question: Timeline, study: Study, rows: Rows) -> tuple[Timeline, mov
         is_share=not is_sum and question.per is None and not signs.partial,
         partial_periods=tuple(np.flatnonzero(~is_whole).tolist()),
     )
-    return question, moves.Timeline(model.rows, slopes, calendar, is_whole, is_sum, not signs.negative), scale
+    return (
+        question,
+        moves.Timeline(model.rows, slopes, calendar, is_whole, is_sum, not signs.negative, question.is_grid),
+        scale,
+    )
 
 
 def _with_moves(
@@ -287,11 +304,11 @@ def _recount(question: Timeline, rules: RuleSet, data: Any) -> RuleSet:
     found = []
     for place, rule in enumerate(listed):
         known = tuple(each for other, each in enumerate(windows) if other != place and listed[other] == rule)
-        window, estimate = timeline.move(rule, windows[place] if is_dated else None, known)
-        found.append(moves.Move((), window, estimate, 1.0 if is_dated else window.tries(len(periods.levels))))
+        move = timeline.move(rule, 1.0, windows[place] if is_dated else None, known)
+        found.append(move._replace(tries=1.0) if is_dated else move)
     return _with_moves(replace(rules, question=question, notes=notes), rows, listed, found)
 
-# %% ../../../nbs/mining/metrics/13_timeline.ipynb #e090815b
+# %% ../../../nbs/mining/metrics/13_timeline.ipynb #e8c5edcf
 def find_moves(study: Study, question: Timeline, settings: Settings) -> RuleSet:
     # Whatever moves together shows as the noise of a series, so no unit is sought.
     study, count = replace(study, seeks_units=False).prepared(), len(question.periods.levels)
@@ -304,7 +321,9 @@ def find_moves(study: Study, question: Timeline, settings: Settings) -> RuleSet:
         Rows.of(study.table.sheets, features, settings.threads),
         min(settings.top or MOST_LINES, MOST_LINES),
     )
-    question, timeline, scale = _series(question, study, rows)
+    question, timeline, scale = _series(
+        replace(question, is_grid=_is_grid(rows, features, count)), study, rows
+    )
     space, is_open = Space(features, settings.max_length) if features else None, np.zeros(0, bool)
     if space:
         is_open = ~remeasuring(study, space, rows)

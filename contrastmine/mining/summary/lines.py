@@ -82,7 +82,7 @@ def selections(
         done[-1].finish(room)
     return done
 
-# %% ../../../nbs/mining/summary/14_lines.ipynb #4d9e647e
+# %% ../../../nbs/mining/summary/14_lines.ipynb #8669e925
 def conjunctions(members: Ints, terms: Any) -> list[Conjunction]:
     return [tuple(terms[index] for index in rule if index >= 0) for rule in members.tolist()]
 
@@ -110,7 +110,7 @@ class Unmeasured(NamedTuple):
 
 def unmeasured(question: Any, space: Space, lines: Sequence[Line], **extras: Any) -> Unmeasured:
     index: dict[Term, int] = {}
-    members = np.full((len(lines), max((len(line.terms) for line in lines), default=1)), -1, np.int32)
+    members = np.full((len(lines), max([1, *(len(line.terms) for line in lines)])), -1, np.int32)
     for row, line in zip(members, lines, strict=True):
         in_order = sorted(line.terms, key=lambda term: term[:3])  # That of the table's columns.
         row[: len(in_order)] = [index.setdefault(term, len(index)) for term in in_order]

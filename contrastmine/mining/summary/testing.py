@@ -128,7 +128,7 @@ def _excess(contrast: Contrast, scatter: Floats, units: UnitSums, carrier: Float
     variances = units.size * (by_row / max(units.size.sum(), 1e-300) + unit_variance * units.size)
     return Variance(float(max(own, pooled, 0)), units.freedom(units.information * units.size, variances))
 
-# %% ../../../nbs/mining/summary/07_testing.ipynb #588fc3e4
+# %% ../../../nbs/mining/summary/07_testing.ipynb #cb7cbe10
 def _by_pair(contrast: Contrast, cells: UnitSums) -> Variance:
     weights = cells.loading / cells.size.clip(1e-300)
     is_outside = (weights < np.average(weights.clip(0), weights=cells.loading.clip(1e-300)) / 2) & (
@@ -139,7 +139,12 @@ def _by_pair(contrast: Contrast, cells: UnitSums) -> Variance:
     sizes, residuals = cells.size[is_outside], cells.residual[is_outside]
     knees = np.geomspace(np.median(sizes) / 10, 100 * sizes.max(), 8)[:, None]
     shapes = sizes + sizes**2 / knees
-    scales = np.maximum((residuals**2 / shapes).sum(axis=1) / (count - 1), 1e-20)
+    squares = residuals**2 / shapes
+    # Other causes may lie among these cells, so one that is certainly no noise counts only as far out as that begins.
+    usual = np.minimum(squares, np.quantile(squares, 0.9, axis=1, keepdims=True, method="higher")).mean(
+        axis=1, keepdims=True
+    )
+    scales = np.maximum(np.minimum(squares, tuning.CERTAIN_Z**2 * usual).sum(axis=1) / (count - 1), 1e-20)
     best = int((np.log(scales) + np.log(shapes).mean(axis=1)).argmin())
     shares = cells.information * (1 + cells.size / knees[best]) * scales[best]
     carrying = shares.sum() ** 2 / max(shares @ shares, 1e-300)
