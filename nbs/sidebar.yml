@@ -22,6 +22,7 @@ website:
           - mining/tar3/00_treatments.ipynb
           - mining/search/00_search.ipynb
           - mining/summary/00_summary.ipynb
+          - mining/drivers/00_drivers.ipynb
           - mining/metrics/00_changes.ipynb
           - mining/baskets/00_itemsets.ipynb
           - mining/baskets/01_association.ipynb
@@ -76,6 +77,9 @@ website:
               - section: Metrics
                 contents:
                   - auto: mining/metrics/*.ipynb
+              - section: Drivers
+                contents:
+                  - auto: mining/drivers/*.ipynb
               - section: Baskets
                 contents:
                   - auto: mining/baskets/*.ipynb
