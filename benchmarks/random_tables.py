@@ -44,7 +44,9 @@ def traits(rng: np.random.Generator, count: int) -> dict[str, Any]:
     }
 
 
-def structure(rng: np.random.Generator, design: str, rows: int) -> tuple[dict[str, Any], Any, list[str] | None]:
+def structure(
+    rng: np.random.Generator, design: str, rows: int
+) -> tuple[dict[str, Any], Any, list[str] | None]:
     """The columns, with an arm; what moves the outcome apart from any cause; and the columns to hold equal."""
     columns, shift, adjust = traits(rng, rows) | {"arm": rng.random(rows) < 0.5}, np.zeros(rows), None
     if design == "units":
@@ -52,14 +54,21 @@ def structure(rng: np.random.Generator, design: str, rows: int) -> tuple[dict[st
         sizes = rng.lognormal(0, rng.uniform(0.3, 1), count)
         unit = np.append(np.arange(count), rng.choice(count, rows - count, p=sizes / sizes.sum()))
         columns |= {f"own {name}": cells[unit] for name, cells in traits(rng, count).items()}
-        columns["unit"] = rng.permutation(count)[unit] if rng.random() < 0.5 else np.char.add("k", unit.astype(str))
+        columns["unit"] = (
+            rng.permutation(count)[unit] if rng.random() < 0.5 else np.char.add("k", unit.astype(str))
+        )
         columns["arm"] = (rng.random(count) < 0.5)[unit] if rng.random() < 0.5 else columns["arm"]
         shift = rng.normal(0, rng.uniform(0.2, 0.8), count)[unit]
     elif design == "day shocks":
         days, decay = int(rng.integers(28, 400)), rng.choice([0, 0.5, 0.8])
         day = rng.integers(0, days, rows)
-        shocks, weather = signal.lfilter([np.sqrt(1 - decay**2)], [1, -decay], rng.normal(size=(2, days + 50)))[:, 50:]
-        columns |= {"date": pd.Timestamp("2024-01-01") + pd.to_timedelta(day, "D"), "weather": weather[day].round(2)}
+        shocks, weather = signal.lfilter(
+            [np.sqrt(1 - decay**2)], [1, -decay], rng.normal(size=(2, days + 50))
+        )[:, 50:]
+        columns |= {
+            "date": pd.Timestamp("2024-01-01") + pd.to_timedelta(day, "D"),
+            "weather": weather[day].round(2),
+        }
         columns["arm"], shift = day >= days // 2, rng.uniform(0.1, 0.5) * shocks[day]
     elif design == "confounders":
         one, other = rng.normal(size=(2, rows))
@@ -74,7 +83,8 @@ def draw(rng: np.random.Generator, design: str, outcome: str, question: str, is_
     columns["cause"] = rng.random(rows) < 0.35
     is_hit = columns["cause"] & columns["arm"] if question == "changes" else columns["cause"]
     # A plain effect: about ten standard errors, and never a trifle.
-    size = is_planted * max({"rate": 60, "count": 20, "long tail": 35}[outcome] * (1 + (question == "changes")) / rows**0.5, 0.3)
+    strength = {"rate": 60, "count": 20, "long tail": 35}[outcome] * (2 if question == "changes" else 1)
+    size = is_planted * max(strength / rows**0.5, 0.3)
     if outcome == "rate":
         base = rng.uniform(-2, -0.5)
         mean = lambda lift: special.expit(base + shift + lift)  # noqa: E731
@@ -87,7 +97,15 @@ def draw(rng: np.random.Generator, design: str, outcome: str, question: str, is_
     data = pd.DataFrame(columns).rename(columns=names)
     data = data if question == "changes" else data.drop(columns=names["arm"])
     effect = float((mean(size) - mean(0))[is_hit].mean())
-    return Drawn(data, names["y"], names["arm"], names["cause"], adjust and [names[each] for each in adjust], is_hit, effect)
+    return Drawn(
+        data,
+        names["y"],
+        names["arm"],
+        names["cause"],
+        adjust and [names[each] for each in adjust],
+        is_hit,
+        effect,
+    )
 
 
 def answer(drawn: Drawn, question: str) -> cm.RuleSet:
@@ -97,7 +115,11 @@ def answer(drawn: Drawn, question: str) -> cm.RuleSet:
         return cm.changes(data, target, drawn.arm, **settings)
     if question == "treatments":
         return cm.treatments(data, target, best=True if is_rate else "high", cv=None, top=1, **settings)
-    return cm.contrast_sets(data, target, focus=True, **settings) if is_rate else cm.drivers(data, target, **settings)
+    return (
+        cm.contrast_sets(data, target, focus=True, **settings)
+        if is_rate
+        else cm.drivers(data, target, **settings)
+    )
 
 
 def raises_alarm(design: str, outcome: str, question: str, rng: np.random.Generator) -> bool:
@@ -110,14 +132,22 @@ def finding(design: str, outcome: str, question: str, rng: np.random.Generator) 
     rules, covers = answer(drawn, question), np.nan
     for rule, line in zip(rules, rules.to_frame().itertuples(), strict=True):
         if rule.columns == (drawn.cause,):
-            covers = float(line.effect_low <= drawn.effect * (1 if rule.conditions[0].levels[0] else -1) <= line.effect_high)
+            covers = float(
+                line.effect_low
+                <= drawn.effect * (1 if rule.conditions[0].levels[0] else -1)
+                <= line.effect_high
+            )
     return {"named": any(drawn.cause in rule.columns for rule in rules), "covers": covers}
 
 
 def by_family(measure: Callable[[str, str, str], dict[str, Any]], title: str) -> None:
     rows = [
         {"design": design, "outcome": outcome}
-        | {f"{question}{name}": value for question in QUESTIONS for name, value in measure(design, outcome, question).items()}
+        | {
+            f"{question}{name}": value
+            for question in QUESTIONS
+            for name, value in measure(design, outcome, question).items()
+        }
         for design in DESIGNS
         for outcome in OUTCOMES
     ]

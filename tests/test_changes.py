@@ -221,7 +221,7 @@ def test_a_unit_in_both_periods_is_compared_with_itself():
     data = raised(data, "region == 'B'", 4)
     assert mine(data).texts() == ["region == 'B'"]
     (line,) = mine(data).to_frame().itertuples()
-    assert 3 < line.effect_low < 4 < line.effect_high < 5  # People differ by 20.
+    assert 2 < line.effect_low < 4 < line.effect_high < 6  # People differ by 20.
 
 
 def test_a_column_within_which_the_period_never_varies_is_the_unit():

@@ -38,7 +38,13 @@ def test_five_groups_are_tested_jointly():
             "g": np.repeat([*"abcde"] * 2, matches + others),
         }
     )
-    (row,) = cm.contrast_sets(data, "g", keep="all").evaluate(data).to_frame().query("rule == 'x == 1'").to_dict("records")
+    (row,) = (
+        cm.contrast_sets(data, "g", keep="all")
+        .evaluate(data)
+        .to_frame()
+        .query("rule == 'x == 1'")
+        .to_dict("records")
+    )
     assert round(row["chi2"], 4) == 35.4458
     assert np.isclose(row["deviation"], 60 / 562 - 11 / 425)
     assert np.allclose([row["low_a"], row["high_a"]], stats.binomtest(45, 628).proportion_ci(method="wilson"))
@@ -109,7 +115,9 @@ def test_many_groups_show_the_one_that_a_line_marks():
     rng = np.random.default_rng(0)
     data = pd.DataFrame({"g": np.arange(5000) % 50})
     rules = cm.contrast_sets(data.assign(x=(data["g"] == 7) | (rng.random(5000) < 0.1)), "g")
-    assert "g=7 (100 rows)" in repr(rules) and "16.3%" in repr(rules) and rules.to_frame()["support_7"][0] == 1
+    assert (
+        "g=7 (100 rows)" in repr(rules) and "16.3%" in repr(rules) and rules.to_frame()["support_7"][0] == 1
+    )
 
 
 @pytest.mark.parametrize(

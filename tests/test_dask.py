@@ -11,9 +11,9 @@ import pandas as pd
 import pytest
 
 import contrastmine as cm
+from contrastmine.core.runtime import tuning
 from contrastmine.core.runtime.partitions import DaskParts
 from contrastmine.core.runtime.threads import watching
-from contrastmine.core.runtime import tuning
 
 
 @pytest.fixture(scope="module")

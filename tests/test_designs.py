@@ -237,7 +237,8 @@ def test_intervals_and_folds_count_people():
     tables = [visits(np.random.default_rng(seed), 80) for seed in range(4)]
     find = partial(cm.treatments, best=True, alpha=None, top=1, columns=["age", "clinic"])
     honest, fooled = (
-        np.nanmean([find(noise, "label", unit=unit).to_frame()["cv_lift"][0] for noise in tables]) for unit in ("auto", None)
+        np.nanmean([find(noise, "label", unit=unit).to_frame()["cv_lift"][0] for noise in tables])
+        for unit in ("auto", None)
     )
     assert honest < 1.6 < fooled
 

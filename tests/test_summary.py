@@ -14,9 +14,9 @@ from sklearn.metrics import log_loss
 
 import contrastmine as cm
 from contrastmine.core.survey.table import read_table
-from contrastmine.mining.summary.space import Space
 from contrastmine.mining.summary.features import Items, Nominal, features_of
 from contrastmine.mining.summary.rows import Response, Rows
+from contrastmine.mining.summary.space import Space
 from contrastmine.mining.table.divisions import divide_columns
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")

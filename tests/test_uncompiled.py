@@ -60,6 +60,7 @@ def every_call():
             table, "income", best=">50K", search="tar3", cv=None, bins=2, **two
         ),
         "changes": cm.changes(moved, "savings", "member", columns=["age"], max_length=1, alpha=None),
+        "drivers": cm.drivers(moved, "savings", columns=["age"], max_length=1, alpha=None),
         "association_rules": cm.association_rules(baskets),
         "association_rules weighted": cm.association_rules(baskets, item_weights=weights),
     }

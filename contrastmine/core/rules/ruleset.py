@@ -171,7 +171,7 @@ def _opened(text: str | bytes) -> "RuleSet":
         raise ValueError(f"This text is damaged, or is not a saved RuleSet: {error}.") from None
     return rules
 
-# %% ../../../nbs/core/rules/02_ruleset.ipynb #dbda7ec5
+# %% ../../../nbs/core/rules/02_ruleset.ipynb #fa32a0f1
 @saved_as("rules")
 @dataclass(frozen=True, eq=False, repr=False)
 class RuleSet(RuleMatrix):
@@ -249,7 +249,7 @@ class RuleSet(RuleMatrix):
         """For a summary, every column that was searched, the strongest first.
 
         `explained` is the share of the outcome's variance that the column's levels or bins explain alone. `line` and
-        `rule` are the line that uses the column, or else the one that tells the same. They are missing if there is none.
+        `rule` are the line that uses the column, or else the one that tells the same, or missing if there is none.
         """
         return _by_column(self)
 

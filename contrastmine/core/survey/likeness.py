@@ -15,8 +15,12 @@ from numpy.typing import NDArray
 
 from ..runtime.arrays import Floats, Indices
 
-# %% ../../../nbs/core/survey/13_likeness.ipynb #b831dc55
+# %% ../../../nbs/core/survey/13_likeness.ipynb #7c032302
 MOST_TALLIED = 100_000
+
+
+def _added(codes: Indices, values: Floats, count: int) -> Floats:
+    return np.asarray(np.bincount(codes, values, count), np.float64)
 
 
 @dataclass(frozen=True)
@@ -32,16 +36,14 @@ class Tally:
     def of(cls, keys: NDArray[Any], codes: Indices, counts: Floats, scores: Floats) -> "Tally":
         """Row `i` has the key `keys[codes[i]]`, and counts `counts[i]` times."""
         totals = counts * scores
-        rows, sums, squares = (
-            np.bincount(codes, each, len(keys)) for each in (counts, totals, totals * scores)
-        )
+        rows, sums, squares = (_added(codes, each, len(keys)) for each in (counts, totals, totals * scores))
         kept = np.flatnonzero(rows)[:MOST_TALLIED]
         return cls(keys[kept], rows[kept], sums[kept], squares[kept])
 
     def __add__(self, other: "Tally") -> "Tally":
         keys, codes = np.unique(np.concatenate([self.keys, other.keys]), return_inverse=True)
         pairs = (self.rows, other.rows), (self.sums, other.sums), (self.squares, other.squares)
-        added = (np.bincount(codes, np.concatenate(pair), len(keys))[:MOST_TALLIED] for pair in pairs)
+        added = (_added(codes, np.concatenate(pair), len(keys))[:MOST_TALLIED] for pair in pairs)
         return Tally(keys[:MOST_TALLIED], *added)
 
     @cached_property

@@ -286,13 +286,14 @@ def in_blocks(table: Table, days: Days) -> tuple[Table, Days]:
     days = replace(days, blocks=count)
     return replace(table, days=days), days
 
-# %% ../../../nbs/core/survey/14_units.ipynb #da61f771
+# %% ../../../nbs/core/survey/14_units.ipynb #d904ad8d
 def with_groupings(
     table: Table, seek: bool, by_arm: bool = False, is_id: Callable[[Hashable], bool] = lambda name: False
 ) -> Table:
     """The table, knowing which numbers are labels and, if it may `seek` them, which of its labelled rows move together.
 
-    The outcome is the target. The labels are those of arms or periods if `by_arm`. A column that `is_id` needs no witness.
+    The outcome is the target. The labels are those of arms or periods if `by_arm`.
+    A column that `is_id` needs no witness.
     """
     inquiry, notes = _Inquiry(table, by_arm), list(table.notes)
     numbers = [name for name in inquiry.repeating if inquiry.kinds[name] == "number"]

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['drivers']
 
-# %% ../../../nbs/mining/drivers/02_call.ipynb #27b25333
+# %% ../../../nbs/mining/drivers/02_call.ipynb #e7457600
 import sys
 from collections import ChainMap
 from collections.abc import Hashable
@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from ...core.reading.coded import Column
 from ...core.rules.calls import recorded
 from ...core.rules.given import selector, self_contained
 from ...core.rules.ruleset import RuleSet
@@ -47,7 +48,7 @@ from ..summary.space import Space
 from ..table.design import Study
 from ..table.divisions import divide_columns
 
-# %% ../../../nbs/mining/drivers/02_call.ipynb #d04fdb1b
+# %% ../../../nbs/mining/drivers/02_call.ipynb #a12c7347
 def _summary(numbers: Numbers, question: Drivers, space: Space, alpha: float | None, top: int) -> RuleSet:
     nothing, shares = np.zeros(len(space.features), bool), explained_alone(space, [numbers.blank])
     (selection,) = selections(
@@ -55,7 +56,7 @@ def _summary(numbers: Numbers, question: Drivers, space: Space, alpha: float | N
     )
     figures = model_figures([selection.model], [line.tries for line in selection.lines], numbers.scale.unit)
     extras = {name: figures[name] for name in EFFECTS} | {"explained": np.array(explained_so_far(selection))}
-    rules = as_rules(question, [selection], numbers.with_tallies, shares, **extras)
+    rules = as_rules(question, [selection], numbers.with_tallies, shares, extras)
     predictor = Predictor.of(numbers.study, selection.model, rules, numbers.scale)
     notes = (
         [UNTESTED] * (alpha is None) + [_how_to_add_up(question, predictor)]
@@ -81,7 +82,7 @@ def _how_to_add_up(question: Drivers, predictor: Predictor) -> str:
     ).texts
     return f"To predict a row, start from {start} and add the effect of each line that it matches."
 
-# %% ../../../nbs/mining/drivers/02_call.ipynb #e7ed2ebb
+# %% ../../../nbs/mining/drivers/02_call.ipynb #225b9556
 @recorded
 def drivers(
     data: Any,
@@ -125,10 +126,11 @@ def drivers(
     Returns
     -------
     RuleSet
-        Each line adds to those above it. `to_frame()` has `rule`, `length`, `rows` and their `share`; their `mean`, and its
-        `difference` from that of all rows; `effect`, by how much they differ from rows that are alike in the other lines
-        and in `adjust`, with a 95% interval from `effect_low` to `effect_high` that allows for the search; `explained`, the
-        share of the variance that the lines so far explain; and the `p_value` and `adjusted_p` of the effect.
+        Each line adds to those above it. `to_frame()` has `rule`, `length`, `rows` and their `share`; their `mean`,
+        and its `difference` from that of all rows; `effect`, by how much they differ from rows that are alike in the
+        other lines and in `adjust`, with a 95% interval from `effect_low` to `effect_high` that allows for the
+        search; `explained`, the share of the variance that the lines so far explain; and the `p_value` and
+        `adjusted_p` of the effect.
     """
     check_seed(random_state)
     max_length, alpha = check_whole("max_length", max_length), check_alpha(alpha)
@@ -139,10 +141,18 @@ def drivers(
     caller = sys._getframe(2)  # Past `recorded`.
     given = self_contained(given, ChainMap(caller.f_locals, caller.f_globals))
     study = Study.read(
-        data, target, columns=columns, exclude=exclude, given=selector(given), counts=counts, weights=weights, unit=unit,
-        adjust=adjust, n_jobs=threads,
+        data, target, columns=columns, exclude=exclude, given=selector(given), counts=counts, weights=weights,
+        unit=unit, adjust=adjust, n_jobs=threads,
     ).kept()  # fmt: skip
     return _drivers(study, given, bins, max_length, alpha, most, threads)
+
+
+def _false_then_true(target: Column) -> tuple[Any, ...]:
+    """The levels of a target that stands for 0 and 1. A number has none."""
+    if not target.levels:
+        return ()
+    truths = numbers_of(replace(target, values=np.arange(len(target.levels)), missing=None), "target")
+    return tuple(target.levels[each] for each in np.argsort(truths).tolist())
 
 
 def _drivers(
@@ -159,12 +169,7 @@ def _drivers(
     )
     features, unused = features_of(study.table, divisions, SMALLEST_SEGMENT)
     numbers = Numbers(study, Rows.of(study.table.sheets, features, threads))
-    truths = (
-        numbers_of(replace(target, values=np.arange(len(target.levels)), missing=None), "target")
-        if target.levels
-        else []
-    )
-    levels = tuple(target.levels[each] for each in np.argsort(truths))
+    levels = _false_then_true(target)
     question = numbers.measuring(Drivers(target.name, target.reading, given, levels=levels))
     if features:
         rules = _summary(numbers, question, Space(features, max_length), alpha, top)

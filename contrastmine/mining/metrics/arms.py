@@ -112,7 +112,7 @@ class Arms(Question):
         }
         return joined[[places[each] for each in zip(arms.tolist(), rules, strict=True)]]
 
-# %% ../../../nbs/mining/metrics/10_arms.ipynb #7d463390
+# %% ../../../nbs/mining/metrics/10_arms.ipynb #6d6f616c
 def _overall_extras(change: Change, arms: int) -> dict[str, float]:
     overall, freedom = change.overall(), change.everything[FREEDOM]
     effect, error = (
@@ -176,5 +176,8 @@ def compare_arms(study: Study, question: Change, settings: Settings) -> RuleSet:
             compare(own, replace(question, periods=two), settings._replace(shared_by=len(arms.levels) - 1))
         )
     rules = _joined(arms, by_arm, with_overall=True)
-    said = "The effect on all rows is against the base. That of a segment is how much more the arm did there than elsewhere."
+    said = (
+        "The effect on all rows is against the base. "
+        "That of a segment is how much more the arm did there than elsewhere."
+    )
     return replace(rules, notes=[said, *rules.notes])

@@ -61,7 +61,7 @@ def _answer(study: Study, metric: Metric, groups: Any, given: Any, settings: Set
         rules = (compare if len(periods.levels) == 2 else compare_arms)(study, Change(*asked), settings)
     return replace(rules, notes=rules.notes + notes + on_metric + on_rows)
 
-# %% ../../../nbs/mining/metrics/20_call.ipynb #e22f3cde
+# %% ../../../nbs/mining/metrics/20_call.ipynb #21c8b84c
 @recorded
 def changes(
     data: Any,
@@ -97,8 +97,8 @@ def changes(
         The column of arms, periods, dates or timestamps.
     groups : list, optional
         What to compare, the base first: two values of `between`; two periods that `pandas.Period` reads, such as
-        `["2025-03", "2025-04"]`; or three or more arms, each against the first. Without it, two values are compared, the
-        earlier or the control first. Eight or more dates, numbers or ordered periods give a timeline.
+        `["2025-03", "2025-04"]`; or three or more arms, each against the first. Without it, two values are
+        compared, the earlier or the control first. Eight or more dates, numbers or ordered periods give a timeline.
     per : column name, optional
         A denominator. The metric is then the sum of `metric` over the sum of `per`, such as clicks per view.
     agg : {"mean", "sum"}
@@ -137,11 +137,11 @@ def changes(
         The segment that stands out most comes first. `to_frame()` has `rule`, `length`, `rows`; the metric `before`
         and `after`; their `change`, with a 95% interval from `low` to `high` that allows for the search;
         `contribution`, which is `mix` plus `rate`; the segment's `share_before` and `share_after` of the rows, or of
-        `per`; `effect`, from `effect_low` to `effect_high`, which is by how much more it moved than comparable rows or, if
-        it was its share that moved, how it differs from them; and the `p_value` and `adjusted_p` of that. `mix` comes from
-        the segment growing or shrinking, and `rate` from its own values moving. `overall` has the whole `change`, and as
-        `effect` the change between like rows. With three or more arms, `arm` says whose line it is. A timeline has
-        `start`, and `end` if the move passed.
+        `per`; `effect`, from `effect_low` to `effect_high`, which is by how much more it moved than comparable rows
+        or, if it was its share that moved, how it differs from them; and the `p_value` and `adjusted_p` of that.
+        `mix` comes from the segment growing or shrinking, and `rate` from its own values moving. `overall` has the
+        whole `change`, and as `effect` the change between like rows. With three or more arms, `arm` says whose line
+        it is. A timeline has `start`, and `end` if the move passed.
     """
     _check_metric(metric, between, per, agg)
     check_seed(random_state)
@@ -152,7 +152,7 @@ def changes(
         Metric(metric, per, agg == "sum"),
     )
     study = Study.read(
-        data, between, columns=columns, exclude=exclude, given=selector(given), counts=counts, weights=weights, unit=unit,
-        adjust=adjust, n_jobs=settings.threads, measures=[between, *measured.columns],
+        data, between, columns=columns, exclude=exclude, given=selector(given), counts=counts, weights=weights,
+        unit=unit, adjust=adjust, n_jobs=settings.threads, measures=[between, *measured.columns],
     )  # fmt: skip
     return _answer(study.kept(), measured, groups, given, settings)

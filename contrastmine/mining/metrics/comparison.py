@@ -77,7 +77,7 @@ def by_like_days(totals: Floats, days: Longs, is_later: Longs) -> tuple[float, V
     like = Variance(scatter * np.linalg.pinv(inputs.T @ inputs)[0, 0] * base_days**2, freedom)
     return fit[0] * base_days, like, Variance(scatter * len(totals), freedom)
 
-# %% ../../../nbs/mining/metrics/05_comparison.ipynb #f5936fea
+# %% ../../../nbs/mining/metrics/05_comparison.ipynb #42a5eed7
 @dataclass(frozen=True)
 class Comparison:
     """A prepared `study` of two `periods`."""
@@ -126,7 +126,7 @@ class Comparison:
         return tuple(np.bincount(self._days[:, 1]).tolist())
 
     def _by_like_days(self, rule: Conjunction) -> tuple[float, Variance, Variance]:
-        places = partial(_day_places, self.calendar, self._days @ [2, 1])
+        places = partial(_day_places, self.calendar, 2 * self._days[:, 0] + self._days[:, 1])
         sums = self.rows.observing(plain_response).by_bin(
             [rule], np.array([[1.0, 0, 0, 0]]), places, len(self._days)
         )

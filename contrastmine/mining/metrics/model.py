@@ -29,7 +29,7 @@ from contrastmine.mining.summary.testing import (
     variance_of,
 )
 
-# %% ../../../nbs/mining/metrics/04_model.ipynb #fbd64825
+# %% ../../../nbs/mining/metrics/04_model.ipynb #e7bbf4ca
 BY_RATE, BY_MIX = range(2)
 
 
@@ -50,14 +50,14 @@ class SumModel(Model):
 
     def change_variance(self, blank: "SumModel") -> Variance:
         """Of the change in the total of the only line, or of all rows."""
-        inside = self.inside[:, 0] if self.lines else np.ones(len(self.sums))
+        inside = self.inside[:, 0].astype(np.float64) if self.lines else np.ones(len(self.sums))
         variances = np.full(
             len(inside), np.average(blank.fit.variances, weights=blank.moments.exposure + 1e-300)
         )
-        leverages = inside / max(self.moments.exposure @ inside, 1e-300)
+        leverages = inside / max(float(self.moments.exposure @ inside), 1e-300)
         return variance_of(Contrast(self.fit, 2 * self.unit * inside, variances, leverages), self.sampling)[0]
 
-# %% ../../../nbs/mining/metrics/04_model.ipynb #a5146d5b
+# %% ../../../nbs/mining/metrics/04_model.ipynb #5b03b504
 def _worst(*tests: Test) -> Test:
     """The least significant of some tests, with the sign and the gain of the first."""
     worst = max(tests, key=lambda test: (test.p_value, -abs(test.t)))
@@ -165,7 +165,7 @@ class MeanModel(Model):
 
     def change_variance(self, blank: "MeanModel") -> Variance:
         """Of the change in the mean of the only line, or of all rows."""
-        inside = self.inside[:, 0] if self.lines else np.ones(len(self.sums))
+        inside = self.inside[:, 0].astype(np.float64) if self.lines else np.ones(len(self.sums))
         sides = np.array([inside * (1 - self.arms), inside * self.arms])
         if not (exposures := sides @ self.moments.exposure).all():
             return Variance(np.nan, np.nan)

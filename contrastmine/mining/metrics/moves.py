@@ -42,7 +42,7 @@ def _precisions(weights: Floats) -> Floats:
     usual = (weights.sum(axis=0) / np.count_nonzero(weights, axis=0).clip(1)).clip(1e-300)
     return np.asarray(np.sqrt(np.minimum(weights / usual, 1)))
 
-# %% ../../../nbs/mining/metrics/12_moves.ipynb #6d47213a
+# %% ../../../nbs/mining/metrics/12_moves.ipynb #74361bdc
 @dataclass
 class Timeline:
     """The `rows` by period, with the `slopes` that give their totals and exposures."""
@@ -77,11 +77,8 @@ class Timeline:
         """On each scale, of a rule with these `sums`."""
         totals, exposures = sums[:, 0], sums[:, 1]
         if not rule:
-            values, precisions = (
-                (totals, self.is_whole * 1.0)
-                if self.is_sum
-                else (_ratio(totals, exposures), _precisions(exposures))
-            )
+            values = totals if self.is_sum else _ratio(totals, exposures)
+            precisions = self.is_whole.astype(np.float64) if self.is_sum else _precisions(exposures)
             yield Series(self.calendar, values, precisions, known)
             if self.is_positive and (values[precisions > 0] > 0).all():
                 yield Series(self.calendar, np.log(values.clip(1e-300)) * (precisions > 0), precisions, known)
@@ -95,7 +92,7 @@ class Timeline:
     def move(
         self, rule: Conjunction, tries: float, window: Window | None = None, known: tuple[Window, ...] = ()
     ) -> Move:
-        """The best move of a rule that was one of so many `tries`, or the one in this `window`, with its weakest test."""
+        """The best move of a rule chosen from `tries`, or its move in this `window`, with its weakest test."""
         sums = self.sums(rule)
         first, *others = self.series(rule, sums, known)
         window = window or first.best_window()

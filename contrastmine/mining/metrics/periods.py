@@ -66,7 +66,7 @@ def ranks_by_label(labels: Sequence[Any]) -> list[Any] | None:
     is_other = [re.split(r"[\W_]", text)[0] not in _BASES for text in texts]
     return is_other if len(labels) == 2 and is_other[0] != is_other[1] else None
 
-# %% ../../../nbs/mining/metrics/02_periods.ipynb #e4375120
+# %% ../../../nbs/mining/metrics/02_periods.ipynb #a09a43cf
 def _date_moments(sheet: Sheet, periods: Classes, places: list[int]) -> Floats:
     """By column of dates and period: the rows, and the sums of their days and of the squares of those."""
     labels, moments = np.where(sheet.labels >= 0, periods.labels(sheet.target), -1), []
@@ -93,14 +93,12 @@ def _in_order(study: Study, two: Classes) -> tuple[Classes, list[str]]:
     if two.reading.kind != "category" or not isinstance(two.levels[0], str):
         return two, []
     if (ranks := _ranks_by_dates(study, two) or ranks_by_label(two.levels)) is not None:
-        return two if ranks[0] < ranks[1] else replace(
-            two, levels=two.levels[::-1], sizes=two.sizes[::-1]
-        ), []
+        swapped = replace(two, levels=two.levels[::-1], sizes=two.sizes[::-1])
+        return (two if ranks[0] < ranks[1] else swapped), []
     base, other = two.levels
-    warn(
-        note
-        := f"Nothing says which of {base!r} and {other!r} is the base, so {base!r} was taken. Pass groups=[base, other]."
-    )
+    note = f"Nothing says which of {base!r} and {other!r} is the base, so {base!r} was taken. "
+    note += "Pass groups=[base, other]."
+    warn(note)
     return two, [note]
 
 # %% ../../../nbs/mining/metrics/02_periods.ipynb #5bb833ff
@@ -146,7 +144,7 @@ def _grained(clock: Column, summary: Summary) -> tuple[Classes, str] | None:
             return _as_spans(clock, list(pd.period_range(first, last))), grain
     return None
 
-# %% ../../../nbs/mining/metrics/02_periods.ipynb #a938d829
+# %% ../../../nbs/mining/metrics/02_periods.ipynb #a15cd7fa
 class Chosen(NamedTuple):
     study: Study
     periods: Classes
@@ -206,6 +204,6 @@ def choose_periods(study: Study, place: int, summary: Summary, groups: Any) -> C
         not column.reading.has_levels and len(levels) > 2
     )
     raise ValueError(
-        f"between names {name!r}, which has {some(summary.distinct, 'value')}{': ' * bool(levels)}{listing(levels, 4)}. "
-        f"{advice}{ranges}."
+        f"between names {name!r}, which has {some(summary.distinct, 'value')}"
+        f"{': ' * bool(levels)}{listing(levels, 4)}. {advice}{ranges}."
     )

@@ -85,7 +85,7 @@ def remeasuring(study: Study, space: Space, rows: Rows) -> Mask:
     model = Model.of(Study(study.table, study.design), ranks, LINEAR)
     return leaking(space, explained_alone(space, [model]) * are_amounts)
 
-# %% ../../../nbs/mining/metrics/06_screening.ipynb #bda6de25
+# %% ../../../nbs/mining/metrics/06_screening.ipynb #e5ef51b6
 def _totals(sheet: Sheet) -> Response:
     return Response(numerators(sheet))
 
@@ -107,8 +107,8 @@ def subtotal_notes(space: Space, rows: Rows) -> list[str]:
             place = int(is_half.argmax())
             level = repr(feature.column.value_of(feature.codes[place - 1])) if place else "missing"
             notes.append(
-                f"The rows where {feature.column.name!r} is {level} add up to all the others, so they look like subtotals, "
-                "and everything is counted twice. Drop them."
+                f"The rows where {feature.column.name!r} is {level} add up to all the others, "
+                "so they look like subtotals, and everything is counted twice. Drop them."
             )
             warn(notes[-1])
     return notes

@@ -49,7 +49,7 @@ def _basis(inputs: Floats) -> Floats:
     vectors, sizes, _ = np.linalg.svd(inputs, full_matrices=False)
     return np.asarray(vectors[:, sizes > 1e-9 * sizes.max(initial=1e-300)])
 
-# %% ../../../nbs/mining/metrics/11_series.ipynb #edeaedf4
+# %% ../../../nbs/mining/metrics/11_series.ipynb #32ef73d8
 class Calendar:
     """So many `periods`, of which those with the same entry of `cycle` are alike."""
 
@@ -73,7 +73,7 @@ class Calendar:
         """Steps, and windows whose lengths double, less what is usual."""
         count, basis = self.periods, _basis(self.usual)
         windows = [Window(start, count) for start in range(1, count, count // 100 + 1)]
-        for length in 2 ** np.arange(1, int(math.log2(count))):
+        for length in (2**power for power in range(1, int(math.log2(count)))):
             windows += [
                 Window(start, start + length)
                 for start in range(1, count - length, length // 2 + (length < 8))
@@ -89,12 +89,10 @@ class Calendar:
         scaled -= basis @ (basis.T @ scaled)
         noise = (np.diff(scaled, axis=0) ** 2).mean(axis=0) / 2
         scaled = (scaled / np.sqrt(noise.clip(1e-300))).astype(np.float32)
-        return (
-            np.maximum(abs(self._probes.T @ scaled).max(axis=0), abs(scaled).max(axis=0)).astype(np.float64)
-            ** 2
-        )
+        best = np.maximum(abs(self._probes.T @ scaled).max(axis=0), abs(scaled).max(axis=0))
+        return np.asarray(best**2, np.float64)
 
-# %% ../../../nbs/mining/metrics/11_series.ipynb #64f51576
+# %% ../../../nbs/mining/metrics/11_series.ipynb #0164dabd
 class Series(NamedTuple):
     calendar: Calendar
     values: Floats
@@ -129,7 +127,7 @@ class Series(NamedTuple):
         return window if gains[window] - gains[step] > noise * extra_cost else step
 
     def estimates(self, window: Window) -> tuple[Estimate, Estimate]:
-        """Whether the series differs in the `window` at all; and whether that is a move, and not a trend or a slow wave."""
+        """Whether the series differs in the `window` at all; and whether by a move, not by a trend or a slow wave."""
         as_move = self._estimate(window, self._inputs, may_refit_noise=True)
         at_all = self._estimate(window, self._inputs[:, 1:], may_refit_noise=False)
         return max(as_move, at_all, key=lambda each: each.t * as_move.t), as_move

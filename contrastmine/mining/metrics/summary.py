@@ -5,11 +5,11 @@
 # %% auto #0
 __all__ = ['ChangeSelection', 'overall_note', 'Settings', 'compare']
 
-# %% ../../../nbs/mining/metrics/09_summary.ipynb #b8fc5d12
+# %% ../../../nbs/mining/metrics/09_summary.ipynb #1d82a841
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -182,7 +182,7 @@ def _set_aside_notes(space: Space, restates: Mask, remeasures: Mask, question: C
         measures
     )
 
-# %% ../../../nbs/mining/metrics/09_summary.ipynb #94680aa4
+# %% ../../../nbs/mining/metrics/09_summary.ipynb #56b75d3c
 class Settings(NamedTuple):
     """The checked arguments of the search."""
 
@@ -196,7 +196,7 @@ class Settings(NamedTuple):
 
 def _by_days(study: Study, space: Space, restates: Mask, seeks: bool) -> tuple[Study, Hashable | None]:
     """The study, in blocks of the dates that make the periods; and their column."""
-    for feature in (space.features[each] for each in np.flatnonzero(restates)):
+    for feature in (space.features[each] for each in np.flatnonzero(restates).tolist()):
         if isinstance(feature, Ordered) and feature.column.reading.kind == "date" and seeks:
             found = study.design.days
             own = (
@@ -246,7 +246,8 @@ def compare(study: Study, question: Change, settings: Settings) -> RuleSet:
         space = Space(
             [as_key(each) if each.column.name in names else each for each in features], settings.max_length
         )
-        readings = {each.column.name: each.column.reading for each in [*divisions, *study.held]}
+        columns = [each.column for each in divisions] + [each.column for each in study.held]
+        readings = {each.name: each.reading for each in columns}
         question = replace(question, profile=tuple(Missing(name, reading=readings[name]) for name in names))
     comparison = Comparison(
         study, rows.observing(no_response, study.table.sheets), question.measured, question.periods, calendar
@@ -264,9 +265,10 @@ def compare(study: Study, question: Change, settings: Settings) -> RuleSet:
             extras=nothing,
             notes=said,
         )
-    return replace(rules, notes=rules.notes + _design_notes(comparison, rules.question) + notes + unused)  # type: ignore[arg-type]
+    design_notes = _design_notes(comparison, cast(Change, rules.question))
+    return replace(rules, notes=rules.notes + design_notes + notes + unused)
 
-# %% ../../../nbs/mining/metrics/09_summary.ipynb #335d103b
+# %% ../../../nbs/mining/metrics/09_summary.ipynb #2b7b4b6f
 def _shares_of_change(selection: Selection) -> Floats:
     """By feature, the share of the scatter that lies in how its bins moved."""
     scanner = replace(selection, model=selection.blank).scanners()[0]
@@ -300,7 +302,7 @@ def _segments(
     extras = {name: figures[name] for name in (*EFFECTS, "way")}
     measure = partial(with_tallies, comparison)
     rules = as_rules(
-        question, [selection], measure, _shares_of_change(selection), tuning.SAME_ROWS**2, **extras
+        question, [selection], measure, _shares_of_change(selection), extras, tuning.SAME_ROWS**2
     )
     on_lines = (
         [UNTESTED] * (alpha is None)

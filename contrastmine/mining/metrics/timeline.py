@@ -63,7 +63,7 @@ from ..table.classes import Classes
 from ..table.design import Design, Study
 from ..table.divisions import divide_columns
 
-# %% ../../../nbs/mining/metrics/13_timeline.ipynb #59e48147
+# %% ../../../nbs/mining/metrics/13_timeline.ipynb #9e039892
 @dataclass(frozen=True)
 class Timeline(Question):
     """When did this metric move, and where?"""
@@ -102,7 +102,8 @@ class Timeline(Question):
 
     def title(self) -> str:
         given, names = "" if self.given is None else f", given {self.given}", self.periods.names
-        return f"Timeline of {self.name}{given}{self.design.text()}, by {self.periods.column} from {names[0]} to {names[-1]}"
+        span = f"by {self.periods.column} from {names[0]} to {names[-1]}"
+        return f"Timeline of {self.name}{given}{self.design.text()}, {span}"
 
     def values(self, tallies: Floats, among: Floats | None = None) -> Floats:
         """By line: its value in each period; or over those `among` which it is 1, for a sum as an average period's."""
@@ -151,13 +152,13 @@ class Timeline(Question):
     def recount(self, rules: RuleSet, data: Any) -> RuleSet:
         return _recount(self, rules.pruned(), data)
 
-# %% ../../../nbs/mining/metrics/13_timeline.ipynb #37c97598
+# %% ../../../nbs/mining/metrics/13_timeline.ipynb #b5ab99fc
 def _figures(question: Timeline, rules: RuleSet) -> dict[str, Any]:
     count, extras, times = len(question.periods.levels), rules.extras, [*question.times, None]
     starts, stops, places = extras["start"].astype(np.intp), extras["stop"].astype(np.intp), np.arange(count)
     during = (places >= starts[:, None]) & (places < stops[:, None])
     earlier = (places < starts[:, None]) & (places >= (starts - np.maximum(stops - starts, 7))[:, None])
-    before, after = (question.values(rules.tallies, among * 1.0) for among in (earlier, during))
+    before, after = (question.values(rules.tallies, among.astype(np.float64)) for among in (earlier, during))
     rest = np.array(question.everything) - rules.tallies
     return {
         "rows": np.rint(rules.tallies[:, :count].sum(axis=1)).astype(np.int64),
@@ -170,7 +171,8 @@ def _figures(question: Timeline, rules: RuleSet) -> dict[str, Any]:
         "change": after - before,
         "change_elsewhere": np.where(
             rules.lengths > 0,
-            question.values(rest, during * 1.0) - question.values(rest, earlier * 1.0),
+            question.values(rest, during.astype(np.float64))
+            - question.values(rest, earlier.astype(np.float64)),
             np.nan,
         ),
         **{name: extras[name] for name in (*EFFECTS, "p_value")},

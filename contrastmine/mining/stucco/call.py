@@ -89,7 +89,7 @@ def _notes(classes: Classes, answer: Answer, settings: Settings) -> list[str]:
         + [OUT_OF_BUDGET] * (not rules.exact and settings.keep != "distinct")
     )
 
-# %% ../../../nbs/mining/stucco/04_call.ipynb #fc8c66c4
+# %% ../../../nbs/mining/stucco/04_call.ipynb #bd119bc0
 @recorded
 def contrast_sets(
     data: Any,
@@ -145,7 +145,7 @@ def contrast_sets(
         from the data which rows move together, by a unit or by their dates, and says what it took. None takes rows as
         independent.
     adjust : list of column names, optional
-        Columns to hold equal. Each level gets an effect, and each number a curve. Only what holds beyond them is reported.
+        Columns to hold equal: each level gets an effect, and each number a curve. What holds beyond them is reported.
     min_deviation : float or "auto"
         The least difference between the highest and the lowest support. "auto" is 0.01, but a summary also takes a
         small segment in which a group is twice or half as common as elsewhere.
@@ -177,9 +177,9 @@ def contrast_sets(
         shortest. `to_frame()` has `rule`, `length`, `rows`; `rate`, the share of them in the focus (or in
         `group`), and `base_rate`, that of all rows; for a summary `effect`, by how much that rate exceeds that
         of rows which are alike in the other lines and in `adjust`, from `effect_low` to `effect_high`, and `explained`,
-        the share of the deviance that the lines so far explain; with `adjust`, `expected_rate`; `deviation`, `chi2`, `p_value` and `adjusted_p`; and for each
-        group `count_<group>`, `support_<group>` and its 95% interval `low_<group>` to `high_<group>`, which allows
-        for the search. A summary's p-values are those of `effect`.
+        the share of the deviance that the lines so far explain; with `adjust`, `expected_rate`; `deviation`, `chi2`,
+        `p_value` and `adjusted_p`; and for each group `count_<group>`, `support_<group>` and its 95% interval
+        `low_<group>` to `high_<group>`, which allows for the search. A summary's p-values are those of `effect`.
     """
     settings = _checked(
         bins, min_deviation, max_length, alpha, correction, keep, top, search, random_state, n_jobs
@@ -192,7 +192,7 @@ def contrast_sets(
     )  # fmt: skip
     return _contrasts(study.kept() if keep == "distinct" else study, groups, focus, given, settings)
 
-# %% ../../../nbs/mining/stucco/04_call.ipynb #77b0d8ef
+# %% ../../../nbs/mining/stucco/04_call.ipynb #c199c2ba
 def _checked(
     bins: Any, min_deviation: Any, max_length: Any, alpha: Any, correction: str, keep: str, top: Any, search: str,
     seed: Any, n_jobs: Any,
@@ -224,7 +224,8 @@ def _contrasts(study: Study, groups: Any, focus: Any, given: Any, settings: Sett
     design = study.design
     if settings.correction == "permutation" and not (design.is_plain and design.counts is None):
         notes.append(
-            "Rows with counts, weights, units or adjusted columns cannot be shuffled one by one, so the correction is layered."
+            "Rows with counts, weights, units or adjusted columns cannot be shuffled one by one, "
+            "so the correction is layered."
         )
         settings = replace(settings, correction="layered")
     question = Contrast(

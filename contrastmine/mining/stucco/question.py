@@ -192,7 +192,7 @@ def _shown(question: "Contrast", rules: RuleSet) -> list[display.Figure]:
     ranking = "explained" if "explained" in figures else "deviation"
     return [*shown, *effects[:1], display.percents(ranking, figures[ranking]), chances]
 
-# %% ../../../nbs/mining/stucco/01_question.ipynb #cbcfa576
+# %% ../../../nbs/mining/stucco/01_question.ipynb #faa1896a
 @dataclass(frozen=True)
 class Contrast(Question):
     """How do these groups differ?"""
@@ -254,7 +254,7 @@ class Contrast(Question):
         if self.focus is not None:
             return np.full(len(rules), self.focus)
         if "marked" in rules.extras:
-            return np.nan_to_num(rules.extras["marked"]).astype(np.intp)
+            return np.asarray(np.nan_to_num(rules.extras["marked"]), np.intp)
         counts = rules.tallies
         expected = row_sums(counts)[:, None] * self.sizes / self.sizes.sum()
         return np.asarray(special.xlogy(counts, counts / expected.clip(1e-300)).argmax(axis=1))
@@ -306,7 +306,7 @@ class Contrast(Question):
     def recount(self, rules: RuleSet, data: Any) -> RuleSet:
         return _recount(self, rules.pruned(), data)
 
-# %% ../../../nbs/mining/stucco/01_question.ipynb #abffd38a
+# %% ../../../nbs/mining/stucco/01_question.ipynb #67abd69d
 @dataclass(frozen=True)
 class GroupModels:
     """The model of each group against the rest, with no lines."""
@@ -331,7 +331,7 @@ class GroupModels:
         """The rules with their tallies under the question's design."""
         rules, design, groups = found.rules, question.design, len(question.classes.levels)
         tallies, extras = self.rows.by_class([(), *found.listed], groups), dict(rules.extras)
-        counts = tallies.exposure[1:].astype(np.int32)
+        counts: NDArray[Any] = tallies.exposure[1:].astype(np.int32)
         if design.weights is not None:
             sizes, counts = rounded(tallies.exposure[0], 11), rounded(tallies.exposure[1:], 11)
             effective = rounded(share(sizes**2, tallies.exposure_squared[0]), 9)
@@ -351,7 +351,7 @@ class GroupModels:
         rules = self.counted(question, Unmeasured(rules, listed))
         marked = question.marked(rules)
         parts = rules.extras.get("part", marked) if question.is_summary else np.arange(len(rules))
-        figures = refitted(lambda line: self.of(int(marked[line])), listed, parts)
+        figures = refitted(lambda line: self.of(int(marked[line])), listed, np.asarray(parts, np.intp))
         if not question.is_summary:
             groups = len(question.classes.levels)
             p_values = (

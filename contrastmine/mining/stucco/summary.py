@@ -5,9 +5,10 @@
 # %% auto #0
 __all__ = ['PROFILE_LINES', 'SEEDS', 'GroupSelection', 'summarised']
 
-# %% ../../../nbs/mining/stucco/06_summary.ipynb #bfac3dbe
+# %% ../../../nbs/mining/stucco/06_summary.ipynb #9e1c9f04
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import cast
 
 import numpy as np
 
@@ -128,7 +129,7 @@ class _Search:
                 room -= len(selection.lines)
         return done
 
-# %% ../../../nbs/mining/stucco/06_summary.ipynb #768144a9
+# %% ../../../nbs/mining/stucco/06_summary.ipynb #4fba5b89
 def _rules(question: Contrast, search: _Search, by_group: list[list[Selection]], shares: Floats) -> RuleSet:
     done = [selection for own in by_group for selection in own]
     for selection in done:
@@ -142,13 +143,12 @@ def _rules(question: Contrast, search: _Search, by_group: list[list[Selection]],
         extras["part"] = np.repeat(np.arange(len(done)), sizes)
     if question.is_profile:
         extras["marked"] = np.repeat([group for group, own in enumerate(by_group) for _ in own], sizes)
-    rules = as_rules(question, done, partial(search.models.counted, question), shares, **extras)
+    rules = as_rules(question, done, partial(search.models.counted, question), shares, extras)
     if question.is_profile:
         return rules
     model = done[0].model.with_lines([line.terms for each in done[1:] for line in each.lines])
-    return replace(
-        rules, question=replace(rules.question, predictor=Predictor.of(search.models.study, model, rules))
-    )  # type: ignore[call-arg]
+    predictor = Predictor.of(search.models.study, model, rules)
+    return replace(rules, question=replace(cast(Contrast, rules.question), predictor=predictor))
 
 
 def summarised(study: Study, question: Contrast, settings: Settings) -> Answer:

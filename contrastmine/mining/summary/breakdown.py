@@ -25,7 +25,7 @@ from ...core.runtime.partitions import is_partitioned
 from ..table.design import Study
 from ..table.divisions import Division, divide_columns
 
-# %% ../../../nbs/mining/summary/16_breakdown.ipynb #3fb42c39
+# %% ../../../nbs/mining/summary/16_breakdown.ipynb #83205fb9
 MOST_LINES, BINS = 1000, 5
 
 
@@ -66,4 +66,5 @@ def broken_down(question: Question, data: Any, by: Hashable) -> RuleSet:
         RuleSet(question, conditions, members, np.empty((len(members), 0)), extras=apart), data
     )
     note = f"Every part of {by!r} is shown, significant or not. Each is compared with all the others."
-    return replace(rules[rules.to_frame()["rows"].to_numpy() > 0], notes=[note, *rules.notes])
+    present: RuleSet = rules[rules.to_frame()["rows"].to_numpy() > 0]
+    return replace(present, notes=[note, *rules.notes])

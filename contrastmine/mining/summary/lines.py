@@ -33,10 +33,11 @@ from .space import Space, Terms
 from .testing import Effect
 from ..table.counting import Counter
 
-# %% ../../../nbs/mining/summary/14_lines.ipynb #8bbe506c
+# %% ../../../nbs/mining/summary/14_lines.ipynb #6b840615
 def explained_alone(space: Space, models: Iterable[Model]) -> Floats:
     """By feature, the share of the outcomes' variance that lies between its bins, less what chance would give."""
-    starts, left, whole = space.menu.starts[:-1], 0.0, 0.0
+    starts = space.menu.starts[:-1]
+    left, whole = np.zeros(len(starts)), 0.0
     for model in models:
         slopes = slopes_of(model.fit)
         slopes[:, 2] = 1
@@ -135,7 +136,7 @@ def effect_figures(effects: Sequence[Effect]) -> dict[str, Floats]:
     names = "effect", "effect_low", "effect_high"
     return dict(zip(names, settled(np.reshape(effects, (-1, 3))).T, strict=True))
 
-# %% ../../../nbs/mining/summary/14_lines.ipynb #daf92392
+# %% ../../../nbs/mining/summary/14_lines.ipynb #c45c1414
 def _wordings(done: Sequence[Selection], least_phi: float) -> tuple[list[Line], dict[str, Any]]:
     """The other rules that correlate with a line by `least_phi`; with the line of each, and whether it has its rows."""
     shown, rows = [line.terms for selection in done for line in selection.lines], done[0].blank.rows
@@ -183,8 +184,8 @@ def as_rules(
     done: Sequence[Selection],
     measure: Measure,
     shares: Floats,
+    extras: dict[str, Any],
     least_phi: float = 0.0,
-    **extras: Any,
 ) -> RuleSet:
     """The lines, with the figures that `measure` gives them, and these `extras`. Each feature explains its `shares`."""
     space, lines = done[0].space, [line for selection in done for line in selection.lines]
@@ -222,7 +223,7 @@ def model_figures(models: Sequence[Model], tries: Any = None, unit: float = 1.0)
         "p_value": [test.p_value for test in tests],
         "inflation": [test.design_effect for test in tests],
     }
-    ways = {"way": np.array([test.way for test in tests], np.int32)}
+    ways: dict[str, Any] = {"way": np.array([test.way for test in tests], np.int32)}
     return {name: settled(values) for name, values in tested.items()} | effect_figures(effects) | ways
 
 
@@ -233,7 +234,11 @@ def refitted(
     order, firsts = parts.argsort(kind="stable"), np.unique(parts, return_index=True)[1]
     figures = [
         model_figures(
-            [blank_of(first).with_lines([listed[each] for each in np.flatnonzero(parts == parts[first])])],
+            [
+                blank_of(first).with_lines(
+                    [listed[each] for each in np.flatnonzero(parts == parts[first]).tolist()]
+                )
+            ],
             unit=unit,
         )
         for first in firsts.tolist()

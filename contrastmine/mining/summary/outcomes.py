@@ -88,7 +88,7 @@ def _moments(sheet: Sheet, values_of: Values, low: float, high: float) -> Floats
     shares = (values.clip(low, high) - low) / (high - low or 1)
     return np.array([np.sum(counts * shares**power) for power in range(3)], np.float64)
 
-# %% ../../../nbs/mining/summary/13_outcomes.ipynb #7f4f7e40
+# %% ../../../nbs/mining/summary/13_outcomes.ipynb #ddcb03e9
 class Scale(NamedTuple):
     """The model sees `(value - origin) / unit`, once the value is drawn in to between `low` and `high`."""
 
@@ -117,8 +117,8 @@ class Scale(NamedTuple):
         far = ", ".join(map(number, self.wild))
         said = f"The value {far} is" if len(self.wild) == 1 else f"The values {far} are"
         note = (
-            f"{said} far beyond the rest of {name!r}. Tests and effects take the nearest other value instead, and means "
-            "and totals do not. If it is an error or a code, make it missing."
+            f"{said} far beyond the rest of {name!r}. Tests and effects take the nearest other value instead, "
+            "and means and totals do not. If it is an error or a code, make it missing."
         )
         return [note] * bool(self.wild)
 

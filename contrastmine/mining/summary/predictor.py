@@ -25,7 +25,7 @@ from .regression import FAMILIES, Fit
 from ..table.design import Study
 from ..table.held import Held
 
-# %% ../../../nbs/mining/summary/15_predictor.ipynb #18005993
+# %% ../../../nbs/mining/summary/15_predictor.ipynb #6e716b02
 @saved_as("curve")
 @dataclass(frozen=True)
 class Curve:
@@ -58,9 +58,8 @@ class Curve:
 def _curve(held: Held, effects: Floats, rows: Floats) -> Curve:
     """`effects` and `rows` are by the column's places in the model, of which the first is for missing cells."""
     column, usual = held.column, float(np.average(effects, weights=rows))
-    effects = np.round(np.where(rows > 0, effects - usual, 0), 7)
     points = held.knots if len(held.knots) else held.starts
-    first, *others = effects.tolist()
+    first, *others = np.round(np.where(rows > 0, effects - usual, 0), 7).tolist()
     return Curve(
         column.name, column.reading, tuple(points.tolist()), tuple(others), len(held.knots) > 0, first
     )

@@ -5,16 +5,17 @@
 # %% auto #0
 __all__ = ['LINEAR', 'LOG', 'LOGISTIC', 'FAMILIES', 'Family', 'Matrix', 'Regression', 'Fit', 'fitted']
 
-# %% ../../../nbs/mining/summary/06_regression.ipynb #ef30c4a5
+# %% ../../../nbs/mining/summary/06_regression.ipynb #19019530
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import special
 
-from ...core.runtime.arrays import Floats, Ints
+from ...core.runtime.arrays import Floats, Ints, Mask
 from ...core.runtime.jit import bare
 from .sums import Moments
 
@@ -78,7 +79,7 @@ def _cross(
                 for other in range(slot + 1):
                     crossed[column, np.uint32(places[cell, other])] += value * values[cell, other]
 
-# %% ../../../nbs/mining/summary/06_regression.ipynb #9ba9915f
+# %% ../../../nbs/mining/summary/06_regression.ipynb #e48b7be9
 class Matrix(NamedTuple):
     """Cell `i` is in stratum `strata[i]`, and has `values[i]` in the ascending columns `places[i]`."""
 
@@ -93,12 +94,10 @@ class Matrix(NamedTuple):
         return cls(np.empty((cells, 0), np.int32), np.empty((cells, 0)), 0, np.zeros(cells, np.int32), 1)
 
     def take(self, cells: Ints) -> "Matrix":
-        places, values, strata = (
-            each.take(cells, axis=0) for each in (self.places, self.values, self.strata)
-        )
-        return self._replace(places=places, values=values, strata=strata)
+        places, values = self.places.take(cells, axis=0), self.values.take(cells, axis=0)
+        return self._replace(places=places, values=values, strata=self.strata.take(cells))
 
-    def beside(self, more: Floats) -> "Matrix":
+    def beside(self, more: Floats | Mask) -> "Matrix":
         """With `more` columns at the end."""
         slots, added = self.places.shape[1], more.shape[1]
         places, values = np.empty((len(more), slots + added), np.int32), np.empty((len(more), slots + added))
@@ -148,7 +147,7 @@ class Regression:
             self, self.family.link(next(sums) / next(sums).clip(1e-300)), np.zeros(self.matrix.columns)
         )
 
-# %% ../../../nbs/mining/summary/06_regression.ipynb #1efe4d1d
+# %% ../../../nbs/mining/summary/06_regression.ipynb #d8608e32
 class Fit:
     """A `regression` at these coefficients."""
 
@@ -175,7 +174,7 @@ class Fit:
             np.zeros((matrix.stratum_count, matrix.columns)),
         )
         _cross(matrix.places, matrix.values, matrix.strata, self.curvatures, crossed, by_stratum)
-        weights = np.bincount(matrix.strata, self.curvatures, matrix.stratum_count) + 1e-12
+        weights: NDArray[Any] = np.bincount(matrix.strata, self.curvatures, matrix.stratum_count) + 1e-12
         centres, diagonal = by_stratum / weights[:, None], crossed.diagonal().copy()
         information = crossed + crossed.T - by_stratum.T @ centres
         information.flat[:: matrix.columns + 1] += self.regression.family.penalty - diagonal * (1 - 1e-12)
@@ -215,7 +214,7 @@ class Fit:
 
     @cached_property
     def dispersion(self) -> float:
-        """How many times the variance is that which the family gives: of the rows, or of the cells of a table of totals."""
+        """The variance over that which the family gives: of the rows, or of the cells of a table of totals."""
         by_pair = self.regression.pair_dispersion
         return max(by_pair(self), 1e-11 * self.row_dispersion) if by_pair else self.row_dispersion
 

@@ -54,7 +54,7 @@ class Sampling(NamedTuple):
     groupings: dict[str, int] | None = None  # from a field of the sheets to its number of groups
     carrier: Floats | None = None  # by cell, what a group's own effect multiplies; by default 1
 
-# %% ../../../nbs/mining/summary/07_testing.ipynb #b6ce65fa
+# %% ../../../nbs/mining/summary/07_testing.ipynb #85f06888
 def _own_scatter(contrast: Contrast) -> Floats:
     """By cell, the sum of squared residuals, corrected for leverage."""
     fit, moments = contrast.fit, contrast.fit.regression.moments
@@ -74,11 +74,11 @@ def _by_row(contrast: Contrast, scatter: Floats) -> Variance:
     )
     rows = moments.rows.sum()
     left = max(rows - fit.matrix.stratum_count - fit.matrix.columns, 1e-3)
-    carrying = (shares @ moments.exposure) ** 2 / max(shares**2 @ moments.exposure_squared, 1e-300)
+    carrying = (shares @ moments.exposure) ** 2 / max(float(shares**2 @ moments.exposure_squared), 1e-300)
     freedom = min(max(carrying * left / rows - 1, 0) + tuning.TAIL_FREEDOM, left)
     return Variance(max(float(squares @ scatter), pooled), freedom)
 
-# %% ../../../nbs/mining/summary/07_testing.ipynb #c2dcc3ca
+# %% ../../../nbs/mining/summary/07_testing.ipynb #1f976d17
 def _tail_freedom(residuals: Floats, variances: Floats) -> float:
     squares = residuals**2 / variances.clip(1e-300)
     kurtosis = np.mean(squares**2) / max(np.mean(squares) ** 2, 1e-300) - 3
@@ -121,14 +121,21 @@ def _unit_sums(contrast: Contrast, rows: Rows, field: str, units: int, carrier: 
 def _excess(contrast: Contrast, scatter: Floats, units: UnitSums, carrier: Floats) -> Variance:
     alone = (carrier * contrast.variances) ** 2 * contrast.fit.regression.moments.exposure_squared
     by_row, pairs = float(carrier**2 @ scatter), units.size @ units.size - carrier**2 @ alone
-    between = max(units.residual @ units.residual / (1 - min(2 / len(units.size), 0.5)) - by_row, 0)
+    by_unit = float(units.residual @ units.residual) / (1 - min(2 / len(units.size), 0.5))
+    between = max(by_unit - by_row, 0.0)
+    if contrast.fit.regression.family is LOGISTIC:
+        # A line that sorts the units well leaves small residuals. Only their correlation holds if it has no effect.
+        expected = (carrier**2 * contrast.variances) @ contrast.fit.regression.moments.weighted_exposure
+        between *= max(float(expected) / max(by_row, 1e-300), 1.0)
     unit_variance = between / pairs if pairs > 1e-9 * (units.size @ units.size) else 0.0
     pooled = unit_variance * (units.loading @ units.loading - contrast.weights**2 @ alone) * contrast.tail
     own = units.own_variance - contrast.weights**2 @ scatter
     variances = units.size * (by_row / max(units.size.sum(), 1e-300) + unit_variance * units.size)
-    return Variance(float(max(own, pooled, 0)), units.freedom(units.information * units.size, variances))
+    return Variance(
+        max(float(own), float(pooled), 0.0), units.freedom(units.information * units.size, variances)
+    )
 
-# %% ../../../nbs/mining/summary/07_testing.ipynb #cb7cbe10
+# %% ../../../nbs/mining/summary/07_testing.ipynb #69695682
 def _by_pair(contrast: Contrast, cells: UnitSums) -> Variance:
     weights = cells.loading / cells.size.clip(1e-300)
     is_outside = (weights < np.average(weights.clip(0), weights=cells.loading.clip(1e-300)) / 2) & (
@@ -149,7 +156,7 @@ def _by_pair(contrast: Contrast, cells: UnitSums) -> Variance:
     shares = cells.information * (1 + cells.size / knees[best]) * scales[best]
     carrying = shares.sum() ** 2 / max(shares @ shares, 1e-300)
     freedom = min(carrying - 1 + _tail_freedom(residuals, shapes[best]), count - 1)
-    return Variance(float(shares.sum() * contrast.tail), freedom)
+    return Variance(float(shares.sum() * contrast.tail), float(freedom))
 
 
 def pair_dispersion(get_rows: Callable[[], Rows], pairs: int, carrier: Floats | None, fit: Fit) -> float:

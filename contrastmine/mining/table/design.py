@@ -90,7 +90,7 @@ def _check_adjust(table: Table, held: tuple[Hashable, ...], measures: Sequence[H
     if held and len(held) == len(usable) and not measures:
         raise ValueError(f"No column is left to make rules from, apart from {listing(held)} in adjust.")
 
-# %% ../../../nbs/mining/table/06_design.ipynb #2b67e3e8
+# %% ../../../nbs/mining/table/06_design.ipynb #f6f2c565
 @dataclass(frozen=True)
 class Study:
     """A table that was read under a design."""
@@ -151,9 +151,8 @@ class Study:
             list(zip(design.adjust, design.readings, strict=True)),
             (classes.column, classes.reading),
         )
-        used = dict.fromkeys(
-            (each.column, each.reading) for each in [*conditions, *filter(None, [design.days])]
-        )
+        days = [] if design.days is None else [(design.days.column, design.days.reading)]
+        used = dict.fromkeys([*((each.column, each.reading) for each in conditions), *days])
         rows = Rows(classes.column, design.counts, design.weights, design.units)
         sheets, units = sheets_with(data, rows, partial(_sheet_for, [*held, *used, target], given))
         *columns, label = (Column(name, reading, np.empty(0), None) for name, reading in [*held, target])

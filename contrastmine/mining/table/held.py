@@ -23,7 +23,7 @@ from ...core.survey.sheets import Sheet
 from ...core.survey.summaries import Summary
 from .divisions import bin_numbers
 
-# %% ../../../nbs/mining/table/08_held.ipynb #b891c27e
+# %% ../../../nbs/mining/table/08_held.ipynb #338c7a96
 FINE_BINS = 256
 
 
@@ -74,7 +74,7 @@ class Held(NamedTuple):
         if column.reading.has_levels:
             own = column.own or column
             places = pd.Index(self.starts).get_indexer(np.array(own.levels, object))
-            return np.append(places + 1, 0).astype(np.int32)[own.values]
+            return np.append(places + 1, 0).astype(np.int32).take(own.values)
         return bin_numbers(column, self.starts[1:]).astype(np.int32) + 1
 
     def entries(self, codes: NDArray[Any]) -> tuple[NDArray[Any], Floats]:

@@ -110,7 +110,7 @@ def _treatments(
         rules, measured, study, lambda fold: again(fold, outcome, in_folds).rules, cv, plan.seed, plan.threads
     )
 
-# %% ../../../nbs/mining/tar3/08_call.ipynb #14694b06
+# %% ../../../nbs/mining/tar3/08_call.ipynb #35ff9b19
 @recorded
 def treatments(
     data: Any,
@@ -194,9 +194,10 @@ def treatments(
         `to_frame()` has `rule`, `length`, `rows`, `score` (what "all" ranks by), `lift` (NaN unless the means are
         positive), `difference` (of the means), `support`; in a summary `reached`, the support of the lines so far
         together, and `effect`, from `effect_low` to `effect_high`: by how much the mean differs from that of the other
-        rows that are alike in `adjust`; with `adjust`, `expected_mean`; `cv_lift` (the held-out lift of the search's choice at this rank),
-        `stability` (the share of folds that found this treatment too), `p_value`, `gains` (for each condition, the lift
-        or mean that is lost without it); and `share_<class>` or, for a number, `mean` and its held-out `cv_mean`.
+        rows that are alike in `adjust`; with `adjust`, `expected_mean`; `cv_lift` (the held-out lift of the search's
+        choice at this rank), `stability` (the share of folds that found this treatment too), `p_value`, `gains` (for
+        each condition, the lift or mean that is lost without it); and `share_<class>` or, for a number, `mean` and
+        its held-out `cv_mean`.
     """
     plan = _checked(
         bins, measure, min_support, max_length, alpha, keep, top, search, cv, random_state, n_jobs
@@ -204,8 +205,8 @@ def treatments(
     caller = sys._getframe(2)  # Past `recorded`.
     given = self_contained(given, ChainMap(caller.f_locals, caller.f_globals))
     study = Study.read(
-        data, target, columns=columns, exclude=exclude, given=selector(given), counts=counts, weights=weights, unit=unit,
-        adjust=adjust, n_jobs=plan.threads,
+        data, target, columns=columns, exclude=exclude, given=selector(given), counts=counts, weights=weights,
+        unit=unit, adjust=adjust, n_jobs=plan.threads,
     )  # fmt: skip
     return _treatments(
         study.kept() if plan.distinct else study, (best, order, scores), measure, given, plan, cv and int(cv)

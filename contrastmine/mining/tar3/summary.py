@@ -59,7 +59,7 @@ def _hidden(ways: Selection) -> Line | None:
         return None
     return trial.line if not ways.lines or trial.merit > 1.5 * usual.merit(ways.lines[0].terms) else None
 
-# %% ../../../nbs/mining/tar3/11_summary.ipynb #bda7ae05
+# %% ../../../nbs/mining/tar3/11_summary.ipynb #26d96115
 SEEDS = 20
 
 
@@ -84,7 +84,7 @@ def _summary(study: Study, outcome: Outcome, plan: Plan, space: Space, rows: Row
         )
     measure = partial(with_figures, outcome, study, rows, scored=scored)
     reached = np.array([share for each in done for share in _reached(each)])
-    rules = as_rules(outcome, done, measure, shares, tuning.SAME_ROWS**2, reached=reached)
+    rules = as_rules(outcome, done, measure, shares, {"reached": reached}, tuning.SAME_ROWS**2)
     looks_below = plan.alpha is not None and outcome.measure == "lift" and not leaks.any()
     lead, hidden = (
         None if line is None else measure(unmeasured(outcome, space, [line]))
