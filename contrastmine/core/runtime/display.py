@@ -46,7 +46,7 @@ def figure(heading: str, values: Any, write: Callable[[Any], str]) -> Figure:
     values = np.asarray(values)
     return Figure(heading, _Texts(values, write), None, values)
 
-# %% ../../../nbs/core/runtime/08_display.ipynb #3dcac72e
+# %% ../../../nbs/core/runtime/08_display.ipynb #5ce3f32b
 def percent(share: float, decimals: int = 1) -> str:
     """A share, never rounded to 0% or 100% unless it is."""
     if math.isnan(share):
@@ -77,6 +77,8 @@ def number(value: float) -> str:
     """About three digits, without an exponent for everyday sizes."""
     if math.isnan(value):
         return "-"
+    if 1e-9 <= abs(value) < 1e-4:
+        return f"{value:.{2 - math.floor(math.log10(abs(value)))}f}"
     return f"{value:,.0f}" if 100 <= abs(value) < 1e15 else f"{value:#.3g}"
 
 
@@ -130,7 +132,7 @@ def extremes(figures: Sequence[Figure], headings: Sequence[str]) -> list[Figure]
 
     return list(map(extreme, headings, picks))
 
-# %% ../../../nbs/core/runtime/08_display.ipynb #9e339eb3
+# %% ../../../nbs/core/runtime/08_display.ipynb #d21e5ae3
 @dataclass(frozen=True)
 class Listing:
     """What is shown of a set of rules."""
@@ -141,6 +143,22 @@ class Listing:
     asides: Sequence[Sequence[str]]  # small print under each rule
     figures: Sequence[Figure]
     notes: Sequence[str]
+
+    @property
+    def first(self) -> int:
+        """The line of the first rule, which is below any for all rows."""
+        return int(bool(self.labels) and not self.labels[0])
+
+    def cells(self, line: int) -> dict[str, "Figure"]:
+        """The figures of one line, by their headings."""
+        return {
+            each.heading: Figure(
+                each.heading,
+                [each.texts[line]],
+                *(None if numbers is None else [numbers[line]] for numbers in (each.bars, each.values)),
+            )
+            for each in self.figures
+        }
 
     def text(self) -> str:
         columns = [["", *self.labels], *([figure.heading, *figure.texts] for figure in self.figures)]

@@ -8,7 +8,7 @@ __all__ = ['in_form_words']
 # %% ../../../nbs/views/explorer/20_advice.ipynb #b01c3b53
 import re
 
-# %% ../../../nbs/views/explorer/20_advice.ipynb #a0692964
+# %% ../../../nbs/views/explorer/20_advice.ipynb #89900f5b
 _CONTROLS = {
     "min_support": "Support",
     "min_deviation": "Deviation",
@@ -35,6 +35,18 @@ _CONTROLS = {
 _PHRASES = {
     r'use treatments\(\.\.\., best="high"\)': "choose “Reach an outcome”",
     r"folded\(\)": "“alike”",
+    r"use (?:cm\.)?drivers\b(?:\([^)]*\))?": "choose “Explain a number”",
+    r'agg="sum"': "“As a” sum",
+    r'agg="mean"': "“As a” mean",
+    r"(?:, or| or|,) (?:pass )?cv=None": "",
+    r"cv=None": "no validation",
+    r": see to_frame\(\)": "",
+    r"adjusted_p": "“adjusted p”",
+    r"groups=\[\w+, \w+\]": "“Groups”",
+    r"^between(?= names)": "“Between”",
+    r"^groups(?= (?:names|must))": "“Groups”",
+    r"^per(?= (?:gives|and))": "“Per”",
+    r"(?<=[Dd]rop )adjust\b|(?<=\bin )adjust\b(?!=)": "“Hold equal”",
     "alpha=None": "“Alpha” off",
     "unit=None": "“Unit” at “each row”",
     r"top=None": "“Rules” at its highest",
@@ -62,7 +74,7 @@ def in_form_words(message: str) -> str:
     def reworded(found: re.Match[str]) -> str:
         if (found.lastgroup or "").startswith("phrase"):
             words = list(_PHRASES.values())[int(str(found.lastgroup)[6:])]
-            return words[0].upper() + words[1:] if found[0][0].isupper() else words
+            return words[:1].upper() + words[1:] if found[0][0].isupper() else words
         control = _CONTROLS.get(found["name"] or found["bare"])
         return found[0] if control is None else f"“{control}”" + " = " * (found["value"] is not None)
 

@@ -57,7 +57,7 @@ def added(rule: Rule, name: object, lens: Lens) -> Rule:
             return Rule((*rule.conditions, condition), rule.consequent)
     raise ValueError(f"The rule already has {name!r}.")
 
-# %% ../../../nbs/views/explorer/04_detail.ipynb #2e541c26
+# %% ../../../nbs/views/explorer/04_detail.ipynb #1167fdf5
 class Detail(widgets.VBox):
     """Shows one draft. `changed` runs when it is edited or pinned."""
 
@@ -83,13 +83,13 @@ class Detail(widgets.VBox):
         self.draft = draft
         self.alert.say("")
         if draft:
-            self._draw(draft, draft.search.lens.with_shorter(draft.rule))
+            self._draw(draft, draft.search.lens.with_shorter(draft.rule, draft.found))
         set_visible(self, draft)
 
     def edit(self, rule: Rule) -> None:
         draft = self.draft
         assert draft is not None
-        counted = draft.search.lens.with_shorter(rule)
+        counted = draft.search.lens.with_shorter(rule, draft.found)
         if rule != draft.rule:
             draft.steps.append(counted[:1])
         self._draw(draft, counted)

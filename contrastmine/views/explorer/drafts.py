@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Draft', 'Drafts', 'draft_html', 'Shelf']
 
-# %% ../../../nbs/views/explorer/16_drafts.ipynb #8d1b09ca
+# %% ../../../nbs/views/explorer/16_drafts.ipynb #248f8a56
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from functools import partial
@@ -17,10 +17,11 @@ from ...core.rules.rules import Rule
 from ...core.rules.ruleset import RuleSet
 from ...core.runtime.display import escape
 from . import markup
+from .rule_data import owners
 from .searches import Search
 from ..widgets.controls import Alert, column, set_class, set_visible, styled
 
-# %% ../../../nbs/views/explorer/16_drafts.ipynb #1a4da54d
+# %% ../../../nbs/views/explorer/16_drafts.ipynb #fd337047
 @dataclass(eq=False)
 class Draft:
     search: Search
@@ -57,7 +58,8 @@ class Drafts:
 
     def open(self, search: Search, found: RuleSet) -> Draft:
         self._drafts = {key: each for key, each in self._drafts.items() if each.steps or each.pinned}
-        draft = self._drafts.setdefault((search.topic, found[0]), Draft(search, found))
+        owner = tuple(found.extras[name].item() for name in owners(found))
+        draft = self._drafts.setdefault(((search.topic, owner), found[0]), Draft(search, found))
         draft.search, draft.found = search, found
         return draft
 

@@ -187,7 +187,7 @@ class Explorer(App):
     def __repr__(self) -> str:
         return "<Explorer with no rules yet>" if self.rules is None else self.rules.listing(10).text()
 
-# %% ../../../nbs/views/explorer/00_explorer.ipynb #e01b4a3a
+# %% ../../../nbs/views/explorer/00_explorer.ipynb #c63541fa
 def explore(
     data: Any,
     target: Hashable | None = None,
@@ -204,7 +204,7 @@ def explore(
         A pandas or Polars DataFrame, an Arrow table, or baskets in any form that `association_rules` takes.
     target : column name, optional
         The column to explain; for "changes", the metric. Default: choose it in the widget.
-    question : {"contrast_sets", "treatments", "changes", "association_rules"}, optional
+    question : {"contrast_sets", "treatments", "drivers", "changes", "association_rules"}, optional
         The search to start with. Default: the one that suits the data, the target and the options.
     rules : RuleSet, optional
         Open these rules instead of searching: those of any miner, or a tree's `to_rules()`. `data` must hold their

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Data', 'Exports', 'BasketExports', 'exports_for']
 
-# %% ../../../nbs/views/explorer/15_exports.ipynb #559e9b88
+# %% ../../../nbs/views/explorer/15_exports.ipynb #b1715418
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ from ...core.rules.databases import sql_dialect
 from ...core.rules.given import given_rows
 from ...core.rules.rules import Rule
 from .rule_data import BasketLens, column_of
-from .scope import Test, all_of, target_conditions, translated, written
+from .scope import Test, all_of, in_periods, target_conditions, translated, written
 from .searches import Search
 
 # %% ../../../nbs/views/explorer/15_exports.ipynb #2224d2ff
@@ -57,7 +57,7 @@ class Data:
             self.name + converted + ".rename(columns=str)" * any(not isinstance(name, str) for name in frame)
         )
 
-# %% ../../../nbs/views/explorer/15_exports.ipynb #d4dac60c
+# %% ../../../nbs/views/explorer/15_exports.ipynb #b151a88b
 _PYTHON = {"and": " & ", "or": " | ", "not": "~({})"}
 _QUERY = {"and": " and ", "or": " or ", "not": "~({})"}
 _SQL = {"and": " AND ", "or": " OR ", "not": "({}) IS NOT TRUE"}
@@ -75,7 +75,8 @@ class Exports:
     def _scope(self) -> tuple[Test, str | None]:
         """What rows must meet to be in play: a test, and any query that could not be made part of it."""
         assert self.lens.subject is not None
-        given, target = self.lens.subject.given or Rule(), Rule(tuple(target_conditions(self.lens)))
+        given = self.lens.subject.given or Rule()
+        target = all_of(Rule(tuple(target_conditions(self.lens))), in_periods(self.lens))
         try:
             return all_of(
                 target, given if isinstance(given, Rule) else translated(given, self.lens.cells.frame)

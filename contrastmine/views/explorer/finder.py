@@ -5,13 +5,14 @@
 # %% auto #0
 __all__ = ['SIDES', 'LENGTH', 'spaced', 'hits_for', 'Finder']
 
-# %% ../../../nbs/views/explorer/17_finder.ipynb #718293ee
+# %% ../../../nbs/views/explorer/17_finder.ipynb #8a5ac1c1
 import re
 from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ...core.rules.ruleset import RuleSet
 from ...core.runtime.arrays import Longs, Mask
@@ -46,7 +47,7 @@ def hits_for(phrase: str, texts: Sequence[str]) -> list[list[bool]]:
         return [hits for word in words for hits in hits_for(word, texts)]
     return [[phrase.strip() in text for text in texts]]
 
-# %% ../../../nbs/views/explorer/17_finder.ipynb #d2f9abd0
+# %% ../../../nbs/views/explorer/17_finder.ipynb #7652e08f
 SIDES = ("anywhere", "as a condition", "as the consequent")
 LENGTH = "number of conditions"
 
@@ -113,7 +114,8 @@ class Finder:
         if key is None:
             return np.arange(len(self.rules))[:: -1 if rising else 1]
         if (key, rising) not in self._orders:
-            values = np.asarray(self._figures[key], float)
+            values = np.asarray(self._figures[key])
+            values = (pd.factorize(values)[0] if values.dtype == object else values).astype(float)
             self._orders[key, rising] = np.argsort(values if rising else -values, kind="stable")
         return self._orders[key, rising]
 

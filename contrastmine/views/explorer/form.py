@@ -148,7 +148,7 @@ class Form(Controls):
         options |= self._kept(question)
         return Call(question, () if question == BASKETS else (self.target.chosen,), options)
 
-# %% ../../../nbs/views/explorer/01_form.ipynb #30ba601c
+# %% ../../../nbs/views/explorer/01_form.ipynb #4ab7a3e8
 def lacking(form: Form, data: Any) -> str | None:
     """What must still be chosen."""
     used = form.settings(form.question.value)
@@ -158,11 +158,12 @@ def lacking(form: Form, data: Any) -> str | None:
             return None
         return "Choose the columns that hold each order line’s Basket and Item."
     if form.target.chosen is None:
-        return "Choose a target: the column whose groups to compare, outcome to reach, or change to explain."
+        return "Choose a target: the column whose groups to compare, outcome to reach, or number to explain."
     if form.between in used and form.between.chosen is None:
-        return "Under Between, choose the column of the two periods, or of the two arms of a trial."
-    if form.periods in used and len(form.periods.values) > 2 and not form.periods.picked:
-        return "Under Groups, choose the two values to compare, the base first."
+        return "Under Between, choose the column of dates, of periods, or of the arms of a trial."
+    is_open = len(form.periods.values) > 2 and not (form.periods.picked or form.periods.make_a_timeline)
+    if form.periods in used and is_open:
+        return "Under Groups, choose two or more values to compare, the base first."
     if any(groups in used and len(groups.picked) == 1 for groups in (form.groups, form.periods)):
         return "Add a second group to compare it with."
     if form.columns.way.chosen == "columns" and not form.columns.some.picked:

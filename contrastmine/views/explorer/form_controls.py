@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Widgets', 'Controls', 'sliders_for']
 
-# %% ../../../nbs/views/explorer/22_form_controls.ipynb #cf698d80
+# %% ../../../nbs/views/explorer/22_form_controls.ipynb #3eeef52e
 from collections.abc import Hashable
 from typing import Any
 
@@ -23,10 +23,10 @@ from contrastmine.views.explorer.settings import (
     Slider,
     SomeOf,
 )
-from .targets import Focus, Groups, Wanted
+from .targets import Focus, Groups, Periods, Wanted
 from ..widgets.controls import Action, Alert, Choice, row, set_visible, styled
 
-# %% ../../../nbs/views/explorer/22_form_controls.ipynb #bdb9d954
+# %% ../../../nbs/views/explorer/22_form_controls.ipynb #4f8fc8d1
 class Widgets(widgets.VBox):
     """`frame` has no columns if the data is not a table."""
 
@@ -44,8 +44,8 @@ class Widgets(widgets.VBox):
         self.question, self.target = watched(styled(toggles, "cm-toggles")), watched(Choice("Target", "15em"))
         self.target.offer(names, "choose a column…")
         self.groups, self.wanted = Groups("Groups", "all", alert, changed), watched(Wanted())
-        self.between = column("between", "Between", "the column of periods or arms", {"choose…": None})
-        self.periods = Groups("Groups", "base first…", alert, changed)
+        self.between = column("between", "Between", "the column of dates, periods or arms", {"choose…": None})
+        self.periods = Periods(alert, changed)
         self.agg = watched(OneOf("agg", "As a", "what to compare", {"mean": "mean", "sum": "sum"}))
         self.per = column("per", "Per", "a denominator, for a ratio of sums")
         self.basket = SomeOf("basket", "Basket", "what tells one order from another", names, alert, changed)

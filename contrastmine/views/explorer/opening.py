@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['OVERVIEW_COLUMNS', 'read_data', 'held_note', 'check_rules', 'counted_on', 'Overview']
 
-# %% ../../../nbs/views/explorer/19_opening.ipynb #5455445f
+# %% ../../../nbs/views/explorer/19_opening.ipynb #2c04c71f
 from dataclasses import replace
 from typing import Any
 
@@ -20,11 +20,12 @@ from ...core.runtime.checks import quietly
 from ...core.runtime.display import escape, some
 from ...core.runtime.partitions import is_partitioned
 from . import markup
-from .rule_data import target_of
+from .rule_data import target_of, topic_of
+from ..plots.figures import CHANGES, Figures
 from ..plots.labels import shortened
 from ..widgets.controls import Alert, row, set_visible, styled
 
-# %% ../../../nbs/views/explorer/19_opening.ipynb #b95d0cf9
+# %% ../../../nbs/views/explorer/19_opening.ipynb #57c1801f
 def read_data(data: Any, of_baskets: bool | None) -> Any:
     """A DataFrame or `Baskets`. `of_baskets` is None where either will do."""
     if isinstance(data, RuleSet):
@@ -67,16 +68,23 @@ def check_rules(rules: Any) -> None:
         )
 
 
+def _counts(rules: RuleSet) -> Any:
+    """Figures that follow the data, and not the other lines."""
+    figures = Figures(rules)
+    own = ["rows", "after" if figures.kind in CHANGES else rules.question.headline().name]
+    overall = figures.overall if figures.kind in (*CHANGES, "drivers") else {}
+    whole = [overall.get(name, 0) for name in ("rows", "before", "after", "value", "mean")]
+    return np.concatenate([*(figures.columns[name] for name in own), whole], dtype=float)
+
+
 def counted_on(rules: RuleSet, data: Any) -> RuleSet:
     target = target_of(rules.question)
     if target is not None and target not in data.columns:
         raise ValueError(f"These rules are about {target!r}, which the table lacks. Add it as a column.")
     sample = rules[:: max(1, len(rules) // 20)]
-    again, names = sample.evaluate(data), ["rows", rules.question.headline().name]
-    before, now = (
-        np.array([each.question.figures(each)[name] for name in names], float) for each in (sample, again)
-    )
-    if again.question.title() == rules.question.title() and np.allclose(now, before, 1e-6, equal_nan=True):
+    again = sample.evaluate(data)
+    is_same = topic_of(again.question) == topic_of(rules.question)
+    if is_same and np.allclose(_counts(again), _counts(sample), 1e-6, equal_nan=True):
         return rules
     again = rules.evaluate(data)
     note = "The rules came with counts from other data or weights, and were counted again."

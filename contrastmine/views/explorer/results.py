@@ -5,29 +5,34 @@
 # %% auto #0
 __all__ = ['write_new', 'Results']
 
-# %% ../../../nbs/views/explorer/21_results.ipynb #4bc7cd4a
+# %% ../../../nbs/views/explorer/21_results.ipynb #1c15d392
 import base64
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
 import ipywidgets as widgets
 
+from ...core.runtime.checks import quietly
 from ...core.runtime.display import escape
 from .advice import in_form_words
 from .detail import Detail
 from .drafts import Draft, Drafts, Shelf, draft_html
 from .exports import Data
+from .rule_data import lens_for
 from .rule_list import Place, RuleList
 from .searches import Search
 from .settings import SLIDERS
-from ..report.report import Section, page, section_of
-from ..widgets.controls import Action, Alert, row, set_visible, styled
+from ..plots.figures import CHANGES, Figures
+from ..report.report import Section, page, picked_section, section_of
+from ..report.whole import whole_picture
+from ..widgets.controls import Action, Alert, Choice, column, row, set_visible, styled
 
-# %% ../../../nbs/views/explorer/21_results.ipynb #575bcb54
+# %% ../../../nbs/views/explorer/21_results.ipynb #96d45d8e
 def _summary(search: Search, data: str) -> str:
     """The title, the call that found the rules if it is known, and the notes."""
     rules, call, notes = search.rules, search.call, search.rules.notes
-    title = rules.question.title() + ("" if rules else ": no rules")
+    title = rules.question.title() + ("" if rules else rules.question.if_empty)
     if call:
         top, most = call.options.get("top"), SLIDERS["top"][1][-1]
         is_at_end = isinstance(top, int) and top >= most
@@ -37,9 +42,10 @@ def _summary(search: Search, data: str) -> str:
         )
     code = f"<code>{escape(call.text(data))}</code>" if call else ""
     listed = "".join(f"<li>{escape(note)}</li>" for note in notes)
-    return f'<div class="cm-title">{escape(title)}</div>{code}<ul class="cm-notes">{listed}</ul>'
+    picture = "" if rules else whole_picture(Figures(rules))  # An even change is a result.
+    return f'<div class="cm-title">{escape(title)}</div>{code}<ul class="cm-notes">{listed}</ul>{picture}'
 
-# %% ../../../nbs/views/explorer/21_results.ipynb #f9d6d772
+# %% ../../../nbs/views/explorer/21_results.ipynb #fa7ae64b
 def write_new(html: str, folder: Path) -> Path:
     for number in count(1):
         try:
@@ -53,6 +59,26 @@ def write_new(html: str, folder: Path) -> Path:
     return path
 
 
+def _report(pinned: list[Draft], search: Search | None, data: str) -> str:
+    """A section for each question that has pins; or with none, the whole search."""
+
+    def call(search: Search) -> str:
+        return search.call.text(data) if search.call else search.rules.call
+
+    def section(drafts: list[Draft]) -> Section:
+        searches = list(dict.fromkeys(draft.search for draft in drafts))
+        notes = [note for each in searches for note in each.rules.notes]
+        calls = "\n".join(dict.fromkeys(map(call, searches)))
+        return picked_section([draft.figures for draft in drafts], searches[0].lens, notes, calls)
+
+    if not pinned:
+        if search is None:
+            raise ValueError("There are no rules yet. Choose a target first.")
+        return page([section_of(search.rules, search.lens, call(search))])
+    topics = dict.fromkeys(draft.search.topic for draft in pinned)
+    return page([section([each for each in pinned if each.search.topic == topic]) for topic in topics])
+
+
 def _saved(html: str) -> str:
     try:
         path = write_new(html, Path.cwd())
@@ -63,7 +89,7 @@ def _saved(html: str) -> str:
     link = f'<a download="{name}" href="{address}">Download it</a>'
     return f'<div class="cm-hint">{escape(said)} {link}</div>'
 
-# %% ../../../nbs/views/explorer/21_results.ipynb #829259cb
+# %% ../../../nbs/views/explorer/21_results.ipynb #bf9aafac
 class Results(widgets.VBox):
     """`changed` runs when what a saved notebook should keep has changed."""
 
@@ -76,12 +102,33 @@ class Results(widgets.VBox):
         )
         self.list, self.shelf = RuleList(alert, self.select), Shelf(alert, self._open)
         self.detail = Detail(alert, data, self._edited)
-        top = row(self.summary, self.save, classes="cm-row cm-top")
+        self.by: Choice = alert.watch(Choice("Break down by", "17em"), self._break_down)
+        top = row(self.summary, column(self.save, self.by, classes="cm-beside"), classes="cm-row cm-top")
         super().__init__([top, self.saved, self.list, self.detail, self.shelf])
         self.add_class("cm-results")
         self.show(None)
 
     def show(self, search: Search | None) -> None:
+        self._found = search
+        can_break_down = search and search.rules.question.kind in ("contrast", "outcome", "drivers", *CHANGES)
+        self.by.offer(search.lens.names if search and can_break_down else [], "no column")
+        set_visible(self.by, can_break_down)
+        self._list(search)
+
+    def _break_down(self) -> None:
+        found, name = self._found, self.by.chosen
+        if found is None or name is None:
+            return self._list(found)
+        try:
+            with quietly():
+                rules = found.rules.breakdown(found.lens.cells.data, name)
+        except ValueError:
+            self.show(found)
+            raise
+        lens = lens_for(rules.question, found.lens.cells)
+        self._list(Search(rules, lens, found.call and replace(found.call, by=name)))
+
+    def _list(self, search: Search | None) -> None:
         draft, self.search = self.detail.draft, search
         self.summary.value = _summary(search, self._data.code) if search else ""
         set_visible(self.list, search and search.rules)
@@ -126,19 +173,7 @@ class Results(widgets.VBox):
         return [draft for draft in self.drafts.kept() if draft.pinned]
 
     def report(self) -> str:
-        def call(search: Search) -> str:
-            return search.call.text(self._data.code) if search.call else search.rules.call
-
-        sections: dict[Search, Section] = {}
-        for draft in self.pinned():
-            search = draft.search
-            section = sections.setdefault(search, Section(search.lens, [], search.rules.notes, call(search)))
-            section.lines.append((draft.figures, draft.edited))
-        if not sections and self.search is None:
-            raise ValueError("There are no rules yet. Choose a target first.")
-        if not sections and self.search:
-            return page([section_of(self.search.rules, self.search.lens, call(self.search))])
-        return page(list(sections.values()))
+        return _report(self.pinned(), self.search, self._data.code)
 
     def _save(self) -> None:
         self.saved.value = _saved(self.report())

@@ -88,7 +88,7 @@ def _grid(figures: Sequence[Figure], folds: bool) -> str:
     columns = " ".join(f"minmax({needed:.1f}em,{liked:.1f}em)" for needed, liked in widths)
     return f"grid-template-columns:{columns} {'5.4em' if folds else '0'}"
 
-# %% ../../../nbs/views/explorer/02_rule_list.ipynb #22e958ed
+# %% ../../../nbs/views/explorer/02_rule_list.ipynb #6b548871
 class Page(widgets.VBox):
     """Up to `PAGE` rules under their headings. `selected` gets the place of a rule that is clicked."""
 
@@ -136,21 +136,27 @@ class Page(widgets.VBox):
             self._open = Place(position, following if following < self._wordings[position] else 0)
             self._draw()
 
-    def _html(self, label: str, rule: str, figures: Sequence[Figure], line: int, kind: str = "") -> str:
-        cells = (figure_cell(figure, line, self._colours.get(figure.heading, BLUE)) for figure in figures)
+    def _html(self, label: str, rule: str, figures: dict[str, Figure], kind: str = "") -> str:
+        """Each of the `figures` stands under its own heading, or is left out."""
+        cells = (
+            figure_cell(figures[heading], 0, self._colours.get(heading, BLUE))
+            if heading in figures
+            else "<div></div>"
+            for heading in self._headings
+        )
         return _LINE.format(kind, self._label_width, label, rule, self._grid, "".join(cells))
 
     def _unfolded(self, opened: Place) -> list[tuple[Place | None, str]]:
         folded, start = self._rules.folded(opened.position), opened.wording or 0
         some = folded[start : start + WORDINGS]
-        figures, lines = some.question.shown(some), list[tuple[Place | None, str]]()
+        listing, lines = some.listing(WORDINGS), list[tuple[Place | None, str]]()
         for line, rule in enumerate(some):
             same = " <small>(same rows)</small>" * bool(some.extras["same_rows"][line])
-            html = self._html("", rule_html(rule) + same, figures, line, "cm-under")
+            html = self._html("", rule_html(rule) + same, listing.cells(listing.first + line), "cm-under")
             lines.append((Place(opened.position, start + line), html))
         if len(folded) > len(some):
             more = f"<small>Wordings {start + 1:,}–{start + len(some):,} of {len(folded):,}. Click for others.</small>"
-            lines.append((None, self._html("", more, [], 0, "cm-under")))
+            lines.append((None, self._html("", more, {}, "cm-under")))
         return lines
 
     def _entries(self, positions: Longs) -> list[tuple[Place | None, str]]:
@@ -160,19 +166,20 @@ class Page(widgets.VBox):
             return []
         page = self._rules[positions]
         listing = page.listing(PAGE)
-        figures, first = listing.figures, listing.labels.index("0")
+        figures, first = listing.figures, listing.first
+        self._headings = [figure.heading for figure in figures]
         self._grid = _grid(figures, bool(self._wordings[positions].any()))
         self._label_width = _em(str(positions.max())) + 1.2
-        headings = [Figure("", [figure.heading]) for figure in figures]
-        baseline = self._html("", escape(listing.rules[0]), figures, 0, "cm-base") * first
-        self._head.value = self._html("", "rule", headings, 0, "cm-head") + baseline
+        headings = {heading: Figure("", [heading]) for heading in self._headings}
+        baseline = self._html("", escape(listing.rules[0]), listing.cells(0), "cm-base") * first
+        self._head.value = self._html("", "rule", headings, "cm-head") + baseline
         entries: list[tuple[Place | None, str]] = []
         for line, (position, rule) in enumerate(zip(positions.tolist(), page, strict=True), first):
-            entries.append((Place(position), self._html(str(position), rule_html(rule), figures, line)))
+            entries.append((Place(position), self._html(str(position), rule_html(rule), listing.cells(line))))
             if self._open is not None and self._open.position == position:
                 entries += self._unfolded(self._open)
         if listing.labels[-1] == "" and len(page) == len(self._rules):
-            entries.append((None, self._html("", escape(listing.rules[-1]), figures, -1, "cm-base")))
+            entries.append((None, self._html("", escape(listing.rules[-1]), listing.cells(-1), "cm-base")))
         return entries
 
     def _draw(self) -> None:

@@ -5,33 +5,36 @@
 # %% auto #0
 __all__ = ['BASKETS', 'MINERS', 'QUESTIONS', 'defaults', 'Call', 'first_question', 'Search']
 
-# %% ../../../nbs/views/explorer/08_searches.ipynb #d63eb901
+# %% ../../../nbs/views/explorer/08_searches.ipynb #3cc542d1
 import inspect
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from ...core.rules.calls import call_text
+from ...core.rules.calls import call_text, source
 from ...core.rules.ruleset import RuleSet
 from ...core.runtime.checks import suggestion
 from ...mining.baskets.association import association_rules
+from ...mining.drivers.call import drivers
 from ...mining.metrics.call import changes
 from ...mining.stucco.call import contrast_sets
 from ...mining.tar3.call import treatments
-from .rule_data import Lens
+from .rule_data import Lens, topic_of
 
-# %% ../../../nbs/views/explorer/08_searches.ipynb #c9d56f88
+# %% ../../../nbs/views/explorer/08_searches.ipynb #719380a7
 BASKETS = "association_rules"
 MINERS: dict[str, Callable[..., RuleSet]] = {
     "contrast_sets": contrast_sets,
     "treatments": treatments,
+    "drivers": drivers,
     "changes": changes,
     BASKETS: association_rules,
 }
 QUESTIONS = {
     "contrast_sets": "Compare groups",
     "treatments": "Reach an outcome",
+    "drivers": "Explain a number",
     "changes": "Explain a change",
     BASKETS: "What occurs together",
 }
@@ -48,6 +51,7 @@ class Call:
     question: str
     target: tuple[Hashable, ...]  # empty for baskets
     options: dict[str, Any]
+    by: Hashable | None = None  # the column by which the result was then broken down
 
     def run(self, data: Any) -> RuleSet:
         return MINERS[self.question](data, *self.target, **self.options)
@@ -55,7 +59,8 @@ class Call:
     def text(self, data: str, explore: bool = False) -> str:
         """The call of the miner, or that of an explorer which opens on it."""
         options = {"question": self.question} | self.options if explore else self.options
-        return call_text("explore" if explore else self.question, data, self.target, options)
+        text = call_text("explore" if explore else self.question, data, self.target, options)
+        return text if explore or self.by is None else f"{text}.breakdown({data}, {source(self.by, data)})"
 
 # %% ../../../nbs/views/explorer/08_searches.ipynb #055cedeb
 def first_question(possible: list[str], options: Mapping[str, Any]) -> str:
@@ -69,7 +74,7 @@ def first_question(possible: list[str], options: Mapping[str, Any]) -> str:
         )
     raise TypeError(f"No one of {', '.join(possible)} takes all of {', '.join(options)}.")
 
-# %% ../../../nbs/views/explorer/08_searches.ipynb #5de658af
+# %% ../../../nbs/views/explorer/08_searches.ipynb #c6f485e3
 @dataclass(frozen=True, eq=False)
 class Search:
     rules: RuleSet
@@ -79,4 +84,4 @@ class Search:
     @cached_property
     def topic(self) -> Hashable:
         """Equal for two searches that ask the same of the same rows, whatever their thresholds."""
-        return self.rules.question.title(), self.lens.subject
+        return topic_of(self.rules.question)

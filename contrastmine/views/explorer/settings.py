@@ -80,7 +80,7 @@ class Slider(widgets.SelectionSlider):
     def chosen(self, value: Any) -> None:
         self.index: int = self.stops.index(value)
 
-# %% ../../../nbs/views/explorer/09_settings.ipynb #37fc39cf
+# %% ../../../nbs/views/explorer/09_settings.ipynb #23def834
 class OneOf(Choice):
     """An argument that is one of a few `fixed` values, by their texts, or else one of `columns`."""
 
@@ -93,7 +93,10 @@ class OneOf(Choice):
 
     def take(self, passed: dict[str, Any]) -> None:
         value = passed.pop(self.name, self.values[0])
-        if not isinstance(value, Hashable):
+        if self.name == "unit" and isinstance(value, list):  # The columns together are one more choice.
+            texts = [text for text, _ in self.options]
+            self.offer([*self.values, value], texts=[*texts, ", ".join(map(str, value))])
+        elif not isinstance(value, Hashable):
             raise TypeError(f"{self.name} must be one name, not a {type(value).__name__}.")
         if value not in self.values:
             check_column(self._columns, value) if self._columns else check_choice(

@@ -24,15 +24,20 @@ from ...core.runtime.statistics import share, wilson
 from .labels import plain, rule_labels, shortened, wrapped, wrapped_apart
 from .style import BLUE, GREY, SLANTED, axes_for, colours
 
-# %% ../../../nbs/views/plots/02_bars.ipynb #e566db07
+# %% ../../../nbs/views/plots/02_bars.ipynb #2cc3d96d
 LINE_INCHES = 0.17
 
 
-def labelled_rows(ax: Axes | None, labels: Sequence[str], least_lines: float = 1) -> tuple[Axes, Any]:
-    """Axes with these labels down the side, and the height at which each one stands, in lines of text."""
+def labelled_rows(
+    ax: Axes | None, labels: Sequence[str], least_lines: float = 1, aside: int = 0
+) -> tuple[Axes, Any]:
+    """Axes with these labels down the side, and the height at which each one stands, in lines of text.
+
+    A new figure has room for `aside` more letters on the right.
+    """
     heights = np.array([max(label.count("\n") + 1, least_lines) + 0.8 for label in labels])
     longest = max(len(line) for label in labels for line in label.split("\n"))
-    ax = axes_for(ax, 5.8 + 0.07 * longest, min(1.5 + LINE_INCHES * heights.sum(), 200))
+    ax = axes_for(ax, 5.8 + 0.07 * (longest + aside), min(1.5 + LINE_INCHES * heights.sum(), 200))
     places = np.cumsum(heights) - heights / 2
     ax.set_yticks(places, labels, fontsize="small")
     ax.set_ylim(heights.sum(), 0)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['PICTURES', 'PLOTTED_RULES', 'MOST_PLOTTED_RULES', 'plot']
 
-# %% ../../../nbs/views/plots/00_plots.ipynb #80aa362e
+# %% ../../../nbs/views/plots/00_plots.ipynb #a38f29ac
 from collections.abc import Callable
 from typing import Any
 
@@ -17,18 +17,22 @@ from ...core.rules.rules import Rule
 from ...core.rules.ruleset import RuleSet
 from ...core.runtime.checks import check_choice, check_whole
 from .bars import before_after, labelled_rows, leaves, supports
+from .effects import effects
 from .labels import rule_labels, wrapped
 from .overviews import item_graph, lifts, overlaps
 from .style import BLUE, GREY, axes_for, finished
+from .timeline import timeline
 from .waterfall import waterfall
 
-# %% ../../../nbs/views/plots/00_plots.ipynb #12eeb4c3
+# %% ../../../nbs/views/plots/00_plots.ipynb #8be7f57c
 PICTURES: dict[str, Callable[[RuleSet, Axes | None], Axes]] = {
     "supports": supports,
     "before_after": before_after,
     "graph": item_graph,
     "leaves": leaves,
     "waterfall": waterfall,
+    "effects": effects,
+    "timeline": timeline,
     "lift": lifts,
 }
 PLOTTED_RULES, MOST_PLOTTED_RULES = 10, 200
@@ -43,7 +47,8 @@ def _nothing(rules: RuleSet, ax: Axes | None) -> Axes:
 
 def _chosen(rules: RuleSet, kind: str, top: int | None) -> tuple[RuleSet, str]:
     """The rules to draw, and words that say so if they are not all."""
-    count = min(len(rules), top or {"lift": len(rules), "graph": 2 * PLOTTED_RULES}.get(kind, PLOTTED_RULES))
+    usual = {"lift": len(rules), "graph": 20, "effects": 20, "timeline": 5}.get(kind, PLOTTED_RULES)
+    count = min(len(rules), top or usual)
     if kind != "lift" and count > MOST_PLOTTED_RULES:
         raise ValueError(
             f'At most {MOST_PLOTTED_RULES} rules can be labelled. Lower top, or pass kind="lift".'
@@ -63,7 +68,8 @@ def _plot_rules(rules: RuleSet, ax: Axes | None, kind: str | None, data: Any, to
     if kind == "overlap" and data is None:
         raise ValueError('kind="overlap" needs the rows that the rules match: pass the table as data=.')
     rules, which = _chosen(rules, kind, top)
-    if not rules:
+    shows_all_rows = kind == "timeline" or (rules.question.kind == "change" and kind != "overlap")
+    if not rules and not shows_all_rows:
         drawn = _nothing(rules, ax)
     elif kind == "overlap":
         drawn = overlaps(rules, data, ax)
@@ -71,7 +77,7 @@ def _plot_rules(rules: RuleSet, ax: Axes | None, kind: str | None, data: Any, to
         rules = rules if data is None else rules.evaluate(data)
         drawn = PICTURES[kind](rules, ax)
     alone = len(rules) == 1 and kind in ("supports", "before_after")
-    title = rule_labels(rules, 55)[0] if alone else wrapped(rules.question.title(), 55) + which
+    title = rule_labels(rules, 55)[0] if alone else wrapped(rules.question.title(), 55, 5) + which
     drawn.set_title(title, loc="left", fontsize="medium")
     return drawn
 
@@ -90,7 +96,7 @@ def _plot_matches(rule: Rule, ax: Axes | None, data: Any) -> Axes:
     ax.set_xlabel("matching rows")
     return ax
 
-# %% ../../../nbs/views/plots/00_plots.ipynb #b57b052f
+# %% ../../../nbs/views/plots/00_plots.ipynb #06e6db3f
 def plot(
     thing: Any, ax: Axes | None = None, *, kind: str | None = None, data: Any = None, top: int | None = None
 ) -> Axes:
@@ -103,16 +109,18 @@ def plot(
         Where to draw. Default: a new figure, sized to fit the labels.
     kind : str, optional
         For rules. The default is "supports" for contrast sets, "before_after" for treatments, "waterfall" for
-        changes, "graph" for association rules and "leaves" for a tree's rules. "lift" draws support against lift (not
-        for changes or a tree). "overlap" draws how many rows each pair of rules shares, and needs `data`.
+        changes, "timeline" for a timeline, "graph" for association rules and "leaves" for a tree's rules. "effects"
+        draws each line of a summary with its interval; it is the default for drivers, for three or more arms, and
+        (but for a timeline) with `adjust`. "lift" draws support against lift (not for drivers, changes or a tree).
+        "overlap" draws how many rows each pair of rules shares, and needs `data`.
         For models: "tree", "history" (AdaBoost) and "importances" (any, and a forest's default), or "oob" for a random
         forest's out-of-bag curve. For an evaluation: "scores", or its best model's "confusion" or
         "classes" or, for a regression, its "predictions".
     data : table or baskets, optional
         For rules: count them on this data. Default: the counts that they came with.
     top : int, optional
-        For rules: how many to draw, up to 200 if they are labelled. Default: 10; 20 in a graph; all for "lift".
-        Otherwise: the most leaves (20), columns (15) or classes (15).
+        For rules: how many to draw, up to 200 if they are labelled. Default: 10; 20 for "graph" and
+        "effects"; 5 for "timeline"; all for "lift". Otherwise: the most leaves (20), columns (15) or classes (15).
 
     Returns
     -------

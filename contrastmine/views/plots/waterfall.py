@@ -5,27 +5,28 @@
 # %% auto #0
 __all__ = ['waterfall']
 
-# %% ../../../nbs/views/plots/07_waterfall.ipynb #928a70a8
-from typing import Any
-
+# %% ../../../nbs/views/plots/07_waterfall.ipynb #0238808f
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
+from ...core.rules.listing import OTHER_ROWS
+from ...core.rules.rules import ALWAYS
 from ...core.rules.ruleset import RuleSet
 from .bars import labelled_rows
+from .figures import Figures
 from .labels import rule_labels, wrapped, wrapped_apart
 from .style import BLUE, GREY, ORANGE
 
-# %% ../../../nbs/views/plots/07_waterfall.ipynb #53fad1b8
+# %% ../../../nbs/views/plots/07_waterfall.ipynb #a5433360
 def waterfall(rules: RuleSet, ax: Axes | None = None) -> Axes:
-    question: Any = rules.question
-    figures, overall, (plain, signed) = question.figures(rules), question.overall(), question.writers()
-    rest = question.others(rules)
-    steps, mix, rate = (np.append(figures[name], rest[name]) for name in ("contribution", "mix", "rate"))
+    figures = Figures(rules)
+    question, overall, plain, signed = figures.question, figures.overall, figures.plain, figures.signed
+    lines = [*figures.lines, question.others(rules)]
+    steps, mix, rate = (np.array([line[name] for line in lines]) for name in ("contribution", "mix", "rate"))
     stops = overall["before"] + np.cumsum(steps)
     base, other = wrapped_apart(question.periods.headings, 30, 2)
-    ax, places = labelled_rows(ax, [base, *rule_labels(rules), "(all other rows)", other], 1.7)
+    ax, places = labelled_rows(ax, [base, *rule_labels(rules), OTHER_ROWS if rules else ALWAYS, other], 1.7)
     colours = [*(BLUE if step >= 0 else ORANGE for step in steps[:-1]), GREY]
     ax.barh(places[1:-1], steps, 1.4, stops - steps, color=colours)
     ends = np.append(overall["before"], stops)
@@ -41,6 +42,10 @@ def waterfall(rules: RuleSet, ax: Axes | None = None) -> Axes:
         f"{signed(step)}  (mix {signed(a)}, rate {signed(b)})"
         for step, a, b in zip(steps, mix, rate, strict=True)
     ]
+    if not rules:
+        parts = [
+            f"{signed(overall['change'])}  ({figures.between(overall['low'], overall['high']) or 'no interval'})"
+        ]
     for place, text in zip(places, [plain(ends[0]), *parts, plain(ends[-1])], strict=True):
         ax.text(1.02, place, text, transform=ax.get_yaxis_transform(), va="center", fontsize="small")
     ax.use_sticky_edges = False

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['CHARTS', 'STYLE']
 
-# %% ../../../nbs/views/widgets/06_style_sheet.ipynb #0fe27de3
+# %% ../../../nbs/views/widgets/06_style_sheet.ipynb #0c8200e0
 _CONTROLS = """
 .cm { --cm-line: #8884; --cm-tint: #8881; --cm-page: var(--jp-layout-color1, #fff); --cm-accent: #2b8fd0;
   color: var(--jp-widgets-color, inherit); font: 13px/1.35 var(--jp-ui-font-family, sans-serif);
@@ -51,6 +51,7 @@ _CONTROLS = """
 .cm-stale { opacity: .4; }
 .cm .cm-small { height: 22px; line-height: 22px; padding: 0 8px; font-size: 12px; background: #8882; }
 .cm-top { align-items: flex-start; }
+.cm-beside { align-items: flex-end; gap: 6px; }
 .cm .cm-find { width: 11em; }
 .cm .cm-query { flex: 1 1 36em; width: auto; }
 .cm .cm-link { background: none; color: var(--cm-accent); margin-left: auto; padding: 0; }
@@ -86,7 +87,7 @@ _LISTS = """
 .cm-kept .cm-strip { margin: 0; }
 """
 
-# %% ../../../nbs/views/widgets/06_style_sheet.ipynb #4fe5bf2c
+# %% ../../../nbs/views/widgets/06_style_sheet.ipynb #cb5dd216
 CHARTS = """
 .cm-key { display: inline-block; width: 8px; height: 8px; margin-right: 5px; border-radius: 2px; }
 .cm-share { padding: 1px 4px; border-radius: 2px; }
@@ -110,6 +111,22 @@ CHARTS = """
 .cm-off { opacity: .5; }
 .cm-ticks { position: relative; height: 15px; font-size: 11px; opacity: .72; white-space: nowrap; }
 .cm-ticks > span { position: absolute; }
+.cm-series { display: grid; grid-template-columns: auto minmax(0, 1fr); gap: 2px 6px; }
+.cm-series > div { display: flex; justify-content: space-between; gap: 0 1em; }
+.cm-series > :first-child { flex-direction: column; text-align: right; white-space: nowrap; }
+.cm-series > :last-child { grid-column: 2; }
+.cm-series svg { width: 100%; height: 130px; border: solid var(--cm-line); border-width: 0 0 1px 1px; }
+.cm-series path { fill: none; stroke-width: 1.6; stroke-linecap: round; vector-effect: non-scaling-stroke; }
+.cm-whole { max-width: 860px; }
+.cm-whole h5 { margin: 0; padding: 8px 6px 0; font-size: 1em; }
+.cm-bar { display: grid; grid-template-columns: minmax(0, 5fr) minmax(0, 4fr) 9em; align-items: center; gap: 0 10px;
+  padding: 3px 6px; overflow-wrap: anywhere; break-inside: avoid; }
+.cm-bar > :last-child { text-align: right; }
+.cm-bar small { display: block; line-height: 1.2; }
+.cm-bar .cm-track > s { position: absolute; inset-block: -5px; border-left: 1px solid #888; }
+.cm-step { background: #8881; }
+@media (max-width: 560px) { .cm-bar { grid-template-columns: minmax(0, 1fr) 9em; }
+  .cm-bar > :first-child { grid-column: 1 / -1; } }
 .cm-scroll { overflow-x: auto; }
 .cm-table { border-collapse: collapse; width: 100%; }
 .cm-table th { font-weight: 600; }

@@ -32,7 +32,7 @@ from ..plots.tree_diagram import tree_picture
 from .boards import Board
 from .controls import Choice
 
-# %% ../../../nbs/views/widgets/03_tree_board.ipynb #9c569ec8
+# %% ../../../nbs/views/widgets/03_tree_board.ipynb #dad0b988
 MOST_DEPTH, OUTLINE_DEPTH = 20, 4
 STRENGTHS: dict[str, list[dict[str, Any]]] = {  # the settings of each pruning, from gentle to harsh
     "none": [{}],
@@ -57,7 +57,7 @@ class Trials:
         task = with_units(task_of(X, y, None, is_regression=False))
         table, classes, labels = task.without_unit().table, task.classes, task.labels
         [(self.train, self.test)], self.how = draw_folds(
-            table, labels, None, test_size, model.random_state, task.groups
+            table, labels, None, test_size, model.random_state, task.groups, task.days
         )
         self._rows, self._y = _safe_indexing(table, self.train), classes[labels[self.train]]
         self._deep = model.fit(self._rows, self._y)
