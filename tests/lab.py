@@ -16,7 +16,7 @@ from playwright.sync_api import expect, sync_playwright
 ROOT = Path(__file__).parent.parent
 PATIENCE = 180  # seconds; a first search also compiles its kernels
 CHROMIUM = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
-_OFFLINE = [
+OFFLINE = [
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-sync",
@@ -148,7 +148,7 @@ class Lab:
 def jupyter_lab(folder, theme="Light", width=1366, height=768):
     expect.set_options(timeout=1000 * PATIENCE)
     with _server(Path(folder), theme) as (address, token), sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=_OFFLINE)
+        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=OFFLINE)
         page = browser.new_page(viewport={"width": width, "height": height})
         page.set_default_timeout(1000 * PATIENCE)
         yield Lab(Path(folder), page, address, token)

@@ -11,6 +11,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from every_question import KINDS, MONTHS, answer_of, orders
 from scipy import sparse
 
 import contrastmine as cm
@@ -310,7 +311,7 @@ def test_counted_weighted_and_repeated_rows(table, question, setting, name):
         and np.isnan(explorer.figures.to_frame().get("adjusted_p", np.nan)).all()
     )
     explorer.detail.pin.click()
-    assert f"Of them, {rate} have" in explorer.report()
+    assert ("with size held equal" if setting == "adjust" else f"Of them, {rate} have") in explorer.report()
     text = cm.report(explorer.rules, rows)
     assert "counted again" not in text and cm.plot(explorer.rules[0], loose_axes()).has_data()
 
@@ -587,3 +588,97 @@ def test_a_typed_bound_has_one_reading_or_is_refused(cells, text, bound):
             spread.typed(text)
     else:
         assert value_text(spread.typed(text)) == bound
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_question_can_be_sorted_edited_exported_and_pinned(kind):
+    rules, table = answer_of(kind)
+    explorer = cm.explore(table, rules=rules)
+    assert explorer.rules is rules and "<i>$" not in screen(explorer)
+    if not rules:
+        assert "cm-whole" in explorer.summary.value and "no rules" not in explorer.summary.value
+        return
+    for key in explorer.list.sort.values:
+        explorer.list.sort.chosen = key
+        assert explorer.alert.value == ""
+    explorer.select(-1)
+    detail = explorer.detail
+    detail.add.choice.chosen = {"baskets": "arm_a", "profiles": "arm"}.get(kind, "plan")
+    detail.pin.click()
+    assert explorer.edited and detail.alert.value == "" and "by chance</small>" not in explorer.report()
+    owner = [name for name in ("arm", "group", "start") if name in rules.to_frame()]
+    assert explorer.figures.to_frame()[owner].values.tolist() == rules[-1:].to_frame()[owner].values.tolist()
+    if kind != "baskets":
+        for tab in ("Python", "pandas"):
+            assert pasted(explorer, tab, table=table).equals(explorer.rows)
+
+
+def test_the_form_asks_for_a_timeline_periods_arms_and_drivers():
+    table = orders()
+    explorer = cm.explore(table, "spend", between="day", columns=["city"])
+    form = explorer.form
+    assert explorer.rules.question.kind == "timeline" and form.periods.values[1:3] == MONTHS
+    for grain in ("weeks", "quarters"):
+        form.periods.grain.chosen = grain
+        for period in form.periods.values[-2:]:
+            form.periods.choice.chosen = period
+        assert explorer.wait(60) and explorer.rules.question.periods.names == form.periods.values[-2:]
+        assert pasted(explorer, "Python", search=True, table=table)["rules"] == explorer.rules
+    form.between.chosen = "arm"
+    for arm in ("control", "a", "b"):
+        form.periods.choice.chosen = arm
+    assert explorer.wait(60) and explorer.rules.question.kind == "arms"
+    form.question.value = "drivers"
+    assert explorer.wait(60) and explorer.rules == cm.drivers(table, "spend", columns=["city"])
+    explorer.results.by.chosen = "device"
+    assert explorer.call.endswith(".breakdown(table, 'device')") and explorer.rules == eval(explorer.call)
+
+
+@pytest.mark.parametrize("groups", [MONTHS, [pd.Period(month) for month in MONTHS]])
+@pytest.mark.parametrize(
+    "stored",
+    [
+        lambda day: day.dt.tz_localize("Asia/Seoul"),
+        lambda day: day.dt.to_period("M"),
+        lambda day: day.astype(str),
+    ],
+)
+def test_months_can_be_passed_however_the_dates_are_stored(groups, stored):
+    table = orders().assign(day=stored(orders()["day"]))
+    explorer = cm.explore(table, "spend", between="day", groups=groups, columns=["city"])
+    assert explorer.rules == cm.changes(table, "spend", "day", groups=groups, columns=["city"])
+    in_months = orders()["day"].dt.month.isin([2, 3])
+    assert explorer.rows.equals(table[explorer.selected.mask(table) & in_months])
+    assert pasted(explorer, "Python", table=table).equals(explorer.rows)
+
+
+def test_a_unit_of_several_columns():
+    table = orders().assign(number=np.arange(12000) // 40)
+    explorer = cm.explore(table, "bought", columns=["age"], unit=["city", "number"])
+    assert "unit=['city', 'number']" in explorer.call and explorer.rules == eval(explorer.call)
+
+
+def test_pins_of_one_question_make_one_section_that_adds_up():
+    table = orders()
+    explorer = cm.explore(table, "spend", between="day", groups=MONTHS, columns=["city"])
+    explorer.detail.pin.click()
+    explorer.form.columns.some.choice.chosen = "device"
+    assert explorer.wait(60)
+    explorer.select(next(place for place, rule in enumerate(explorer.rules) if "device" in rule.columns))
+    explorer.detail.pin.click()
+    page = explorer.report()
+    assert (page.count("<main>"), page.count("<article>")) == (1, 2) and "All other rows" in page
+    parts = re.findall(r"makes? ([-+\d.]+) of the whole", page)
+    assert len(parts) == 3 and sum(map(float, parts)) == pytest.approx(
+        explorer.rules.overall["change"], abs=0.15
+    )
+
+
+def test_the_tree_board_holds_out_the_end_of_a_series():
+    rng, day = np.random.default_rng(0), np.arange(3000) // 10
+    level = np.sin(np.arange(300) / 7)[day]
+    table = pd.DataFrame(
+        {"day": pd.Timestamp("2024-01-01") + pd.to_timedelta(day, "D"), "x": rng.random(3000)}
+    )
+    board = cm.explore_tree(table.assign(y=level + rng.normal(0, 0.5, 3000) > 0), "y")
+    assert "forward in time" in board.table.value

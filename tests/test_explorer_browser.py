@@ -565,3 +565,41 @@ def test_headings_keep_their_words_whole_in_a_narrow_window(lab):
     expect(headings.first).to_be_visible()
     lines = "each => { const text = new Range(); text.selectNodeContents(each); return text.getClientRects().length }"
     assert all(each.evaluate(lines) <= len(each.text_content().split()) for each in headings.all())
+
+
+def test_a_folded_wording_keeps_its_figures_under_their_headings(lab):
+    app = App(lab, 'cm.explore(df.assign(gender=df["sex"]), "income", columns=["sex", "gender"])')
+    app.all.locator(".cm-fold:visible").first.click()
+    expect(app.all.locator(".cm-under").first).to_be_visible()
+    headings, line, wording = (
+        app.all.locator(f"{which} .cm-figures").first.locator("> div").all_text_contents()
+        for which in (".cm-head", ".cm-chosen", ".cm-under")
+    )
+    line, wording = (dict(zip(headings, cells, strict=True)) for cells in (line, wording))
+    assert wording["explained"] in ("", "-") and wording["rows"] == line["rows"]
+
+
+def test_from_a_timeline_to_two_months_and_a_breakdown(lab):
+    app = App(
+        lab,
+        f"""import sys; sys.path.append({str(ROOT / "tests")!r})
+from every_question import orders
+sales = orders()
+cm.explore(sales, "spend", between="day", columns=["city", "device"])""",
+    )
+    expect(app.all.locator(".cm-detail .cm-series")).to_be_visible()
+    for month in ("2025-02", "2025-03"):
+        app.field("Groups").select_option(label=month)
+        expect(app.button(f"{month} ×")).to_be_visible()
+    expect(app.call).to_contain_text("groups=['2025-02', '2025-03']")
+    expect(app.lines).to_have_count(3)
+    all_rows = app.all.locator(".cm-heading .cm-base")
+    before = all_rows.text_content()
+    app.all.get_by_placeholder("Search the rules").fill("device")
+    expect(app.lines).to_have_count(1)
+    assert all_rows.text_content() == before
+    app.field("Break down by").select_option(label="device")
+    expect(app.call).to_contain_text(".breakdown(sales, 'device')")
+    app.button("Explain a number").click()
+    expect(app.call).to_contain_text("cm.drivers(")
+    expect(app.all.locator(".cm-head")).to_contain_text("95% interval")

@@ -9,6 +9,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
+from every_question import KINDS, answer_of
 from matplotlib.text import Text
 
 import contrastmine as cm
@@ -207,7 +208,7 @@ def test_a_rule_with_no_set_needs_data(results, people):
 
 def test_bad_arguments(results):
     rules = results["contrast"]
-    with pytest.raises(ValueError, match="'supports', 'lift', 'overlap'"):
+    with pytest.raises(ValueError, match="'supports', 'effects', 'lift', 'overlap'"):
         cm.plot(rules, kind="graph")
     with pytest.raises(ValueError, match="data="):
         cm.plot(rules, kind="overlap")
@@ -232,3 +233,41 @@ def test_long_labels_leave_the_boosting_picture_its_room(adult):
         return ax.bbox.height / ax.figure.dpi
 
     assert height("Asked at the counter, the customer said that they were ") > 2.2
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_picture_of_every_question_draws(kind):
+    rules, _ = answer_of(kind)
+    assert "No rules" not in "".join(drawn_texts(cm.plot(cm.RuleSet.from_json(rules.to_json()))))
+    for picture in rules.question.pictures:
+        assert drawn_texts(cm.plot(rules, kind=picture)) and drawn_texts(cm.plot(rules[-1:], kind=picture))
+
+
+@pytest.mark.parametrize(("kind", "factor"), [("drivers", 1), ("adjusted contrast", 100), ("arms", 100)])
+def test_effects_and_intervals_are_the_frames(kind, factor):
+    rules, _ = answer_of(kind)
+    ax = cm.plot(rules)
+    drawn = [
+        (dot.get_xdata()[0], *interval.get_segments()[0][:, 0])
+        for dot, interval in zip(ax.lines[:-1], ax.collections, strict=True)
+    ]
+    wanted = rules.to_frame()[["effect", "effect_low", "effect_high"]].sort_values("effect")
+    assert np.allclose(sorted(drawn), factor * wanted)
+
+
+def test_steps_and_arms_stand_together():
+    labels = [label.get_text() for label in cm.plot(answer_of("drivers")[0]).get_yticklabels()]
+    start = labels.index("age, in steps")
+    assert [label[-2:] for label in labels[start + 1 : start + 3]] == ["50", "30"]
+    labels = [label.get_text() for label in cm.plot(answer_of("arms")[0]).get_yticklabels()]
+    assert labels[:5] == ["arm: a", "(all rows)", "arm: b", "(all rows)", "device == 'phone'"]
+
+
+def test_a_timeline_draws_each_line_against_the_rest():
+    rules, table = answer_of("timeline")
+    for rule, panel in zip(rules, cm.plot(rules).child_axes, strict=True):
+        means = table.groupby([rule.mask(table), "day"])["spend"].mean().unstack()
+        assert np.allclose([line.get_ydata() for line in panel.lines], means)
+        assert means.columns[round(panel.patches[0].get_x() + 0.5)] == pd.Timestamp("2025-03-01")
+    (line,) = cm.plot(answer_of("still timeline")[0]).lines
+    assert np.allclose(line.get_ydata(), table.groupby("day")["flat"].mean())

@@ -6,6 +6,9 @@ from html.parser import HTMLParser
 import numpy as np
 import pandas as pd
 import pytest
+from every_question import KINDS, answer_of, orders
+from lab import CHROMIUM, OFFLINE
+from playwright.sync_api import sync_playwright
 
 import contrastmine as cm
 from contrastmine.views.report.words import rule_words
@@ -56,7 +59,7 @@ def test_every_kind_of_rule_has_a_report(people):
     ]:
         html = cm.report(rules, data)
         assert html.count("<article>") == min(len(rules), 30) > 0 and "nan" not in Page(html).text.split()
-        assert "Nothing was found" in cm.report(rules[:0], data)
+        assert ("Nothing was found" in cm.report(rules[:0], data)) == (rules.question.kind != "change")
 
 
 def test_it_stands_alone_holds_no_rows_and_keeps_text_as_text(people):
@@ -105,3 +108,81 @@ def test_bad_arguments(people):
         cm.report(people, rules)
     with pytest.raises(ValueError, match="'income', which the table lacks"):
         cm.report(rules, people[["age"]])
+
+
+def answer_in(html):
+    return Page(re.search('<p class="answer">(.*?)</p>', html)[1]).text
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_it_opens_with_the_answer_and_speaks_no_python(kind):
+    html = cm.report(*answer_of(kind))
+    assert len(re.split(r"\. (?=[A-Z])", answer_in(html))) in (2, 3) and "<i>$" not in html
+    before_the_lines = html.partition("<body>")[2].partition("<article>")[0]
+    assert before_the_lines.index('"answer"') < before_the_lines.index('"cm-whole"')
+    text = re.sub("<pre>.*</pre>|<[^>]*>", " ", html.partition("<body>")[2])
+    assert not re.search(r"\w\(\)|\w=(?!True|False)|[a-z]_(?:p|support)\b|\de[-+]\d|\.\d{6}|\bnan\b", text)
+    assert not re.search("Nothing was found|counted again|this page alone", text)
+
+
+def test_nothing_is_cut_on_a_phone_or_on_paper(needs):
+    needs(CHROMIUM, "chromium on the PATH, or its location in CHROMIUM")
+    outside = """[...document.querySelectorAll('body *:not(svg *)')].filter(each =>
+        each.getBoundingClientRect().right > innerWidth ||
+        (each.clientWidth && each.scrollWidth > each.clientWidth + 1)).map(each => each.outerHTML.slice(0, 200))"""
+    long = (
+        orders().rename(columns={"city": "a_name_with_no_spaces_" * 4}).drop(columns=["day", "flat", "even"])
+    )
+    pages = [*map(answer_of, KINDS), (cm.drivers(long, "price"), long)]
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=CHROMIUM, args=OFFLINE).new_page()
+        for rules, data in pages:
+            page.set_content(cm.report(rules, data))
+            for media, width in [("screen", 390), ("print", 672)]:
+                page.emulate_media(media=media)
+                page.set_viewport_size({"width": width, "height": 800})
+                assert page.evaluate(outside) == []
+
+
+def test_a_change_leads_with_all_rows_and_like_rows():
+    for kind in ("change", "even change"):
+        rules, table = answer_of(kind)
+        whole, like, _ = answer_in(cm.report(rules, table)).split(". ")
+        said = [float(each) for each in re.findall(r" ([-+][\d.]+)", f"{whole} {like}")]
+        names = ["change", "low", "high", "effect", "effect_low", "effect_high"]
+        assert like.startswith("Between like rows") and np.allclose(said, rules.overall[names], atol=0.05)
+    assert answer_in(cm.report(*answer_of("adjusted change"))).startswith("Between like rows")
+
+
+def test_with_adjust_the_sentence_is_the_adjusted_one():
+    rng = np.random.default_rng(0)
+    severe = rng.random(8000) < 0.5
+    treated = rng.random(8000) < 0.15 + 0.7 * severe
+    died = rng.random(8000) < 0.2 + 0.5 * severe - 0.15 * treated
+    table = pd.DataFrame({"severe": severe, "treated": treated, "died": died})
+    assert died[treated].mean() > died.mean()
+    answer = answer_in(cm.report(cm.contrast_sets(table, "died", focus=True, adjust="severe"), table))
+    assert re.match(r"Where treated is (True.* by -|False.* by \+)1\d\.\d points.*severe held equal", answer)
+
+
+@pytest.mark.parametrize("positions", [slice(None), slice(1, None)])
+def test_a_prediction_adds_up_from_the_page(positions):
+    rules, table = answer_of("drivers")
+    rules = rules[positions]
+    html = cm.report(rules, table)
+    start = re.search("start from <b>(.*?)</b>", html)[1]
+    effects = re.findall("<small>effect</small> <b>(.*?)</b>", html)
+    numbers = [float(text.replace(",", "")) for text in (start, *effects)]
+    design = np.column_stack([np.ones(len(table)), rules.transform(table)])
+    assert np.allclose(numbers, np.linalg.lstsq(design, table["price"])[0], atol=1)
+
+
+def test_the_odds_multiply_up_from_the_page():
+    rules, table = answer_of("drivers of a chance")
+    text = Page(cm.report(rules, table)).text
+    start, factors = (
+        re.search(r"odds of ([\d.]+)", text)[1],
+        re.findall(r"× (\d\.\d\d\d?(?!\.)|\d\.\d\d)", text),
+    )
+    odds = float(start) * np.where(rules.transform(table), np.array(factors, float), 1).prod(axis=1)
+    assert np.allclose(odds / (1 + odds), rules.predict(table), atol=0.005)

@@ -8,7 +8,7 @@ __all__ = ['in_form_words']
 # %% ../../../nbs/views/explorer/20_advice.ipynb #b01c3b53
 import re
 
-# %% ../../../nbs/views/explorer/20_advice.ipynb #89900f5b
+# %% ../../../nbs/views/explorer/20_advice.ipynb #bd839278
 _CONTROLS = {
     "min_support": "Support",
     "min_deviation": "Deviation",
@@ -38,8 +38,10 @@ _PHRASES = {
     r"use (?:cm\.)?drivers\b(?:\([^)]*\))?": "choose “Explain a number”",
     r'agg="sum"': "“As a” sum",
     r'agg="mean"': "“As a” mean",
-    r"(?:, or| or|,) (?:pass )?cv=None": "",
-    r"cv=None": "no validation",
+    r"^cv=\d+": "Validation",
+    r"Pass cv=None": "get more rows",
+    r"cv_lift and": "The held-out figures and",
+    r', keep="all"|, or search="exact"': "",
     r": see to_frame\(\)": "",
     r"adjusted_p": "“adjusted p”",
     r"groups=\[\w+, \w+\]": "“Groups”",

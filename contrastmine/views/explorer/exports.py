@@ -57,7 +57,7 @@ class Data:
             self.name + converted + ".rename(columns=str)" * any(not isinstance(name, str) for name in frame)
         )
 
-# %% ../../../nbs/views/explorer/15_exports.ipynb #b151a88b
+# %% ../../../nbs/views/explorer/15_exports.ipynb #8c39fcdb
 _PYTHON = {"and": " & ", "or": " | ", "not": "~({})"}
 _QUERY = {"and": " and ", "or": " or ", "not": "~({})"}
 _SQL = {"and": " AND ", "or": " OR ", "not": "({}) IS NOT TRUE"}
@@ -112,7 +112,9 @@ class Exports:
         )  # Never over the table.
         lines = [*data.naming, *([f"{rules} = {call.text(data.name)}"] if call else [])]
         lines += [f"rule = {rule.to_python(data.name)}", f"{rows} = {data.where(self.mask(rule, data))}"]
-        imports = ["import contrastmine as cm"] + ["import pandas as pd"] * ("pd.Time" in "".join(lines))
+        imports = ["import contrastmine as cm"] + ["import pandas as pd"] * bool(
+            re.search(r"pd\.(?:Time|Period)", "".join(lines))
+        )
         return "\n".join([*imports, *lines])
 
     def pandas(self, rule: Rule, data: Data) -> str:

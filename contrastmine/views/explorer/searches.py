@@ -5,12 +5,14 @@
 # %% auto #0
 __all__ = ['BASKETS', 'MINERS', 'QUESTIONS', 'defaults', 'Call', 'first_question', 'Search']
 
-# %% ../../../nbs/views/explorer/08_searches.ipynb #3cc542d1
+# %% ../../../nbs/views/explorer/08_searches.ipynb #0f620361
 import inspect
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
+
+import pandas as pd
 
 from ...core.rules.calls import call_text, source
 from ...core.rules.ruleset import RuleSet
@@ -22,7 +24,7 @@ from ...mining.stucco.call import contrast_sets
 from ...mining.tar3.call import treatments
 from .rule_data import Lens, topic_of
 
-# %% ../../../nbs/views/explorer/08_searches.ipynb #719380a7
+# %% ../../../nbs/views/explorer/08_searches.ipynb #491d1ba7
 BASKETS = "association_rules"
 MINERS: dict[str, Callable[..., RuleSet]] = {
     "contrast_sets": contrast_sets,
@@ -46,6 +48,17 @@ def defaults(question: str) -> dict[str, Any]:
     return {each.name: None if each.default is each.empty else each.default for each in parameters}
 
 
+class _Code(str):
+    def __repr__(self) -> str:
+        return str(self)
+
+
+def _runnable(group: Any) -> Any:
+    if isinstance(group, pd.Period):
+        return _Code(f"pd.Period({str(group.start_time.date())!r}, {group.freqstr!r})")
+    return group
+
+
 @dataclass(frozen=True)
 class Call:
     question: str
@@ -59,6 +72,8 @@ class Call:
     def text(self, data: str, explore: bool = False) -> str:
         """The call of the miner, or that of an explorer which opens on it."""
         options = {"question": self.question} | self.options if explore else self.options
+        if options.get("groups"):
+            options = options | {"groups": list(map(_runnable, options["groups"]))}
         text = call_text("explore" if explore else self.question, data, self.target, options)
         return text if explore or self.by is None else f"{text}.breakdown({data}, {source(self.by, data)})"
 

@@ -21,12 +21,12 @@ from .figures import Figures
 from .labels import rule_labels, wrapped
 from .style import BLUE, GREY, ORANGE
 
-# %% ../../../nbs/views/plots/09_effects.ipynb #91843d28
+# %% ../../../nbs/views/plots/09_effects.ipynb #23d49555
 def lies_within(inner: Condition, outer: Condition) -> bool:
     """Whether every value that passes `inner` passes `outer`. False where that takes the table to tell."""
     match inner, outer:
         case Levels(negated=False), Levels():
-            return all((level in outer.levels) != outer.negated for level in inner.levels)  # type: ignore[attr-defined]
+            return all((level in outer.levels) != outer.negated for level in inner.levels)
         case Levels(negated=True, levels=barred), Levels(negated=True, levels=fewer):
             return set(fewer) <= set(barred)
         case _, Range(low=low, high=high) if not outer.reading.has_levels:
@@ -42,7 +42,7 @@ def _is_between(inner: Condition, low: Any, high: Any) -> bool:
     starts_inside = low is None or (inner.low is not None and low <= inner.low)
     return starts_inside and (high is None or (inner.high is not None and inner.high <= high))
 
-# %% ../../../nbs/views/plots/09_effects.ipynb #c534262f
+# %% ../../../nbs/views/plots/09_effects.ipynb #821afa3d
 class Bar(NamedTuple):
     """One row of a picture: a line at `position`, a figure with a `name`, or with no `text` a heading."""
 
@@ -58,10 +58,7 @@ class Bar(NamedTuple):
 
 def _effect(figures: Figures, position: int) -> Bar:
     effect, low, high = (figures.lines[position][name] for name in ("effect", "effect_low", "effect_high"))
-    is_mix = figures.kind == "change" and any(
-        "the effect is how" in aside for aside in figures.question.asides(figures.rules[[position]])[0]
-    )
-    remark = "against other rows; its share moved" * is_mix
+    remark = "against other rows; its share moved" * figures.is_by_mix(position)
     if figures.kind == "timeline":
         remark = window_words(figures, position)
     return Bar(position, "", effect, figures.signed(effect), low, high, remark)
@@ -87,15 +84,15 @@ def _steps(figures: Figures, positions: list[int]) -> list[Bar]:
         bars.append(_effect(figures, position)._replace(remark=remark, is_step=True))
     return bars
 
-
+# %% ../../../nbs/views/plots/09_effects.ipynb #107f6cfb
 def overall_bars(figures: Figures) -> list[Bar]:
-    """The whole change, and that between like rows."""
+    """The whole change, and that between like rows, which leads if columns are held equal."""
     overall = figures.overall
     named = [(ALWAYS, "change", "low", "high")]
     named += [(f"(between {figures.like})", "effect", "effect_low", "effect_high")]
     return [
         Bar(None, name, overall[value], figures.signed(overall[value]), overall[low], overall[high])
-        for name, value, low, high in named
+        for name, value, low, high in (named[::-1] if figures.held_equal else named)
         if not np.isnan(overall[value])
     ]
 

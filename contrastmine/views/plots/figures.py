@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Named', 'Writer', 'CHANGES', 'Figures']
 
-# %% ../../../nbs/views/plots/08_figures.ipynb #8fc17e8d
+# %% ../../../nbs/views/plots/08_figures.ipynb #d47452cf
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any
@@ -14,9 +14,10 @@ import numpy as np
 
 from ...core.rules.ruleset import RuleSet
 from ...core.runtime import display
+from ...mining.metrics.model import BY_MIX
 from ...mining.metrics.question import writers
 
-# %% ../../../nbs/views/plots/08_figures.ipynb #5c282a55
+# %% ../../../nbs/views/plots/08_figures.ipynb #c8f911d2
 Named = dict[str, Any]
 Writer = Callable[[float], str]
 CHANGES = ("change", "arms", "timeline")  # the kinds of question that `changes` asks
@@ -77,6 +78,11 @@ class Figures:
 
     def between(self, low: float, high: float) -> str:
         return "" if np.isnan(low + high) else f"{self.signed(low)} to {self.signed(high)}"
+
+    def is_by_mix(self, position: int) -> bool:
+        """Whether a line of a change is there because its share moved, and not its values."""
+        ways = self.rules.extras.get("way")
+        return self.kind == "change" and ways is not None and bool(ways[position] == BY_MIX)
 
     def change_of(self, position: int) -> Any:
         """The comparison of two periods or arms that a line belongs to."""

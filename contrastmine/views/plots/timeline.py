@@ -19,7 +19,7 @@ from .figures import Figures
 from .labels import plain, rule_labels, wrapped
 from .style import BLUE, GREY, ORANGE, axes_for, finished
 
-# %% ../../../nbs/views/plots/10_timeline.ipynb #8ae0a78c
+# %% ../../../nbs/views/plots/10_timeline.ipynb #8b1b1ea3
 class Series(NamedTuple):
     curves: list[tuple[str, Floats, str]]  # a name, a value for each period, and a colour
     windows: list[tuple[int, int]]  # each from its first period to before its stop
@@ -34,7 +34,7 @@ def series_of(figures: Figures, position: int | None) -> Series:
         for start, stop in zip(rules.extras["start"], rules.extras["stop"], strict=True)
     ]
     if position is None or not rules[position].conditions:
-        own = windows if position is None else [windows[position]]
+        own = sorted(set(windows)) if position is None else [windows[position]]
         return Series([("all rows", question.values(everything), BLUE)], own)
     tallies = rules.tallies[position]
     rest, these = question.values(everything - tallies), question.values(tallies)

@@ -18,7 +18,7 @@ from ..plots.effects import window_words
 from ..plots.figures import CHANGES, Figures, Named
 from .words import condition_words, listed, quoted
 
-# %% ../../../nbs/views/report/03_answer.ipynb #62d8d0da
+# %% ../../../nbs/views/report/03_answer.ipynb #3933bf53
 def question_words(figures: Figures) -> str:
     question, subject = figures.question, figures.question.subject()
     if subject is None:
@@ -28,7 +28,9 @@ def question_words(figures: Figures) -> str:
         return f"How does {'the ' * (figures.kind in CHANGES)}{what} differ by {figures.rules[0].columns[0]}?"
     match figures.kind:
         case "change":
-            return f"How did the {question.name} change from {' to '.join(question.periods.headings)}?"
+            periods = question.periods
+            by = f"by {periods.column}, " * (periods.headings == periods.names and not periods.spans)
+            return f"How did the {question.name} change {by}from {' to '.join(periods.headings)}?"
         case "arms":
             return f"What did each arm do to the {question.name}, and for whom?"
         case "timeline":
@@ -42,7 +44,7 @@ def question_words(figures: Figures) -> str:
     groups = listed(map(quoted, subject.levels), "and") if len(subject.levels) <= 4 else "the groups"
     return f"What tells {groups} in {subject.column} apart?"
 
-# %% ../../../nbs/views/report/03_answer.ipynb #23ca598a
+# %% ../../../nbs/views/report/03_answer.ipynb #b81839ca
 def _rate_clause(lens: Lens, rule: Rule, line: Named, mask: Mask) -> str:
     split, subject = lens.split(rule), lens.subject
     if subject and split.numbers is not None:
@@ -92,7 +94,7 @@ def _move_clause(figures: Figures, position: int) -> str:
         return f"the {name} is {after} in “{other}”, against {before} in “{base}”"
     shares = percent(line["share_before"]), percent(line["share_after"])
     mix = f"the share of {figures.question.per or 'rows'} went from {shares[0]} to {shares[1]}, and "
-    return mix * (abs(line["mix"]) > abs(line["rate"])) + f"the {name} went from {before} to {after}"
+    return mix * figures.is_by_mix(position) + f"the {name} went from {before} to {after}"
 
 
 def _has_effect(line: Named) -> bool:
@@ -116,7 +118,7 @@ def clause(lens: Lens, figures: Figures, position: int) -> str:
         return f"{said.rpartition(', against')[0]}, against {figures.plain(expected)} expected {_held_words(figures)}"
     return said
 
-# %% ../../../nbs/views/report/03_answer.ipynb #f8d625d6
+# %% ../../../nbs/views/report/03_answer.ipynb #2e912f54
 def _size_words(lens: Lens, rule: Rule, mask: Mask) -> str:
     split = lens.split(rule)
     return f"{percent(split.count(mask).sum() / split.sizes.sum())} of all {lens.noun}s"
@@ -135,10 +137,10 @@ def finding_words(lens: Lens, figures: Figures, position: int) -> str:
         return f"Here {said}."
     size = _size_words(lens, rule, lens.mask(rule))
     size = f"{size} are like this" if lens.subject else f"{size} hold {_items(rule)}"
+    told = f"{size}. {'Among' if said.startswith('the ') else 'Of'} them, {said}."
     if figures.held_equal or not _has_effect(line) or figures.is_breakdown or figures.kind == "outcome":
-        return f"{size}. {'Of them,' if said[0] != 't' else 'Among them,'} {said}."
-    adds = f"Against rows that are alike in the other lines, the effect is {with_interval(figures, line)}."
-    return f"{size}. {'Of them,' if said[0] != 't' else 'Among them,'} {said}. {adds}"
+        return told
+    return f"{told} Against rows that are alike in the other lines, the effect is {with_interval(figures, line)}."
 
 
 def _items(rule: Rule) -> str:
@@ -150,7 +152,7 @@ def others_words(lens: Lens, figures: Figures) -> str:
     if figures.kind == "change":
         others = figures.question.others(figures.rules)
         said = f"The {some(others['rows'], 'row')} in no line make {figures.signed(others['contribution'])}"
-        return f"{said} of the whole change{', in points' * figures.is_share}." * (others["rows"] > 0)
+        return f"{said} of the whole change{', in points' * figures.is_share}." * bool(others["rows"])
     if figures.kind not in ("contrast", "outcome", "drivers") or "group" in figures.columns:
         return ""
     mask = lens.mask(Rule()) & ~np.logical_or.reduce([lens.mask(rule) for rule in figures.rules])
@@ -158,7 +160,7 @@ def others_words(lens: Lens, figures: Figures) -> str:
         return ""
     return f"{_size_words(lens, Rule(), mask)} match no line. There, {_rate_clause(lens, Rule(), {}, mask)}."
 
-# %% ../../../nbs/views/report/03_answer.ipynb #f2e452f9
+# %% ../../../nbs/views/report/03_answer.ipynb #e90f133a
 def _leading(figures: Figures) -> list[int]:
     positions = list(range(len(figures.lines)))
     if figures.kind == "arms":
@@ -199,10 +201,10 @@ def _change_sentences(figures: Figures) -> list[str]:
     )
     if not _has_effect(overall):
         return [whole]
+    like = f"Between {figures.like}, the change is {with_interval(figures, overall)}"
     if figures.held_equal:
-        held = _held_words(figures).removeprefix("with")
-        return [f"With{held}, the change between {figures.like} is {with_interval(figures, overall)}.", whole]
-    return [whole, f"Between {figures.like}, the change is {with_interval(figures, overall)}."]
+        return [f"{like}, {_held_words(figures)}.", whole]
+    return [whole, f"{like}."]
 
 
 def _arms_sentence(figures: Figures) -> str:

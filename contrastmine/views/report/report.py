@@ -65,9 +65,11 @@ _HEAD = """<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">"""
 
-# %% ../../../nbs/views/report/00_report.ipynb #3480ef78
+# %% ../../../nbs/views/report/00_report.ipynb #d60076bd
 MOST_LINES = 30
-_FITTED_AGAIN = "The effects are worked out for the lines on this page alone. Their intervals do not allow for the search."
+_FITTED_AGAIN = (
+    "The effects are those of the lines on this page alone. Their intervals do not allow for the search."
+)
 
 
 @dataclass(frozen=True)
@@ -114,7 +116,7 @@ def picked_section(lines: list[RuleSet], lens: Lens, notes: list[str], call: str
     said += [_FITTED_AGAIN] * ("effect" in figures.columns)
     return Section(lens, figures, lines, [*said, *notes], call)
 
-# %% ../../../nbs/views/report/00_report.ipynb #d0c7d0c8
+# %% ../../../nbs/views/report/00_report.ipynb #bd55c39e
 _LEFT_OUT = ("mix", "rate", "explained", "so far", "adjusted p")
 _OF_THE_SEARCH = ("held-out", "stability")
 # The page itself says what these notes do, for the lines that are on it.
@@ -162,13 +164,14 @@ def _notes(section: Section) -> list[str]:
 
 def _scope(section: Section) -> str:
     """Which rows the page is about."""
-    lens, given = section.lens, section.lens.subject and section.lens.subject.given
-    size = f"From {some(section.figures.question.size if lens.subject is None else int(lens.mask(Rule()).sum()), lens.noun)}"
-    if isinstance(given, Rule):
-        given = ", and ".join(map(condition_words, given.conditions))
-    return f"{size} where {given}." if given else f"{size}."
+    lens = section.lens
+    if lens.subject is None:
+        return f"From {some(section.figures.question.size, 'basket')}."
+    given = lens.subject.given
+    where = ", and ".join(map(condition_words, given.conditions)) if isinstance(given, Rule) else given
+    return f"From {some(lens.mask(Rule()).sum(), 'row')} of the table{f', where {where}' * bool(where)}."
 
-
+# %% ../../../nbs/views/report/00_report.ipynb #5dc49d89
 def _section(section: Section) -> str:
     lens, figures, cells = section.lens, section.figures, _cells(section)
     lines = "".join(
@@ -182,7 +185,7 @@ def _section(section: Section) -> str:
         f"<dt>{escape(term)}</dt><dd>{escape(said)}</dd>" for term, said in meanings.items() if said
     )
     notes = "".join(f"<li>{escape(note)}</li>" for note in _notes(section))
-    made = f"<p>For the analyst, who can run it again with the package contrastmine:</p><pre>{escape(section.call)}</pre>"
+    made = f"<p>For the analyst, the call of the package contrastmine:</p><pre>{escape(section.call)}</pre>"
     parts = {
         "A prediction by hand": adding_up(figures),
         "Line by line": lines,

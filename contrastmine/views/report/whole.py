@@ -100,7 +100,7 @@ def whole_picture(figures: Figures) -> str:
         title, chart, aside = f"Each line’s {heading}", _chart(figures, bars), ""
     return f'<div class="cm-whole">{section(title, chart, aside)}</div>'
 
-# %% ../../../nbs/views/report/02_whole.ipynb #8c837334
+# %% ../../../nbs/views/report/02_whole.ipynb #c247de17
 def adding_up(figures: Figures) -> str:
     """For drivers, how to work out a prediction from the page."""
     if figures.kind != "drivers" or not figures.lines or figures.is_breakdown:
@@ -122,5 +122,5 @@ def adding_up(figures: Figures) -> str:
     start = model.intercept if is_whole else figures.overall["mean"] - effects @ figures.columns["share"]
     (text,) = close_numbers("", np.array([start]), start + np.append(effects, 0)).texts
     held = " That is for a row that is average in what was held equal." * bool(figures.held_equal)
-    target = escape(figures.question.target)
-    return f"<p>To predict {target} for a row, start from <b>{text}</b>, and add the effect of each line that it matches.{held}</p>"
+    start_from = f"To predict {escape(figures.question.target)} for a row, start from <b>{text}</b>"
+    return f"<p>{start_from}, and add the effect of each line that it matches.{held}</p>"

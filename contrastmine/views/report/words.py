@@ -80,20 +80,29 @@ def rule_words(rule: Rule) -> str:
     words = ", and ".join(map(condition_words, rule.conditions)) or "All rows"
     return words if rule.consequent is None else f"If {words}, then {condition_words(rule.consequent)}"
 
-# %% ../../../nbs/views/report/01_words.ipynb #0a3561d1
+# %% ../../../nbs/views/report/01_words.ipynb #16c53186
 _PLAINER = {
     r"min_support": "the least support",
     r"min_deviation": "the least deviation",
     r"min_confidence": "the least confidence",
     r"max_length": "the longest rule",
+    r"cv_lift and": "Held-out figures and",
     r"adjusted_p": "The figure “by chance”",
     r"(?<=at )alpha=": "a level of ",
     r"(?<=Chosen from the data: )alpha\b": "the level",
 }
+_SIGNS = {
+    "==": "is",
+    "!=": "is not",
+    ">=": "is at least",
+    "<=": "is at most",
+    "<": "is below",
+    ">": "is above",
+}
 _QUOTED = re.compile(r"""((?<!\w)'(?:\\.|[^'\\])*'(?!\w)|"(?:\\.|[^"\\])*")""")
-_PYTHON = re.compile(
-    r"\w\((?:\)|\.\.\.|data)|\b[a-z_]+=(?!=)|\b(?:[Rr]aise|[Ll]ower) (?:top|alpha|the least|the longest)\b"
-)
+_CALL = r"\w\((?:\)|\.\.\.|data)|pandas\.|\.astype"
+_ARGUMENT = r"\b[a-z_]+=(?!=)|\b(?:[Rr]aise|[Ll]ower) (?:top|alpha|the least|the longest)\b"
+_PYTHON = re.compile(f"{_CALL}|{_ARGUMENT}")
 
 
 def _positional(found: re.Match[str]) -> str:
@@ -106,6 +115,7 @@ def note_words(note: str) -> str:
     text = "\0".join(pieces[::2])
     for name, words in _PLAINER.items():
         text = re.sub(rf"\b{name}", words, text)
+    text = re.sub(r" ([<>=!]=|[<>]) ", lambda sign: f" {_SIGNS[sign[1]]} ", text)
     text = re.sub(r"\b\d(?:\.\d+)?e[-+]\d+\b", _positional, text)
     quotes, sentences = iter(pieces[1::2]), []
     for sentence in re.split(r"(?<=\.) (?=[A-Z])", text):

@@ -87,7 +87,7 @@ _LISTS = """
 .cm-kept .cm-strip { margin: 0; }
 """
 
-# %% ../../../nbs/views/widgets/06_style_sheet.ipynb #cb5dd216
+# %% ../../../nbs/views/widgets/06_style_sheet.ipynb #e55f079c
 CHARTS = """
 .cm-key { display: inline-block; width: 8px; height: 8px; margin-right: 5px; border-radius: 2px; }
 .cm-share { padding: 1px 4px; border-radius: 2px; }
@@ -115,7 +115,7 @@ CHARTS = """
 .cm-series > div { display: flex; justify-content: space-between; gap: 0 1em; }
 .cm-series > :first-child { flex-direction: column; text-align: right; white-space: nowrap; }
 .cm-series > :last-child { grid-column: 2; }
-.cm-series svg { width: 100%; height: 130px; border: solid var(--cm-line); border-width: 0 0 1px 1px; }
+.cm-series svg { width: 100%; height: 130px; box-shadow: -1px 1px var(--cm-line); }
 .cm-series path { fill: none; stroke-width: 1.6; stroke-linecap: round; vector-effect: non-scaling-stroke; }
 .cm-whole { max-width: 860px; }
 .cm-whole h5 { margin: 0; padding: 8px 6px 0; font-size: 1em; }
