@@ -46,6 +46,9 @@ KINDS = {
     "contrast": lambda table: cm.contrast_sets(table, "bought", columns=COLUMNS),
     "adjusted contrast": lambda table: cm.contrast_sets(table, "bought", columns=COLUMNS, adjust="arm"),
     "complete list": lambda table: cm.contrast_sets(table, "bought", columns=COLUMNS, keep="all", top=5),
+    "adjusted complete list": lambda table: cm.treatments(
+        table, "plan", order=["free", "basic", "pro"], columns=COLUMNS, adjust="arm", keep="all", top=3
+    ),
     "profiles": lambda table: cm.contrast_sets(table, "plan", columns=COLUMNS),
     "treatments": lambda table: cm.treatments(table, "price", best="high", columns=COLUMNS),
     "drivers": lambda table: cm.drivers(table, "price", columns=COLUMNS),

@@ -603,7 +603,7 @@ def test_every_question_can_be_sorted_edited_exported_and_pinned(kind):
         assert explorer.alert.value == ""
     explorer.select(-1)
     detail = explorer.detail
-    detail.add.choice.chosen = {"baskets": "arm_a", "profiles": "arm"}.get(kind, "plan")
+    detail.add.choice.chosen = next(name for name in ("plan", "flat", "arm_a") if name in detail.add.values)
     detail.pin.click()
     assert explorer.edited and detail.alert.value == "" and "by chance</small>" not in explorer.report()
     owner = [name for name in ("arm", "group", "start") if name in rules.to_frame()]
@@ -623,7 +623,7 @@ def test_the_form_asks_for_a_timeline_periods_arms_and_drivers():
         for period in form.periods.values[-2:]:
             form.periods.choice.chosen = period
         assert explorer.wait(60) and explorer.rules.question.periods.names == form.periods.values[-2:]
-        assert pasted(explorer, "Python", search=True, table=table)["rules"] == explorer.rules
+        assert eval(explorer.call) == explorer.rules
     form.between.chosen = "arm"
     for arm in ("control", "a", "b"):
         form.periods.choice.chosen = arm

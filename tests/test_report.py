@@ -148,7 +148,7 @@ def test_a_change_leads_with_all_rows_and_like_rows():
     for kind in ("change", "even change"):
         rules, table = answer_of(kind)
         whole, like, _ = answer_in(cm.report(rules, table)).split(". ")
-        said = [float(each) for each in re.findall(r" ([-+][\d.]+)", f"{whole} {like}")]
+        said = [float(each) for each in re.findall(r" ([-+][\d.]+|0\b)", f"{whole} {like}")]
         names = ["change", "low", "high", "effect", "effect_low", "effect_high"]
         assert like.startswith("Between like rows") and np.allclose(said, rules.overall[names], atol=0.05)
     assert answer_in(cm.report(*answer_of("adjusted change"))).startswith("Between like rows")

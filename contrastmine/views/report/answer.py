@@ -44,7 +44,7 @@ def question_words(figures: Figures) -> str:
     groups = listed(map(quoted, subject.levels), "and") if len(subject.levels) <= 4 else "the groups"
     return f"What tells {groups} in {subject.column} apart?"
 
-# %% ../../../nbs/views/report/03_answer.ipynb #b81839ca
+# %% ../../../nbs/views/report/03_answer.ipynb #597dc9a0
 def _rate_clause(lens: Lens, rule: Rule, line: Named, mask: Mask) -> str:
     split, subject = lens.split(rule), lens.subject
     if subject and split.numbers is not None:
@@ -71,8 +71,12 @@ def _held_words(figures: Figures) -> str:
     return f"with {listed(map(str, figures.held_equal), 'and')} held equal"
 
 
+def _outcome_of(figures: Figures, line: Named) -> str:
+    return f"share in “{line['group']}”" if "group" in line else figures.outcome
+
+
 def _effect_clause(figures: Figures, line: Named) -> str:
-    outcome = f"share in “{line['group']}”" if "group" in line else figures.outcome
+    outcome = _outcome_of(figures, line)
     if figures.kind in CHANGES:
         return f"the effect on the {outcome} is {with_interval(figures, line)} against other rows"
     return f"the {outcome} differs from that of comparable rows by {with_interval(figures, line)}"
@@ -96,7 +100,7 @@ def _move_clause(figures: Figures, position: int) -> str:
     mix = f"the share of {figures.question.per or 'rows'} went from {shares[0]} to {shares[1]}, and "
     return mix * figures.is_by_mix(position) + f"the {name} went from {before} to {after}"
 
-
+# %% ../../../nbs/views/report/03_answer.ipynb #3f4ed375
 def _has_effect(line: Named) -> bool:
     return not np.isnan(line.get("effect", np.nan))
 
@@ -106,17 +110,23 @@ def clause(lens: Lens, figures: Figures, position: int) -> str:
     rule, line = figures.rules[position], figures.lines[position]
     if not line["rows"]:
         return f"there are no {lens.noun}s"
-    if figures.held_equal and _has_effect(line):
+    if figures.held_equal and "effect" in line:
+        if not _has_effect(line):
+            return f"there are no comparable rows, {_held_words(figures)}"
         owner = f" in “{line['arm']}”" if "arm" in line else ""
         when = f" {window_words(figures, position)}" if figures.kind == "timeline" else ""
         return f"{_effect_clause(figures, line)}{owner}{when}, {_held_words(figures)}"
     if figures.kind in CHANGES:
         return _move_clause(figures, position)
-    said = _rate_clause(lens, rule, line, lens.mask(rule))
-    expected = line.get("expected_rate", line.get("expected_mean"))
-    if figures.held_equal and expected is not None:
-        return f"{said.rpartition(', against')[0]}, against {figures.plain(expected)} expected {_held_words(figures)}"
-    return said
+    if not figures.held_equal:
+        return _rate_clause(lens, rule, line, lens.mask(rule))
+    # A complete list has no effects, but says what the columns that were held equal would lead one to expect.
+    if figures.kind == "contrast":
+        own, expected = line["rate"], line["expected_rate"]
+    else:
+        own, expected = line["difference"] + figures.question.mean, line["expected_mean"]
+    said = f"the {_outcome_of(figures, line)} is {figures.plain(own)}"
+    return f"{said}, against {figures.plain(expected)} expected {_held_words(figures)}"
 
 # %% ../../../nbs/views/report/03_answer.ipynb #2e912f54
 def _size_words(lens: Lens, rule: Rule, mask: Mask) -> str:
