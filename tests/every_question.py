@@ -58,6 +58,7 @@ KINDS = {
     "even change": _changes("even", groups=MONTHS),
     "arms": _changes("bought", "arm", groups=["control", "a", "b"]),
     "timeline": _changes("spend"),
+    "move of all rows": _changes("even"),
     "still timeline": _changes("flat"),
     "breakdown": lambda table: answer_of("drivers")[0].breakdown(table, "city"),
     "breakdown of a change": lambda table: answer_of("change")[0].breakdown(table, "city"),
