@@ -121,7 +121,7 @@ def numbers_in(frame: pd.DataFrame, name: Hashable) -> Floats:
     )
     return values if column.missing is None else np.where(column.missing, np.nan, values)
 
-# %% ../../../nbs/views/explorer/05_rule_data.ipynb #d28b4686
+# %% ../../../nbs/views/explorer/05_rule_data.ipynb #0309a97c
 class Lens:
     """A `question`, asked of the table in `cells`."""
 
@@ -187,14 +187,7 @@ class Lens:
 
         They keep the group, the arm or the window of the line `found`.
         """
-        rules = [rule, *(without(rule, position) for position in range(len(rule.conditions)))]
-        extras = {name: found.extras[name].repeat(len(rules)) for name in owners(found)} if found else {}
-        counted = self.counted(rules, extras | {"part": np.arange(len(rules))})
-        if self.question.kind == "arms":  # The lines of an arm share one model, whatever their parts.
-            alone = self.counted([rule], {name: values[:1] for name, values in extras.items()})
-            for name, values in alone.extras.items():
-                counted.extras[name][0] = values[0]
-        return _untested(counted)
+        return _with_shorter(self, rule, found)
 
     def spread(self, condition: Condition, part: str | None = None, zone: str = "") -> Spread:
         """How the rows in play spread over the column of `condition`, or over a `part` of its dates."""
@@ -282,7 +275,7 @@ class BasketLens(Lens):
 def lens_for(question: Question, cells: Cells) -> Lens:
     return (BasketLens if question.of_baskets else Lens)(question, cells)
 
-# %% ../../../nbs/views/explorer/05_rule_data.ipynb #e924ce12
+# %% ../../../nbs/views/explorer/05_rule_data.ipynb #d922dbd4
 UNTESTED = (
     "This rule was edited while looking at the data, so it is untested. Check it on new data with evaluate."
 )
@@ -290,6 +283,17 @@ UNTESTED = (
 
 def without(rule: Rule, position: int) -> Rule:
     return Rule(rule.conditions[:position] + rule.conditions[position + 1 :], rule.consequent)
+
+
+def _with_shorter(lens: Lens, rule: Rule, found: RuleSet | None) -> RuleSet:
+    rules = [rule, *(without(rule, position) for position in range(len(rule.conditions)))]
+    extras = {name: found.extras[name].repeat(len(rules)) for name in owners(found)} if found else {}
+    counted = lens.counted(rules, extras | {"part": np.arange(len(rules))})
+    if lens.question.kind == "arms":  # The lines of an arm share one model, whatever their parts.
+        alone = lens.counted([rule], {name: values[:1] for name, values in extras.items()})
+        for name, values in alone.extras.items():
+            counted.extras[name][0] = values[0]
+    return _untested(counted)
 
 
 def _untested(rules: RuleSet) -> RuleSet:

@@ -67,7 +67,7 @@ class Line(widgets.Box):
         super().__init__([self.text, self.button, self.fold])
         self.add_class("cm-item")
 
-# %% ../../../nbs/views/explorer/02_rule_list.ipynb #f1adb899
+# %% ../../../nbs/views/explorer/02_rule_list.ipynb #7910cfeb
 def _em(text: str) -> float:
     return 0.58 * sum(1 + (east_asian_width(letter) in "WF") + 0.25 * letter.isupper() for letter in text)
 
@@ -79,6 +79,14 @@ def _widths(figure: Figure) -> tuple[float, float]:
     return max(needed, 0.78 * heading), max(needed, heading) + 0.15  # Headings are in smaller type.
 
 
+def _under(headings: Sequence[str], figures: dict[str, Figure], colours: dict[str, str]) -> str:
+    """A cell for each of the `headings`, which is empty if the line has no such figure."""
+    return "".join(
+        figure_cell(figures[each], 0, colours.get(each, BLUE)) if each in figures else "<div></div>"
+        for each in headings
+    )
+
+
 def _grid(figures: Sequence[Figure], folds: bool) -> str:
     """The CSS of the figures' columns, and of one more for the buttons that open `folds`."""
     widths = np.array([_widths(figure) for figure in figures])
@@ -88,7 +96,7 @@ def _grid(figures: Sequence[Figure], folds: bool) -> str:
     columns = " ".join(f"minmax({needed:.1f}em,{liked:.1f}em)" for needed, liked in widths)
     return f"grid-template-columns:{columns} {'5.4em' if folds else '0'}"
 
-# %% ../../../nbs/views/explorer/02_rule_list.ipynb #6b548871
+# %% ../../../nbs/views/explorer/02_rule_list.ipynb #d9289445
 class Page(widgets.VBox):
     """Up to `PAGE` rules under their headings. `selected` gets the place of a rule that is clicked."""
 
@@ -137,14 +145,8 @@ class Page(widgets.VBox):
             self._draw()
 
     def _html(self, label: str, rule: str, figures: dict[str, Figure], kind: str = "") -> str:
-        """Each of the `figures` stands under its own heading, or is left out."""
-        cells = (
-            figure_cell(figures[heading], 0, self._colours.get(heading, BLUE))
-            if heading in figures
-            else "<div></div>"
-            for heading in self._headings
-        )
-        return _LINE.format(kind, self._label_width, label, rule, self._grid, "".join(cells))
+        cells = _under(self._headings, figures, self._colours)
+        return _LINE.format(kind, self._label_width, label, rule, self._grid, cells)
 
     def _unfolded(self, opened: Place) -> list[tuple[Place | None, str]]:
         folded, start = self._rules.folded(opened.position), opened.wording or 0
@@ -155,8 +157,8 @@ class Page(widgets.VBox):
             html = self._html("", rule_html(rule) + same, listing.cells(listing.first + line), "cm-under")
             lines.append((Place(opened.position, start + line), html))
         if len(folded) > len(some):
-            more = f"<small>Wordings {start + 1:,}–{start + len(some):,} of {len(folded):,}. Click for others.</small>"
-            lines.append((None, self._html("", more, {}, "cm-under")))
+            more = f"Wordings {start + 1:,}–{start + len(some):,} of {len(folded):,}. Click for others."
+            lines.append((None, self._html("", f"<small>{more}</small>", {}, "cm-under")))
         return lines
 
     def _entries(self, positions: Longs) -> list[tuple[Place | None, str]]:
