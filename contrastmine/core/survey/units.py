@@ -138,10 +138,10 @@ def _repeats(tally: Tally) -> bool:
     rows = tally.rows.sum()
     return len(tally.rows) > FEW_VALUES and len(tally.rows) < 0.9 * rows and 2 * tally.rows.max() < rows
 
-# %% ../../../nbs/core/survey/14_units.ipynb #b4e4c565
+# %% ../../../nbs/core/survey/14_units.ipynb #52a31159
 class Suspect(NamedTuple):
     name: Hashable
-    correlation: float
+    left: float  # the least share of a score's variance that lies within its values
     excess: float  # the design effect, less 1, of a condition that is fixed within each value
     was_dealt: bool
 
@@ -192,17 +192,27 @@ class _Inquiry:
                 any(rough_likeness(arm).correlation > 1 / 2 for arm in arms) and found[-1].z > tuning.LIKELY_Z
             )
             if 1 + (excess := correlation * (outcome.usual_size - 1)) >= tuning.HARMFUL:
-                yield Suspect(name, round(correlation, 6), round(excess, 6), was_dealt)
+                left = min(each.variance_within / each.variance for each in self.tallies[name])
+                yield Suspect(name, round(left, 6), round(excess, 6), was_dealt)
 
     def unit(self, is_id: Callable[[Hashable], bool]) -> Hashable | None:
         suspects = list(self.suspects())
         # A column that merely describes the units does about as much harm as theirs, but its rows are less alike.
         most = max((each.excess for each in suspects), default=0)
-        suspects.sort(key=lambda each: (-min(each.excess, 0.6 * most), -each.correlation))
+        suspects.sort(key=lambda each: (-min(each.excess, 0.6 * most), each.left))
         for name, _, excess, was_dealt in suspects:
-            if was_dealt or is_id(name) or 1 + excess * self.witnessed(name) >= tuning.HARMFUL:
+            if was_dealt or is_id(name):
+                return name
+            if not self.is_measurement(name) and 1 + excess * self.witnessed(name) >= tuning.HARMFUL:
                 return name
         return None
+
+    def is_measurement(self, name: Hashable) -> bool:
+        """Whether it is an amount. IDs may be in order too, but are many, and differ mostly one by one."""
+        tally = self.tallies[name][0]
+        is_rough = rough_likeness(tally).correlation > likeness(tally).correlation / 2
+        may_be_id = is_rough and tally.rows.sum() / tally.usual_size >= tuning.FEWEST_UNITS
+        return self.kinds[name] == "number" and not may_be_id and bool(_is_amount(tally))
 
 # %% ../../../nbs/core/survey/14_units.ipynb #f17a9bad
 class Blocks(NamedTuple):

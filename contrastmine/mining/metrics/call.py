@@ -27,7 +27,7 @@ from .timeline import Timeline, find_moves
 from ..search.reporting import target_notes
 from ..table.design import Study
 
-# %% ../../../nbs/mining/metrics/20_call.ipynb #62dccf24
+# %% ../../../nbs/mining/metrics/20_call.ipynb #d7cf3e39
 def _check_metric(metric: Hashable, between: Hashable, per: Hashable | None, agg: str) -> None:
     check_choice("agg", agg, ("mean", "sum"))
     if per is not None and agg == "sum":
@@ -59,7 +59,7 @@ def _answer(study: Study, metric: Metric, groups: Any, given: Any, settings: Set
         rules = find_moves(study, Timeline(*asked), settings)
     else:
         rules = (compare if len(periods.levels) == 2 else compare_arms)(study, Change(*asked), settings)
-    return replace(rules, notes=rules.notes + notes + on_metric + on_rows)
+    return replace(rules, notes=list(dict.fromkeys(rules.notes + notes + on_metric + on_rows)))
 
 # %% ../../../nbs/mining/metrics/20_call.ipynb #21c8b84c
 @recorded

@@ -57,7 +57,7 @@ class SumModel(Model):
         leverages = inside / max(float(self.moments.exposure @ inside), 1e-300)
         return variance_of(Contrast(self.fit, 2 * self.unit * inside, variances, leverages), self.sampling)[0]
 
-# %% ../../../nbs/mining/metrics/04_model.ipynb #5b03b504
+# %% ../../../nbs/mining/metrics/04_model.ipynb #5f1fd63e
 def _worst(*tests: Test) -> Test:
     """The least significant of some tests, with the sign and the gain of the first."""
     worst = max(tests, key=lambda test: (test.p_value, -abs(test.t)))
@@ -115,6 +115,12 @@ class MeanModel(Model):
     def by_period(self) -> Sampling:
         return self.sampling._replace(carrier=self.carrier)
 
+    @property
+    def by_level(self) -> Sampling:
+        """The residuals of a pair add up to nothing, and so say nothing of how well a level is known."""
+        groupings = {field: count for field, count in self.groupings.items() if field != "pairs"}
+        return self.sampling._replace(groupings=groupings)
+
     @cached_property
     def mix(self) -> Fit:
         """The later period's share of the rows, or of the denominators."""
@@ -136,7 +142,7 @@ class MeanModel(Model):
         """Whether the line's rows differ from the others, if they moved alike."""
         own = self.column_of(line) - 1
         fit = fitted(self.in_amounts, [own + 1])
-        return fit, score_test(fitted(fit, [own, own + 1]), fit, own, self.sampling, left_out=[own + 1])
+        return fit, score_test(fitted(fit, [own, own + 1]), fit, own, self.by_level, left_out=[own + 1])
 
     def rate(self, fit: Fit, line: int, left_out: Sequence[int] = ()) -> Test:
         column = self.column_of(line)
@@ -148,7 +154,7 @@ class MeanModel(Model):
         column = self.column_of(line)
         if self.test(line).way == BY_MIX:
             fit, test = self.level(line)
-            return effect_of(fit, column - 1, test, self.sampling, tries).times(self.unit)
+            return effect_of(fit, column - 1, test, self.by_level, tries).times(self.unit)
         fit = self.main_fit
         return effect_of(fit, column, self.rate(fit, line), self.by_period, tries).times(self.unit)
 
@@ -175,7 +181,7 @@ class MeanModel(Model):
         )
         return variance_of(contrast, self.by_period)[0]
 
-# %% ../../../nbs/mining/metrics/04_model.ipynb #ed760097
+# %% ../../../nbs/mining/metrics/04_model.ipynb #5d81d4a2
 def _by_rate(model: MeanModel, line: int) -> Test:
     fit, period = model.main_fit, model.held.columns
     tests, variance = (
@@ -199,7 +205,7 @@ def _by_mix(model: MeanModel, line: int) -> Test:
     is_in_both = 0 < model.arms[inside].sum() < inside.sum()
     if not is_in_both and any(getattr(term, "feature", None) in model.days for term in model.lines[line]):
         test = model.level(line)[1]
-    elif test.p_value < 0.05 and (is_in_both or len(model.lines[line]) > 1):
+    elif test.p_value < 0.05 and (is_in_both or len(model.lines[line]) > 1 or "pairs" in model.groupings):
         level = model.level(line)[1]
         if level.t or "pairs" not in model.groupings:
             test = _worst(test, level)._replace(gain=min(test.gain, level.gain or np.inf))

@@ -127,7 +127,7 @@ class Timeline:
         own, other = map(Variance, variances, (rows - 1).clip(0) + tuning.TAIL_FREEDOM)
         return Estimate(effect, effect / math.sqrt(own.plus(other).value), own.plus(other).freedom)
 
-# %% ../../../nbs/mining/metrics/12_moves.ipynb #f4997533
+# %% ../../../nbs/mining/metrics/12_moves.ipynb #dd2927b2
 @dataclass
 class MoveSearch:
     space: Space
@@ -218,8 +218,8 @@ class MoveSearch:
             for each in earlier
         )
 
-    def _add(self, move: Move, most: int) -> None:
-        """The move, and any others of the same rows, each then estimated beside the rest."""
+    def _add(self, move: Move, most: int, whole: Timeline) -> None:
+        """The move, and any others of the same rows, each with its effect in the `whole` table."""
         windows = list[Window]()
         while (
             self._passes(move)
@@ -228,19 +228,24 @@ class MoveSearch:
         ):
             windows.append(move.window)
             move = self._tried(move.terms, known=tuple(windows))
-        together = [
-            self._tried(move.terms, each, tuple(other for other in windows if other != each))
-            for each in sorted(windows)
-        ]
-        self.moves += filter(self._passes, together)
+        for window in sorted(windows):
+            known = tuple(other for other in windows if other != window)
+            found, shown = self._tried(move.terms, window, known), whole.move(move.terms, 1.0, window, known)
+            # The search saw only the rows of no earlier line. All of the line's rows must tell the same.
+            agrees = shown.estimate.t * found.estimate.t > 0 and shown.estimate.p_value <= (self.alpha or 1)
+            if agrees and self._passes(found):
+                self.moves.append(
+                    found._replace(estimate=found.estimate._replace(effect=shown.estimate.effect))
+                )
 
     def run(self, most: int) -> None:
         """Find up to one more than `most` moves. Those of all rows come first."""
+        whole = self.timeline
         with progress("Searching") as report:
             while len(self.moves) <= most and self.is_open.any() and (move := self._best_segment()):
-                self._add(move, most)
+                self._add(move, most, whole)
                 self.timeline = replace(self.timeline, rows=self.timeline.rows.without(move.terms))
                 report(len(self.moves) / (len(self.moves) + 2))
         segments, self.moves = self.moves, []
-        self._add(self._tried(()), most)
+        self._add(self._tried(()), most, whole)
         self.moves += segments

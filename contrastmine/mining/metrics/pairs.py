@@ -32,7 +32,7 @@ def are_paired(counts: Floats) -> bool:
         scatter < expected * (1 - tuning.ALIKE) and expected - scatter > tuning.LIKELY_Z * np.sqrt(variance)
     )
 
-# %% ../../../nbs/mining/metrics/03_pairs.ipynb #8b070839
+# %% ../../../nbs/mining/metrics/03_pairs.ipynb #cf146168
 def _cell_keys(sheet: Sheet, names: Sequence[Hashable]) -> Longs:
     cells = np.zeros(len(sheet.labels), np.int64)
     for column in sheet.named(names):
@@ -61,9 +61,14 @@ def _numbered(sheet: Sheet, names: Sequence[Hashable], keys: Longs) -> Sheet:
 
 def with_pairs(study: Study, choices: Sequence[Sequence[Hashable]]) -> tuple[Study, Sequence[Hashable]]:
     """The study with its cells numbered, by the first of the `choices` of columns that pairs them; and that choice."""
-    for names in filter(None, dict.fromkeys(map(tuple, choices))):
+    # In a panel the unit alone names the cell, and its other columns may change from one period to the next.
+    unit = (study.table.unit, *study.table.within) if study.table.unit_count else ()
+    tried = [(unit, 1), *((names, np.inf) for names in dict.fromkeys(map(tuple, choices)))]
+    for names, most_rows in tried:
+        if not set(names) <= set().union(*choices) or not names:
+            continue
         counts = study.table.sheets.merge(_counts, _added, names)
-        if are_paired(counts.to_numpy(float)):
+        if counts.to_numpy().max() <= most_rows and are_paired(counts.to_numpy(float)):
             sheets = study.table.sheets.map(_numbered, names, np.sort(counts.index.to_numpy())).kept()
             return replace(study.with_sheets(sheets), pair_count=len(counts)), names
     return study, ()

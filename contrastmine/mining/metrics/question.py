@@ -56,7 +56,7 @@ def writers(
 
     return plain, signed
 
-# %% ../../../nbs/mining/metrics/08_question.ipynb #29a7c46c
+# %% ../../../nbs/mining/metrics/08_question.ipynb #d6b73ace
 def _shown(question: "Change", rules: RuleSet) -> list[display.Figure]:
     figures, (plain, signed) = question.figures(rules), question.writers()
     points, lines = " (points)" * question.is_share, np.arange(len(rules))
@@ -93,6 +93,7 @@ def _shown(question: "Change", rules: RuleSet) -> list[display.Figure]:
 
 
 def _rough_percent(share: float) -> str:
+    share = round(share, 9) + 0.0  # What is left of a whole may be a hair below nothing.
     return display.percent(share, 0 if share in (0, 1) or 0.095 <= share <= 0.99 else 1)
 
 # %% ../../../nbs/mining/metrics/08_question.ipynb #2f4caf22

@@ -281,7 +281,7 @@ class Ordered(Disjoint):
             return None
         return term._replace(bins=tuple(each for each in range(1, self.bins + 1) if each not in term.bins))
 
-# %% ../../../nbs/mining/summary/01_features.ipynb #91dfecdb
+# %% ../../../nbs/mining/summary/01_features.ipynb #71b6b68b
 @dataclass(frozen=True, eq=False)
 class Cyclic(Feature):
     """The hour, weekday or month of a date. The cells outside a run make the run that wraps round."""
@@ -296,6 +296,7 @@ class Cyclic(Feature):
 
     def _value_test(self, bins: tuple[int, ...], negated: bool) -> Condition:
         first, last = (bins[-1], bins[0] - 2) if negated else (bins[0] - 1, bins[-1] - 1)
+        first, last = first % self.bins, last % self.bins
         return Calendar(self.column.name, self.part, first, last, reading=self.column.reading)
 
 

@@ -78,7 +78,7 @@ def _by_row(contrast: Contrast, scatter: Floats) -> Variance:
     freedom = min(max(carrying * left / rows - 1, 0) + tuning.TAIL_FREEDOM, left)
     return Variance(max(float(squares @ scatter), pooled), freedom)
 
-# %% ../../../nbs/mining/summary/07_testing.ipynb #1f976d17
+# %% ../../../nbs/mining/summary/07_testing.ipynb #01eda68d
 def _tail_freedom(residuals: Floats, variances: Floats) -> float:
     squares = residuals**2 / variances.clip(1e-300)
     kurtosis = np.mean(squares**2) / max(np.mean(squares) ** 2, 1e-300) - 3
@@ -118,12 +118,12 @@ def _unit_sums(contrast: Contrast, rows: Rows, field: str, units: int, carrier: 
     return UnitSums(*sums.compress(sums[:, 2] + sums[:, 4] > 0, axis=0).T)
 
 
-def _excess(contrast: Contrast, scatter: Floats, units: UnitSums, carrier: Floats) -> Variance:
+def _excess(contrast: Contrast, scatter: Floats, units: UnitSums, carrier: Floats, field: str) -> Variance:
     alone = (carrier * contrast.variances) ** 2 * contrast.fit.regression.moments.exposure_squared
     by_row, pairs = float(carrier**2 @ scatter), units.size @ units.size - carrier**2 @ alone
     by_unit = float(units.residual @ units.residual) / (1 - min(2 / len(units.size), 0.5))
     between = max(by_unit - by_row, 0.0)
-    if contrast.fit.regression.family is LOGISTIC:
+    if field == "units" and contrast.fit.regression.family is LOGISTIC:
         # A line that sorts the units well leaves small residuals. Only their correlation holds if it has no effect.
         expected = (carrier**2 * contrast.variances) @ contrast.fit.regression.moments.weighted_exposure
         between *= max(float(expected) / max(by_row, 1e-300), 1.0)
@@ -175,7 +175,7 @@ def pair_dispersion(get_rows: Callable[[], Rows], pairs: int, carrier: Floats | 
         else 1.0
     )
 
-# %% ../../../nbs/mining/summary/07_testing.ipynb #320814d1
+# %% ../../../nbs/mining/summary/07_testing.ipynb #c6000022
 def variance_of(contrast: Contrast, sampling: Sampling) -> tuple[Variance, float]:
     """The variance under the grouping that leaves most doubt; and its design effect."""
     scatter, groupings = _own_scatter(contrast), dict(sampling.groupings or {})
@@ -183,13 +183,13 @@ def variance_of(contrast: Contrast, sampling: Sampling) -> tuple[Variance, float
     alone, pairs = _by_row(contrast, scatter), groupings.pop("pairs", 0)
     if sampling.rows is None or alone.value <= 0:
         return alone, 1.0
-    if contrast.fit.regression.pair_dispersion:
+    if pairs and contrast.fit.regression.pair_dispersion:
         by_pair = _by_pair(contrast, _unit_sums(contrast, sampling.rows, "pairs", pairs, carrier))
         alone = min(alone, by_pair, key=lambda each: each.reach(1000))
     found = [alone]
     for field, count in groupings.items():
         units = _unit_sums(contrast, sampling.rows, field, count, carrier)
-        found.append(alone.plus(_excess(contrast, scatter, units, carrier)))
+        found.append(alone.plus(_excess(contrast, scatter, units, carrier, field)))
     worst = max(found, key=Variance.reach) if groupings else alone
     return worst, worst.value / alone.value
 

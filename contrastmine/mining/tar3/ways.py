@@ -192,13 +192,15 @@ def _plainer(ways: Ways, line: Line) -> Terms | None:
         scanner.totals([terms]),
         float(np.average(ways.blank.fit.means, weights=ways.blank.moments.exposure)),
     )
-    at_stake = min(_mean(inside), ways.best_possible - base - _mean(inside))
+    gain_or_headroom = min(_mean(inside), ways.best_possible - base - _mean(inside))
     for term, shorter in space.plainer(terms):
         if not shorter:
             continue
         others = tuple(each for each in terms if each != term)
         wider, among = scanner.totals([shorter, others if size_of(shorter) > size_of(others) + 0.95 else ()])
-        if _mean(inside) - _mean(wider) < tuning.BARELY * at_stake or _is_as_good(inside, wider, among):
+        if _mean(inside) - _mean(wider) < tuning.BARELY * gain_or_headroom or _is_as_good(
+            inside, wider, among
+        ):
             return shorter
         if not ways.is_proven[term.feature]:
             test = ways.model.with_line(shorter).with_line(terms).test()
