@@ -122,7 +122,7 @@ def test_it_opens_with_the_answer_and_speaks_no_python(kind):
     assert before_the_lines.index('"answer"') < before_the_lines.index('"cm-whole"')
     text = re.sub("<pre>.*</pre>|<[^>]*>", " ", html.partition("<body>")[2])
     assert not re.search(r"\w\(\)|\w=(?!True|False)|[a-z]_(?:p|support)\b|\de[-+]\d|\.\d{6}|\bnan\b", text)
-    assert not re.search("Nothing was found|counted again|this page alone", text)
+    assert not re.search("Nothing was found|counted again|Only some lines", text)
 
 
 def test_nothing_is_cut_on_a_phone_or_on_paper(needs):
@@ -165,10 +165,60 @@ def test_with_adjust_the_sentence_is_the_adjusted_one():
     assert re.match(r"Where treated is (True.* by -|False.* by \+)1\d\.\d points.*severe held equal", answer)
 
 
-@pytest.mark.parametrize("positions", [slice(None), slice(1, None)])
-def test_a_prediction_adds_up_from_the_page(positions):
+def effects_in(html):
+    return re.findall(r"<small>(?:effect[^<]*|95% interval|by chance)</small> <b>(.*?)</b>", html)
+
+
+@pytest.mark.parametrize("kind", ["drivers", "profiles", "change"])
+def test_a_sliced_or_pinned_line_keeps_its_effect(kind):
+    rules, table = answer_of(kind)
+    articles = cm.report(rules, table).split("<article>")[1:]
+    for position, article in enumerate(articles):
+        explorer = cm.explore(table, rules=rules)
+        explorer.select(position)
+        explorer.detail.pin.click()
+        for html in (cm.report(rules[[position]], table), explorer.report()):
+            assert effects_in(html) == effects_in(article) != []
+
+
+def test_a_slice_says_what_is_held_equal_and_gives_no_recipe():
     rules, table = answer_of("drivers")
-    rules = rules[positions]
+    html = cm.report(rules[1:], table)
+    assert "other lines of the full summary" in html and "accounting for" not in html
+    for text in (html, repr(rules[1:])):
+        assert "Only some lines" in text and "To predict" not in text
+    assert "To predict" in repr(rules[::-1])
+
+
+def test_a_slice_of_a_change_keeps_the_change_between_like_rows():
+    rules, table = answer_of("change")
+    whole, some = (answer_in(cm.report(each, table)).split(". ")[:2] for each in (rules, rules[1:]))
+    assert whole == some
+
+
+def test_each_arm_is_told_against_the_base():
+    rules = cm.changes(
+        orders(), "flat", "arm", groups=["control", "a", "b"], columns=["city"], adjust="device"
+    )
+    text = Page(cm.report(rules, orders())).text
+    assert "2. All rows: “b” against “control”" in text and "flat of “b” against “control” is " in text
+    assert "other rows in" not in text and "these, " not in text and "over 1 in 2" in text
+
+
+def test_a_move_is_on_a_day_or_lasts_to_the_end():
+    table = orders().query("day < '2025-02-01'")
+    table = table.assign(flat=table["flat"] + 9 * (table["day"] == "2025-01-15"))
+    assert " on 2025-01-15, against" in cm.report(cm.changes(table, "flat", "day", columns=["city"]), table)
+    assert "<small>to</small> <b>the end</b>" in cm.report(*answer_of("timeline"))
+
+
+def test_an_explorer_with_no_rules_says_what_is_missing():
+    with pytest.raises(ValueError, match="Under Groups"):
+        cm.explore(orders(), "spend", between="arm").report()
+
+
+def test_a_prediction_adds_up_from_the_page():
+    rules, table = answer_of("drivers")
     html = cm.report(rules, table)
     start = re.search("start from <b>(.*?)</b>", html)[1]
     effects = re.findall("<small>effect</small> <b>(.*?)</b>", html)

@@ -204,6 +204,15 @@ def test_the_default_list_recommends_from_its_reserve_and_the_best_sellers():
     assert rules[:].recommend(basket).empty and rules.evaluate(SHOP).recommend(basket).empty
 
 
+def test_recommend_uses_rules_that_the_size_of_baskets_explains():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.random((5000, 30)) < rng.choice([0.05, 0.4], (5000, 1)))
+    rules = cm.association_rules(table)
+    best = rules.recommend([0]).iloc[0]
+    assert len(rules) == 0 and best["antecedent"] == (0,)
+    assert best["confidence"] == pytest.approx(table.loc[table[0], best["item"]].mean())
+
+
 def test_recommend_beats_the_most_popular_items_on_other_baskets():
     rules, rng = cm.association_rules(shop(20_000, share=0.05)), np.random.default_rng(0)
     table = shop(300, share=0.05, seed=1)

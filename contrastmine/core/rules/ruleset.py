@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Saved', 'saved_as', 'RuleSet']
 
-# %% ../../../nbs/core/rules/02_ruleset.ipynb #ddcf615f
+# %% ../../../nbs/core/rules/02_ruleset.ipynb #47804c25
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -23,7 +23,7 @@ from .calendar import Calendar
 from .conditions import Condition, Has, Levels, Missing, Range
 from .contains import Contains
 from .dialects import Refusal
-from .listing import SHOWN_RULES, listing_of
+from .listing import SHOWN_RULES, SOME_LINES, listing_of
 from .question import QUESTIONS, Question
 from .rule_matrix import RuleMatrix, as_matrix, used_indices
 from .rule_text import phrase_column
@@ -83,7 +83,15 @@ def _to_frame(rules: "RuleSet") -> pd.DataFrame:
         columns["same_rows"] = rules.extras["same_rows"]
     return _frame(columns, stored=[rules.tallies, *rules.extras.values()])
 
-# %% ../../../nbs/core/rules/02_ruleset.ipynb #68a71551
+# %% ../../../nbs/core/rules/02_ruleset.ipynb #0b4d3747
+def _notes_of_some(rules: "RuleSet", positions: NDArray[Any]) -> list[str]:
+    """A prediction can be added up by hand only from all the lines."""
+    return [
+        SOME_LINES if note.startswith("To predict a row") and len(set(positions)) < len(rules) else note
+        for note in rules.notes
+    ]
+
+
 def _taken(rules: "RuleSet", positions: NDArray[Any]) -> "RuleSet":
     wordings = rules.wordings
     if wordings is not None:
@@ -98,7 +106,7 @@ def _taken(rules: "RuleSet", positions: NDArray[Any]) -> "RuleSet":
         consequents=None if rules.consequents is None else rules.consequents[positions],
         extras={name: values[positions] for name, values in rules.extras.items()},
         wordings=wordings,
-        notes=list(rules.notes),
+        notes=_notes_of_some(rules, positions),
         more=False,
         reserve=None,
     )

@@ -27,7 +27,7 @@ from .question import Association
 from .rule_search import Ranking, RuleSearch, folded, same_baskets
 from .sizes import SizeCounter, against_size
 
-# %% ../../../nbs/mining/baskets/03_shortlist.ipynb #8f8cf08d
+# %% ../../../nbs/mining/baskets/03_shortlist.ipynb #f8d79447
 def _stands_out(
     rules: RuleSet, counter: SizeCounter, level: Any, wider: Ints | None = None
 ) -> tuple[Mask, Floats, Floats]:
@@ -37,22 +37,23 @@ def _stands_out(
     return (rules.tallies[:, 0] > expected * (1 + 1e-9)) & (p_values <= level), expected, p_values
 
 
-def _beyond_size(asked: RuleSearch, ranking: Ranking) -> Ranking:
-    """Only the rules that the sizes of their baskets do not explain."""
+def _beyond_size(asked: RuleSearch, ranking: Ranking) -> tuple[Ranking, RuleSet]:
+    """Only the rules that the sizes of their baskets do not explain; and all the rules, with the same figures."""
     rules, funnel, alpha = ranking.rules, ranking.funnel, asked.alpha or np.inf
     counter = SizeCounter(asked.parts, [condition.column for condition in rules.conditions], asked.n_jobs)
     kept, expected, p_values = _stands_out(
         rules, counter, alpha / np.take(funnel.corrections, rules.lengths - 2)
     )
     question = replace(cast(Association, rules.question), by_size=True)
-    rules = replace(rules, question=question, extras={"expected": expected, "size_p": p_values})[kept]
+    tested = replace(rules, question=question, extras={"expected": expected, "size_p": p_values})
+    rules = tested[kept]
     for place in range(rules.members.shape[1]):
         kept = (rules.lengths == 2) | (rules.members[:, place] < 0)
         longer = rules[~kept]
         wider = np.where(np.arange(longer.members.shape[1]) == place, -1, longer.members)
         kept[~kept] = _stands_out(longer, counter, alpha / max(funnel.frequent, 1), wider)[0]
         rules = rules[kept]
-    return replace(ranking, rules=rules, funnel=replace(funnel, beyond_size=len(rules)))
+    return replace(ranking, rules=rules, funnel=replace(funnel, beyond_size=len(rules))), tested
 
 # %% ../../../nbs/mining/baskets/03_shortlist.ipynb #e87c6f70
 def _sure_confidence(hits: Longs, rows: Longs) -> Floats:
@@ -111,12 +112,12 @@ def _lines(ranking: Ranking) -> RuleSet:
     under = _fold_by_pairs(ranking.rules, twin)
     return folded(ranking.rules, under, same_rows & (under == twin))
 
-# %% ../../../nbs/mining/baskets/03_shortlist.ipynb #3ca36864
+# %% ../../../nbs/mining/baskets/03_shortlist.ipynb #9338a60c
 FIRST_SUPPORT, FEWEST_BASKETS, AFFORDABLE_ITEMSETS = 0.001, 10, 200_000
 
 
-def _search(asked: RuleSearch, one_basket: Threshold) -> tuple[Threshold, Ranking, RuleSet]:
-    """The threshold that suits the data, the rules that pass there, and their lines."""
+def _search(asked: RuleSearch, one_basket: Threshold) -> tuple[Threshold, Ranking, RuleSet, RuleSet]:
+    """The threshold that suits the data, the rules that pass there, their lines, and the rules to recommend from."""
     size, found, may_fall = asked.census.size, None, True
     fewest = min(FEWEST_BASKETS, least_count(0.01, size))
     least = max(fewest, least_count(FIRST_SUPPORT, size))
@@ -132,8 +133,8 @@ def _search(asked: RuleSearch, one_basket: Threshold) -> tuple[Threshold, Rankin
                 raise
             least, may_fall = -(-2 * least * size // (size + least)), False  # Twice the odds.
             continue
-        ranking = _beyond_size(asked, ranking)
-        found = threshold, ranking, _lines(ranking)
+        ranking, tested = _beyond_size(asked, ranking)
+        found = threshold, ranking, _lines(ranking), tested
         hits, rows, _ = found[2].tallies.T
         if (hits >= USEFUL_CONFIDENCE * rows).sum() >= SHORT_LIST or least == fewest or not may_fall:
             return found
@@ -177,10 +178,10 @@ def _reserve(asked: RuleSearch, rules: RuleSet) -> RuleSet:
         },
     )
 
-# %% ../../../nbs/mining/baskets/03_shortlist.ipynb #1084bacf
+# %% ../../../nbs/mining/baskets/03_shortlist.ipynb #71043529
 def short_list(asked: RuleSearch, item_weights: Any, mean: bool, top: int | None) -> RuleSet:
     """The first `top` findings, at a threshold that is chosen from the data."""
-    threshold, ranking, lines = _search(asked, _one_basket(asked.census, item_weights, mean))
+    threshold, ranking, lines, tested = _search(asked, _one_basket(asked.census, item_weights, mean))
     notes = [f"Chosen from the data: {threshold.note(asked.census.size)}", ranking.funnel.story()]
     if len(lines) > 1:
         notes.append(
@@ -191,4 +192,4 @@ def short_list(asked: RuleSearch, item_weights: Any, mean: bool, top: int | None
             f"They make {some(len(lines), 'finding')}; folded() has the other rules about a line's items."
         )
     more = top is not None and len(lines) > top
-    return replace(lines[:top], notes=notes, more=more, reserve=_reserve(asked, ranking.rules))
+    return replace(lines[:top], notes=notes, more=more, reserve=_reserve(asked, tested))

@@ -110,7 +110,7 @@ def mix_chart(lens: Lens, figures: RuleSet, mask: Mask) -> str:
     aside = f"Grey is all {lens.noun}s." + " The lines are 95% intervals." * (tries >= 1)
     return section(f"Among the matching {lens.noun}s", _means(split, mask, tries) + bars(rows), aside)
 
-# %% ../../../nbs/views/explorer/11_charts.ipynb #dc2331f3
+# %% ../../../nbs/views/explorer/11_charts.ipynb #8a8958d1
 def _signed_bars(names: list[str], values: list[float], colours: list[str], texts: list[str]) -> str:
     low, high = np.fmin.reduce([0, *values]), np.fmax.reduce([0, *values])
     rows = []
@@ -126,11 +126,13 @@ def periods_chart(lens: Lens, line: RuleSet, mask: Mask) -> str:
     question, write = figures.change_of(0), figures.plain
     values = [each[when] for each in (figures.lines[0], question.overall()) for when in ("before", "after")]
     names = [f"{rows}, {period}" for rows in ("these", "all") for period in question.periods.headings]
-    chart = _signed_bars(names, values, [BLUE + "88", BLUE, GREY + "88", GREY], list(map(write, values)))
+    colours, rows = [BLUE + "88", BLUE, GREY + "88", GREY], "these rows and in all"
+    if not line[0].conditions:
+        names, values, colours, rows = list(question.periods.headings), values[:2], colours[:2], "all rows"
     return section(
         "Before and after" if figures.kind == "change" else "The two arms",
-        chart,
-        f"The {question.name}, in these rows and in all.",
+        _signed_bars(names, values, colours, list(map(write, values))),
+        f"The {question.name}, in {rows}.",
     )
 
 

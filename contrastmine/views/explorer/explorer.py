@@ -31,7 +31,7 @@ from ..widgets.background import Background
 from ..widgets.controls import set_class, set_visible
 from ..widgets.shell import Frame
 
-# %% ../../../nbs/views/explorer/00_explorer.ipynb #bdd47614
+# %% ../../../nbs/views/explorer/00_explorer.ipynb #71df9d57
 class App(Frame):
     """`data` is the explorer's own copy of the table that was `passed`."""
 
@@ -103,13 +103,17 @@ class App(Frame):
         self.results.show(None)
         self._settle()
 
+    def _no_rules(self) -> ValueError:
+        hint = lacking(self.form, self._data) if self.form else None
+        return ValueError(f"There are no rules yet. {hint or 'The search has failed, or is still running.'}")
+
     def _settle(self) -> None:
         set_class(self.results, "cm-stale", False)
 
     def saved_html(self) -> str:
         return self.results.saved_html() or str(self.overview.table.value)
 
-# %% ../../../nbs/views/explorer/00_explorer.ipynb #93f5b86d
+# %% ../../../nbs/views/explorer/00_explorer.ipynb #100d9722
 class Explorer(App):
     """What `explore` returns. Its attributes hold what is on the screen.
 
@@ -165,13 +169,15 @@ class Explorer(App):
         """Select the rule at this position in `rules`."""
         with self.alert.turn():
             if self.rules is None:
-                raise ValueError("There are no rules yet. Choose a target first.")
+                raise self._no_rules()
             self.rules[position]  # It raises for a position that does not exist.
             self.results.select(Place(position % len(self.rules)))
 
     def report(self) -> str:
         """The page that `cm.report` gives, for the pinned rules or, with none, for `rules`."""
         with self.alert.turn():
+            if self.rules is None and not self.pinned:
+                raise self._no_rules()
             return self.results.report()
 
     def wait(self, timeout: float | None = None) -> bool:

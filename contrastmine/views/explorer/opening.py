@@ -25,7 +25,7 @@ from ..plots.figures import CHANGES, Figures
 from ..plots.labels import shortened
 from ..widgets.controls import Alert, row, set_visible, styled
 
-# %% ../../../nbs/views/explorer/19_opening.ipynb #57c1801f
+# %% ../../../nbs/views/explorer/19_opening.ipynb #a796cbd2
 def read_data(data: Any, of_baskets: bool | None) -> Any:
     """A DataFrame or `Baskets`. `of_baskets` is None where either will do."""
     if isinstance(data, RuleSet):
@@ -88,6 +88,7 @@ def counted_on(rules: RuleSet, data: Any) -> RuleSet:
         return rules
     again = rules.evaluate(data)
     note = "The rules came with counts from other data or weights, and were counted again."
+    note += " Their effects were fitted again, with no other lines than these." * ("effect" in again.extras)
     return replace(again, notes=[note, *again.notes])
 
 # %% ../../../nbs/views/explorer/19_opening.ipynb #ff37d771

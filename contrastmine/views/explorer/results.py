@@ -45,7 +45,7 @@ def _summary(search: Search, data: str) -> str:
     picture = "" if rules else whole_picture(Figures(rules))  # An even change is a result.
     return f'<div class="cm-title">{escape(title)}</div>{code}<ul class="cm-notes">{listed}</ul>{picture}'
 
-# %% ../../../nbs/views/explorer/21_results.ipynb #fa7ae64b
+# %% ../../../nbs/views/explorer/21_results.ipynb #e00261a1
 def write_new(html: str, folder: Path) -> Path:
     for number in count(1):
         try:
@@ -73,7 +73,7 @@ def _report(pinned: list[Draft], search: Search | None, data: str) -> str:
 
     if not pinned:
         if search is None:
-            raise ValueError("There are no rules yet. Choose a target first.")
+            raise ValueError("There are no rules yet.")
         return page([section_of(search.rules, search.lens, call(search))])
     topics = dict.fromkeys(draft.search.topic for draft in pinned)
     return page([section([each for each in pinned if each.search.topic == topic]) for topic in topics])

@@ -5,19 +5,20 @@
 # %% auto #0
 __all__ = ['Named', 'Writer', 'CHANGES', 'Figures']
 
-# %% ../../../nbs/views/plots/08_figures.ipynb #d47452cf
+# %% ../../../nbs/views/plots/08_figures.ipynb #e52b2ed3
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from ...core.rules.listing import SOME_LINES
 from ...core.rules.ruleset import RuleSet
 from ...core.runtime import display
 from ...mining.metrics.model import BY_MIX
 from ...mining.metrics.question import writers
 
-# %% ../../../nbs/views/plots/08_figures.ipynb #c8f911d2
+# %% ../../../nbs/views/plots/08_figures.ipynb #9187649c
 Named = dict[str, Any]
 Writer = Callable[[float], str]
 CHANGES = ("change", "arms", "timeline")  # the kinds of question that `changes` asks
@@ -58,6 +59,11 @@ class Figures:
         is_said = any(note.startswith("Every part of") for note in self.rules.notes)
         are_apart = len(set(self.rules.extras.get("part", ()))) == len(self.rules) > 1
         return is_said or (are_apart and len({rule.columns for rule in self.rules}) == 1)
+
+    @property
+    def is_partial(self) -> bool:
+        """Whether the effects hold equal some lines that are not among these."""
+        return SOME_LINES in self.rules.notes
 
     @cached_property
     def _writers(self) -> tuple[Writer, Writer]:

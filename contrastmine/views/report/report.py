@@ -5,19 +5,21 @@
 # %% auto #0
 __all__ = ['MOST_LINES', 'Section', 'section_of', 'picked_section', 'page', 'report']
 
-# %% ../../../nbs/views/report/00_report.ipynb #02c2734c
+# %% ../../../nbs/views/report/00_report.ipynb #ae2eb98d
 import html
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from ...core.rules.conditions import Cells
+from ...core.rules.listing import SOME_LINES
 from ...core.rules.rules import Rule
 from ...core.rules.ruleset import RuleSet
 from ...core.runtime.checks import quietly
 from ...core.runtime.display import escape, some
+from ...mining.summary.display import EFFECTS
 from ..explorer import markup
 from ..explorer.charts import charts
 from ..explorer.opening import check_rules, counted_on, read_data
@@ -65,11 +67,9 @@ _HEAD = """<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">"""
 
-# %% ../../../nbs/views/report/00_report.ipynb #d60076bd
+# %% ../../../nbs/views/report/00_report.ipynb #fe853c74
 MOST_LINES = 30
-_FITTED_AGAIN = (
-    "The effects are those of the lines on this page alone. Their intervals do not allow for the search."
-)
+_AS_FOUND = (*EFFECTS, "way")
 
 
 @dataclass(frozen=True)
@@ -91,11 +91,39 @@ def _together(lines: list[RuleSet], lens: Lens) -> RuleSet:
     )
 
 
-def _stand_alone(figures: Figures, again: Figures) -> bool:
-    names = [name for name in ("effect", "contribution") if name in figures.columns and name in again.columns]
-    return all(
-        np.allclose(figures.columns[name], again.columns[name], 2e-3, 0, equal_nan=True) for name in names
-    )
+def _is_alone(line: RuleSet) -> bool:
+    """Whether its effect was fitted with no other line."""
+    return UNTESTED in line.notes or Figures(line).is_breakdown
+
+
+def _lacks_lines(lines: list[RuleSet], again: RuleSet) -> bool:
+    """Whether these are only some lines of their summary, going by its model or by fitting them `again`."""
+    refitted = Figures(again).columns
+    for position, line in enumerate(lines):
+        found, model = Figures(line).lines[0], getattr(line.question, "predictor", None)
+        if "effect" not in found or _is_alone(line):
+            continue
+        if model and "explained" in found and len(model.rules) > len(lines):
+            return True
+        for name in {"effect", "contribution"} & set(found) & set(refitted):
+            if not np.isclose(found[name], refitted[name][position], 2e-3, 0, equal_nan=True):
+                return True
+    return False
+
+
+def _as_found(lines: list[RuleSet], lens: Lens) -> Figures:
+    """The `lines` counted together, each with the effect that it came with."""
+    again = _together(lines, lens)
+    extras = {name: values for name, values in again.extras.items() if name not in _AS_FOUND}
+    for name in _AS_FOUND:
+        if any(name in line.extras for line in lines):
+            extras[name] = np.concatenate([line.extras.get(name, [np.nan]) for line in lines])
+    asked: Any = lens.question
+    question: Any = asked if asked.kind == "arms" else again.question
+    if asked.kind == "change":
+        question = replace(question, like_for_like=asked.like_for_like)
+    notes = [*again.notes, *[SOME_LINES] * _lacks_lines(lines, again)]
+    return Figures(replace(again, question=question, extras=extras, notes=notes))
 
 
 def section_of(rules: RuleSet, lens: Lens, call: str) -> Section:
@@ -104,19 +132,23 @@ def section_of(rules: RuleSet, lens: Lens, call: str) -> Section:
     notes = [f"These are the first {len(lines)} of {len(rules):,} lines."] * (len(lines) < len(rules))
     notes += ["The search found more lines than were asked for."] * rules.more
     if lines and "effect" in figures.columns and figures.kind != "timeline" and not figures.is_breakdown:
-        again = Figures(_together(lines, lens))
-        if not _stand_alone(figures, again):
-            figures, notes = again, [*notes, _FITTED_AGAIN]
+        some_lines = _as_found(lines, lens)
+        if some_lines.is_partial:
+            figures, notes = some_lines, [*notes, SOME_LINES]
     return Section(lens, figures, lines, [*notes, *rules.notes], call)
 
 
 def picked_section(lines: list[RuleSet], lens: Lens, notes: list[str], call: str) -> Section:
-    figures = Figures(_together(lines, lens))
+    figures = _as_found(lines, lens)
     said = ["These lines were picked by hand from what the search found."]
-    said += [_FITTED_AGAIN] * ("effect" in figures.columns)
+    said += [SOME_LINES] * figures.is_partial
+    if "effect" in figures.columns and any(map(_is_alone, lines)):
+        said.append(
+            "The effect of a line that was edited, or is from a breakdown, holds no other line equal."
+        )
     return Section(lens, figures, lines, [*said, *notes], call)
 
-# %% ../../../nbs/views/report/00_report.ipynb #bd55c39e
+# %% ../../../nbs/views/report/00_report.ipynb #f6ef4d1e
 _LEFT_OUT = ("mix", "rate", "explained", "so far", "adjusted p")
 _OF_THE_SEARCH = ("held-out", "stability")
 # The page itself says what these notes do, for the lines that are on it.
@@ -131,6 +163,8 @@ def _cells(section: Section) -> list[dict[str, str]]:
         cells = listing.cells(listing.first + position)
         cells |= {heading: cell for heading, cell in own.items() if heading.startswith(_OF_THE_SEARCH)}
         texts = {heading: cell.texts[0] for heading, cell in cells.items() if heading not in _LEFT_OUT}
+        if texts.get("to") == "(lasts)":
+            texts["to"] = "the end"
         if "adjusted p" in own and not np.isnan(p_value := own["adjusted p"].values[0]):
             texts["by chance"] = chance_words(p_value)
         lines.append({heading: text for heading, text in texts.items() if text not in ("", "-")})
@@ -141,8 +175,9 @@ def _article(section: Section, position: int, name: str, cells: dict[str, str]) 
     lens, figures, found = section.lens, section.figures, section.lines[position]
     line, badge = figures.rules[[position]], markup.UNTESTED_BADGE * (UNTESTED in found.notes)
     drawn = charts(lens, line if figures.kind == "change" else found, lens.mask(found[0]))
+    finding = finding_words(lens, figures, position, _is_alone(found))
     return (
-        f"<article><h3>{escape(name)} {badge}</h3><p>{escape(finding_words(lens, figures, position))} "
+        f"<article><h3>{escape(name)} {badge}</h3><p>{escape(finding)} "
         f"{markup.asides(line)}</p>{markup.labelled(cells)}{drawn}</article>"
     )
 
@@ -208,7 +243,7 @@ def page(sections: Sequence[Section]) -> str:
     )
     return whole.encode("ascii", "xmlcharrefreplace").decode()  # Then any encoding saves it whole.
 
-# %% ../../../nbs/views/report/00_report.ipynb #eeb023e3
+# %% ../../../nbs/views/report/00_report.ipynb #3d5270c3
 def report(rules: RuleSet, data: Any) -> str:
     """Write a set of rules as one self-contained HTML page, for a reader who has no Python.
 
@@ -220,7 +255,7 @@ def report(rules: RuleSet, data: Any) -> str:
     ----------
     rules : RuleSet
         Those of any miner, or a tree's `to_rules()`. The first 30 are written. Choose others as in `rules[[0, 2, 5]]`;
-        their effects are then those of these lines alone.
+        each keeps the effect that it has in the full summary.
     data : table or baskets
         In memory. If the rules were found on other data, they are counted again on this.
 

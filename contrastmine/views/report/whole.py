@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['line_names', 'whole_picture', 'adding_up']
 
-# %% ../../../nbs/views/report/02_whole.ipynb #99170832
+# %% ../../../nbs/views/report/02_whole.ipynb #20cdd948
 import math
 
 import numpy as np
@@ -17,12 +17,16 @@ from ..explorer.charts import series_html
 from ..explorer.markup import section, table
 from ..plots.effects import Bar, colour_of, effect_bars, overall_bars
 from ..plots.figures import Figures
+from .answer import arms_words
 from .words import rule_words
 
-# %% ../../../nbs/views/report/02_whole.ipynb #8ec7110d
+# %% ../../../nbs/views/report/02_whole.ipynb #97a0f952
 def line_names(figures: Figures) -> list[str]:
     rules = figures.question.as_displayed(figures.rules)
-    return [f"{count}. {rule_words(rule)}" for count, rule in enumerate(rules, 1)]
+    names = [f"{count}. {rule_words(rule)}" for count, rule in enumerate(rules, 1)]
+    if figures.kind == "arms":
+        return [f"{name}: {arms_words(figures, position)}" for position, name in enumerate(names)]
+    return names
 
 
 def _chart(figures: Figures, bars: list[Bar]) -> str:
@@ -100,15 +104,15 @@ def whole_picture(figures: Figures) -> str:
         title, chart, aside = f"Each line’s {heading}", _chart(figures, bars), ""
     return f'<div class="cm-whole">{section(title, chart, aside)}</div>'
 
-# %% ../../../nbs/views/report/02_whole.ipynb #c247de17
+# %% ../../../nbs/views/report/02_whole.ipynb #9cb5e38d
 def adding_up(figures: Figures) -> str:
-    """For drivers, how to work out a prediction from the page."""
+    """For drivers, how to work out a prediction from the page, if it has all the lines."""
     if figures.kind != "drivers" or not figures.lines or figures.is_breakdown:
         return ""
     model, effects = figures.question.predictor, np.nan_to_num(figures.columns["effect"])
-    is_whole = (
-        model and model.rules == tuple(figures.rules) and "explained" in figures.columns and not model.curves
-    )
+    if figures.is_partial or not model or set(model.rules) != set(figures.rules):
+        return ""
+    is_whole = model.rules == tuple(figures.rules) and "explained" in figures.columns and not model.curves
     if figures.is_share:
         if not is_whole:
             return ""

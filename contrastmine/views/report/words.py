@@ -126,11 +126,11 @@ def note_words(note: str) -> str:
             sentences.append("".join(whole[: len(facts)]) + "." * (len(facts) < len(clauses)))
     return " ".join(sentences)
 
-# %% ../../../nbs/views/report/01_words.ipynb #2a5f5f1e
+# %% ../../../nbs/views/report/01_words.ipynb #625da543
 def chance_words(p_value: float) -> str:
     if p_value < 1e-6:
         return "under 1 in a million"
-    return "likely" if p_value > 0.5 else f"1 in {float(f'{1 / p_value:.{1 + (p_value < 0.1)}g}'):,.0f}"
+    return "over 1 in 2" if p_value > 0.5 else f"1 in {float(f'{1 / p_value:.{1 + (p_value < 0.1)}g}'):,.0f}"
 
 # %% ../../../nbs/views/report/01_words.ipynb #2967005f
 _GLOSSARY = {
