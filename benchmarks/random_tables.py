@@ -18,7 +18,7 @@ from trust import repeated
 
 import contrastmine as cm
 
-RUNS = 200
+RUNS = 100
 DESIGNS = "independent rows", "units", "day shocks", "confounders"
 OUTCOMES = "rate", "count", "long tail"
 QUESTIONS = "summary", "treatments", "changes"
@@ -161,7 +161,7 @@ def alarms(runs: int = RUNS, first_seed: int = 10_000) -> None:
     by_family(measure, f"Percent of {runs} runs with nothing planted in which anything is reported")
 
 
-def effects(runs: int = RUNS // 2, first_seed: int = 20_000) -> None:
+def effects(runs: int = RUNS // 4, first_seed: int = 20_000) -> None:
     def measure(*family: str) -> dict[str, Any]:
         found = 100 * pd.DataFrame(repeated(partial(finding, *family), runs, first_seed)).mean()
         return {f" {name}": float(value) for name, value in found.items()}

@@ -13,7 +13,7 @@ from trust import repeated
 
 import contrastmine as cm
 
-RUNS, ROWS_A_DAY, FIRST_SEED = 100, 300, 5000
+RUNS, ROWS_A_DAY, FIRST_SEED = 50, 300, 5000
 # For each table: its metric, and segments of about a tenth of its rows.
 STEPPED = {
     "adult": ("hours-per-week", ["occupation == 'Sales'", "relationship == 'Unmarried'", "race == 'Black'"]),

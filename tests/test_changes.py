@@ -315,7 +315,10 @@ def test_two_rare_events_in_two_rows_are_no_surer_than_the_exact_test():
     )
     data["kiosk"] = (data["period"] == "before") & (np.arange(4000) < 45) & ~data["price"]
     data.loc[[0, 880], "kiosk"] = True
-    kiosk, line = data[data["kiosk"]], mine(data, alpha=None).to_frame().set_index("rule").loc["kiosk == True"]
+    kiosk, line = (
+        data[data["kiosk"]],
+        mine(data, alpha=None).to_frame().set_index("rule").loc["kiosk == True"],
+    )
     assert line["p_value"] >= stats.fisher_exact(pd.crosstab(kiosk["period"], kiosk["price"])).pvalue
 
 

@@ -86,11 +86,15 @@ def test_parquet_with_categories_and_long_columns(cluster, tmp_path):
 def test_the_client_gets_no_rows(cluster, events, monkeypatch):
     import cloudpickle
 
-    received = []
+    received, bins = [], []
     for name, original in [("gather", DaskParts.gather), ("merge", DaskParts.merge)]:
 
         def spy(self, *args, method=original):
-            received.append(len(cloudpickle.dumps(result := method(self, *args))))
+            result = method(self, *args)
+            if getattr(result, "ndim", 0) == 3:  # Sums by rule and bin, however many rows there are.
+                bins.append(result.shape[1])
+            else:
+                received.append(len(cloudpickle.dumps(result)))
             return result
 
         monkeypatch.setattr(DaskParts, name, spy)
@@ -102,6 +106,7 @@ def test_the_client_gets_no_rows(cluster, events, monkeypatch):
     monkeypatch.setattr(tuning, "PAIRS_WORK", 1e6)
     assert cm.contrast_sets(partitioned(long, (0, 150_000, 600_000)), "end") == cm.contrast_sets(long, "end")
     assert 0 < max(received) < len(long) / 8  # Less than one bit a row.
+    assert 0 < max(bins) < 1000
 
 
 def test_a_killed_worker_changes_nothing(cluster, events):

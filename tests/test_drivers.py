@@ -267,3 +267,24 @@ def test_polars_and_dask_agree_with_pandas(noise, settings):
     for other in (polars, dd.from_pandas(data, 3)):
         assert np.array_equal(rules.predict(other), rules.predict(data))
         assert rules.breakdown(other, "district") == rules.breakdown(data, "district")
+
+
+@pytest.mark.parametrize("failures", [60, 200, 600])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_cause_of_two_conditions_is_one_line(failures, seed):
+    rng = np.random.default_rng(seed)
+    data = pd.DataFrame({"cold": rng.random(60_000) < 0.25, "maker": rng.choice(list("ABC"), 60_000)})
+    data["failed"] = rng.random(60_000) < np.where(data["cold"] & (data["maker"] == "B"), 0.15, 0.001)
+    data = pd.concat([data[data["failed"]][:failures], data[~data["failed"]][:2000]])
+    (line,) = cm.contrast_sets(data, "failed")
+    assert set(line.columns) == {"cold", "maker"}
+
+
+def test_by_column_names_no_line_for_a_column_that_none_accounts_for():
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame(rng.random((4000, 2)) < 0.5, columns=["strong", "weak"])
+    data["echo"] = data["strong"] ^ (rng.random(4000) < 0.2)
+    data["y"] = rng.normal(3 * data["strong"] + data["weak"])
+    lines = cm.drivers(data, "y", top=1).by_column["line"]
+    assert lines["echo"] == 0
+    assert pd.isna(lines["weak"])

@@ -140,7 +140,11 @@ def test_units_are_the_same_everywhere(engine):
     units, expected = field(table, "units"), field(read_table(data[::-1], "y", unit="who"), "units")[::-1]
     assert table.unit_count == 65 and set(units) == set(range(65)) and (units[5:] == expected[5:]).all()
     assert len(set(zip(data["who"][5:], units[5:], strict=True))) == 60
-    assert [each.name for each in table.columns] == ["who", "height", "hour"] and "missing in 5" in table.notes[0]
+    assert [each.name for each in table.columns] == [
+        "who",
+        "height",
+        "hour",
+    ] and "missing in 5" in table.notes[0]
 
 
 @pytest.mark.parametrize("units", [50, 5000])
@@ -203,7 +207,10 @@ def test_one_bad_device_is_left_to_the_search(engine):
 def test_the_data_tell_amounts_from_labels_whatever_the_name(name):
     rng = np.random.default_rng(0)
     number = rng.integers(1, 61, 6000)
-    for chances, rule in [(np.where(number >= 30, 0.4, 0.15), ">= 30"), (np.where(number == 7, 0.7, 0.1), "== 7")]:
+    for chances, rule in [
+        (np.where(number >= 30, 0.4, 0.15), ">= 30"),
+        (np.where(number == 7, 0.7, 0.1), "== 7"),
+    ]:
         data = pd.DataFrame({name: number, "y": rng.random(6000) < chances})
         assert list(cm.contrast_sets(data, "y").texts()) == [f"{name} {rule}"]
 

@@ -306,3 +306,56 @@ def test_a_timeline_survives_saving_polars_and_shuffling(agg):
     assert rules.overall["rows"] == len(data) and rules.overall["periods"] == 90
     assert rules == cm.changes(pl.from_pandas(data.sample(frac=1, random_state=0)), "spend", "at", agg=agg)
     assert_survives_saving(rules, data)
+
+
+def test_weeks_are_read_as_pandas_prints_them():
+    days = pd.date_range("2025-04-14", "2025-05-11").repeat(30)
+    data = pd.DataFrame({"on": days, "shop": list("abc") * 280, "y": days.day.to_numpy(float)})
+    weeks = ["2025-04-21/2025-04-27", "2025-04-28/2025-05-04"]
+    overall = cm.changes(data, "y", "on", groups=weeks).overall
+    assert overall["before"] == 24
+    assert overall["after"] == pytest.approx(np.mean([28, 29, 30, 1, 2, 3, 4]))
+
+
+def test_a_few_events_that_add_up_by_chance_are_not_subtotals(recwarn):
+    data = pd.DataFrame({"later": np.arange(600) >= 300, "land": list("abcde") * 120, "error": False})
+    data.loc[[1, 2, 3, 300, 305, 310], "error"] = True  # Half of them in land a.
+    assert not any("subtotals" in note for note in cm.changes(data, "error", "later").notes)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_panel_is_paired_by_its_unit_though_its_other_columns_drift(seed):
+    rng = np.random.default_rng(seed)
+    data = pd.DataFrame({"state": [f"s{each}" for each in range(48)] * 2, "later": np.arange(96) >= 48})
+    data["law"] = rng.random(96) < np.where(data["later"], 0.9, 0.4)
+    data["growth"] = rng.normal(2.5 * data["later"])
+    data["coast"] = np.tile(rng.random(48) < 0.4, 2)
+    data["deaths"] = np.tile(rng.normal(20, 5, 48), 2) + rng.normal(size=96)
+    rules = cm.changes(data, "deaths", "later")
+    assert "by 'state', so each" in " ".join(rules.notes)
+    assert not any("growth" in rule.columns for rule in rules)
+    assert rules.overall["low"] < 0 < rules.overall["high"]
+
+
+def test_a_move_of_the_few_rows_outside_a_line_is_not_a_move_of_all_rows():
+    rng = np.random.default_rng(0)
+    day = np.arange(120).repeat(400)
+    data = pd.DataFrame({"day": day, "kind": rng.choice(list("abc"), len(day), p=[0.45, 0.45, 0.1])})
+    steps = data["kind"].map({"a": -2.0, "b": 1.0, "c": 4.5})  # They cancel.
+    rules = cm.changes(data.assign(y=rng.normal(steps * (day >= 60))), "y", "day")
+    assert rules and all(rule.conditions for rule in rules)
+
+
+def test_a_steady_trend_is_told_in_a_note():
+    data = pd.DataFrame({"year": np.arange(2000, 2012).repeat(50), "kind": list("ab") * 300})
+    rules = cm.changes(data.assign(wage=data["year"] - 1990 + np.tile([-1, -1, 1, 1], 150)), "wage", "year")
+    assert not rules
+    assert "11.0 in the first 3 periods, and 20.0 in the last 3" in " ".join(rules.notes)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_one_wild_row_moves_no_segment(seed):
+    rng = np.random.default_rng(seed)
+    day, shop, y = rng.integers(0, 120, 9600), rng.choice(list("abcd"), 9600), rng.normal(50, 5, 9600)
+    y[((shop == "a") & (day == 60)).argmax()] += 300
+    assert not cm.changes(pd.DataFrame({"day": day, "shop": shop, "y": y}), "y", "day")

@@ -208,3 +208,22 @@ def test_a_count_is_not_taken_for_an_id(name, largest, rows):
     rules = cm.contrast_sets(data.assign(late=rng.random(rows) < np.where(is_large, 0.4, 0.12)), "late")
     assert len(rules) == 1 and uses(rules, name) and not took_as_unit(rules, name)
     assert (rules[0].mask(data) == is_large).mean() > 0.97
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_unit_is_not_its_age_nor_a_leak(seed):
+    rng = np.random.default_rng(seed)
+    people = pd.DataFrame({"age": rng.integers(20, 80, 60), "well": rng.random(60) < 0.5})
+    data = people.assign(who=[f"{each}x" for each in rng.permutation(60)]).loc[people.index.repeat(12)]
+    notes = " ".join(cm.contrast_sets(data.assign(dose=rng.random(720)), "well").notes)
+    assert "'who' was taken as the unit" in notes
+    assert "leak" not in notes
+
+
+@pytest.mark.parametrize("rows", [2000, 20_000])
+def test_a_size_that_has_a_few_common_values_is_no_unit(rows):
+    rng = np.random.default_rng(0)
+    place = rng.choice(60, rows, p=rng.dirichlet(np.full(60, 0.4)))
+    data = pd.DataFrame({"disk": 40 * place + 80, "fast": (rng.random(60) < 0.5)[place]})
+    data["price"] = rng.normal(place / 20 + rng.normal(0, 0.3, 60)[place])
+    assert not any("as the unit" in note for note in cm.drivers(data, "price").notes)

@@ -20,7 +20,7 @@ from .rules import Rule
 from .ruleset import RuleSet
 from ..runtime.checks import plain
 
-# %% ../../../nbs/core/rules/20_calls.ipynb #2e84b582
+# %% ../../../nbs/core/rules/20_calls.ipynb #caae1d90
 def source(value: Any, data: str) -> str:
     """An argument as Python code. `data` is the code for the table."""
     if isinstance(value := plain(value), Rule):
@@ -31,6 +31,8 @@ def source(value: Any, data: str) -> str:
         )
     if isinstance(value, pd.Timestamp | pd.Timedelta):
         return f"pd.{type(value).__name__}({str(value)!r})"
+    if isinstance(value, pd.Period):
+        return f"pd.{value!r}"
     if isinstance(value, float) and not np.isfinite(value):
         return f"float('{value}')"
     if pd.api.types.is_list_like(value):

@@ -48,7 +48,7 @@ from ..summary.space import Space
 from ..table.design import Study
 from ..table.divisions import divide_columns
 
-# %% ../../../nbs/mining/drivers/02_call.ipynb #a12c7347
+# %% ../../../nbs/mining/drivers/02_call.ipynb #82e547c6
 def _summary(numbers: Numbers, question: Drivers, space: Space, alpha: float | None, top: int) -> RuleSet:
     nothing, shares = np.zeros(len(space.features), bool), explained_alone(space, [numbers.blank])
     (selection,) = selections(
@@ -66,7 +66,9 @@ def _summary(numbers: Numbers, question: Drivers, space: Space, alpha: float | N
             f"{searched_note(space, [selection])}"
         ]
     )
-    notes += leak_notes(numbers.study.table, names_of(space, leaking(space, shares)))
+    notes += leak_notes(
+        numbers.study.table, names_of(space, leaking(space, shares, numbers.study.table.unit))
+    )
     return replace(rules, question=replace(question, predictor=predictor), notes=notes)
 
 

@@ -42,7 +42,7 @@ def _precisions(weights: Floats) -> Floats:
     usual = (weights.sum(axis=0) / np.count_nonzero(weights, axis=0).clip(1)).clip(1e-300)
     return np.asarray(np.sqrt(np.minimum(weights / usual, 1)))
 
-# %% ../../../nbs/mining/metrics/12_moves.ipynb #74361bdc
+# %% ../../../nbs/mining/metrics/12_moves.ipynb #5f223d40
 @dataclass
 class Timeline:
     """The `rows` by period, with the `slopes` that give their totals and exposures."""
@@ -103,7 +103,9 @@ class Timeline:
         )
         hurdles = [(at_all, tries) for at_all, _ in by_scale]
         hurdles += [(as_move, tries ** (tuning.SHARP_SHARE if rule else 1)) for _, as_move in by_scale]
-        hurdles += [] if self.is_grid else [(self._by_rows(sums, window, effect), tries)]
+        # A wild row among the rest opens the gap to a segment just as one of its own does.
+        sides = [] if self.is_grid else [sums, self.whole - sums] if rule and not self.is_sum else [sums]
+        hurdles += [(self._by_rows(each, window, effect), tries) for each in sides]
         if any(estimate.t * effect <= 0 for estimate, _ in hurdles):
             return Move(rule, window, Estimate(), tries, 0.0)
         weakest, own_tries = max(hurdles, key=lambda each: (each[0].p_value * each[1], -abs(each[0].t)))

@@ -85,9 +85,10 @@ def remeasuring(study: Study, space: Space, rows: Rows) -> Mask:
     model = Model.of(Study(study.table, study.design), ranks, LINEAR)
     return leaking(space, explained_alone(space, [model]) * are_amounts)
 
-# %% ../../../nbs/mining/metrics/06_screening.ipynb #e5ef51b6
+# %% ../../../nbs/mining/metrics/06_screening.ipynb #81b34905
 def _totals(sheet: Sheet) -> Response:
-    return Response(numerators(sheet))
+    """Each period counts by a factor of its own, so that the totals of a few events do not add up by chance."""
+    return Response(numerators(sheet) * np.sqrt(sheet.labels.clip(0) + 1.0))
 
 
 def subtotal_notes(space: Space, rows: Rows) -> list[str]:

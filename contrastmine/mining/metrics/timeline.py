@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Timeline', 'find_moves']
 
-# %% ../../../nbs/mining/metrics/13_timeline.ipynb #4c2c7ddb
+# %% ../../../nbs/mining/metrics/13_timeline.ipynb #ce518057
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -35,6 +35,7 @@ from contrastmine.mining.metrics.metric import (
     plain_response,
     with_metric,
 )
+from .periods import as_period
 from .question import writers
 from .screening import as_codes, remeasuring, subtotal_notes
 from .series import Calendar, Estimate, Window
@@ -63,7 +64,7 @@ from ..table.classes import Classes
 from ..table.design import Design, Study
 from ..table.divisions import divide_columns
 
-# %% ../../../nbs/mining/metrics/13_timeline.ipynb #9e039892
+# %% ../../../nbs/mining/metrics/13_timeline.ipynb #e3360997
 @dataclass(frozen=True)
 class Timeline(Question):
     """When did this metric move, and where?"""
@@ -98,7 +99,7 @@ class Timeline(Question):
         """Where each period begins."""
         if not self.periods.spans:
             return list(self.periods.levels)
-        return [pd.Period(name).start_time for name in self.periods.levels]
+        return [as_period(name).start_time for name in self.periods.levels]
 
     def title(self) -> str:
         given, names = "" if self.given is None else f", given {self.given}", self.periods.names
@@ -310,7 +311,19 @@ def _recount(question: Timeline, rules: RuleSet, data: Any) -> RuleSet:
         found.append(move._replace(tries=1.0) if is_dated else move)
     return _with_moves(replace(rules, question=question, notes=notes), rows, listed, found)
 
-# %% ../../../nbs/mining/metrics/13_timeline.ipynb #e8c5edcf
+# %% ../../../nbs/mining/metrics/13_timeline.ipynb #96f30132
+def _drift_note(question: Timeline) -> str:
+    """A trend is no line, so say how the end compares with the beginning."""
+    whole = np.setdiff1d(np.flatnonzero(question.periods.sizes), question.partial_periods)
+    count, places = max(len(whole) // 4, 1), np.arange(len(question.periods.levels))
+    first, last = (
+        question.values(np.array([question.everything]), np.isin(places, end).astype(np.float64))[0]
+        for end in (whole[:count], whole[-count:])
+    )
+    plain, _ = writers(np.array([first, last]), np.array([last - first]), question.is_share)
+    return f"All rows averaged {plain(first)} in the first {count} periods, and {plain(last)} in the last {count}."
+
+
 def find_moves(study: Study, question: Timeline, settings: Settings) -> RuleSet:
     # Whatever moves together shows as the noise of a series, so no unit is sought.
     study, count = replace(study, seeks_units=False).prepared(), len(question.periods.levels)
@@ -341,6 +354,7 @@ def find_moves(study: Study, question: Timeline, settings: Settings) -> RuleSet:
     )
     usual = "a steady trend, a regular cycle and the ordinary ups and downs"
     said = [f"Each line moved beyond {usual}." if found else f"Nothing moved beyond {usual}."]
+    said.append(_drift_note(question))
     said += [UNTESTED] * (settings.alpha is None) + scale.notes(question.metric)
     unfinished = [question.periods.names[each] for each in question.partial_periods if question.agg == "sum"]
     said += [f"Left out of the totals, as having few rows or none: {listing(unfinished, 4)}."] * bool(

@@ -129,7 +129,7 @@ class _Search:
                 room -= len(selection.lines)
         return done
 
-# %% ../../../nbs/mining/stucco/06_summary.ipynb #4fba5b89
+# %% ../../../nbs/mining/stucco/06_summary.ipynb #3de09ec2
 def _rules(question: Contrast, search: _Search, by_group: list[list[Selection]], shares: Floats) -> RuleSet:
     done = [selection for own in by_group for selection in own]
     for selection in done:
@@ -173,7 +173,9 @@ def summarised(study: Study, question: Contrast, settings: Settings) -> Answer:
         best = listed(study, plain, replace(settings, keep="all", top=SEEDS, correction="layered")).rules
         search = replace(search, seeds=as_seeds(space, best))
     shares = explained_alone(space, map(search.models.of, groups))
-    by_group = replace(search, alpha=level).run(leaks := leaking(space, shares))
+    by_group = replace(search, alpha=level).run(
+        leaks := leaking(space, shares, search.models.study.table.unit)
+    )
     rules, done = _rules(question, search, by_group, shares), [each for own in by_group for each in own]
     lead = None if rules or not level else best_lead(done)
     lead_rules = search.models.counted(question, unmeasured(question, space, [lead])) if lead else None

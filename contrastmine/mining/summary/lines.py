@@ -7,8 +7,8 @@ __all__ = ['USUAL_LINES', 'MOST_LINES', 'Measure', 'explained_alone', 'leaking',
            'as_seeds', 'Unmeasured', 'unmeasured', 'settled', 'effect_figures', 'as_rules', 'explained_so_far',
            'model_figures', 'refitted', 'best_lead', 'searched_note', 'design_veto', 'repeated_by_weight']
 
-# %% ../../../nbs/mining/summary/14_lines.ipynb #d46759a2
-from collections.abc import Callable, Iterable, Sequence
+# %% ../../../nbs/mining/summary/14_lines.ipynb #4f513a19
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -28,12 +28,12 @@ from .features import Term
 from .model import Model
 from .packing import Conjunction
 from .rows import Rows, rounded
-from .selection import Line, Selection, slopes_of
+from .selection import Line, Selection, further_gains, slopes_of
 from .space import Space, Terms
 from .testing import Effect
 from ..table.counting import Counter
 
-# %% ../../../nbs/mining/summary/14_lines.ipynb #6b840615
+# %% ../../../nbs/mining/summary/14_lines.ipynb #fb8e1e60
 def explained_alone(space: Space, models: Iterable[Model]) -> Floats:
     """By feature, the share of the outcomes' variance that lies between its bins, less what chance would give."""
     starts = space.menu.starts[:-1]
@@ -51,10 +51,11 @@ def explained_alone(space: Space, models: Iterable[Model]) -> Floats:
     return np.where((rows[-1] >= 5 * filled) & ~space.menu.overlaps & (whole > 0), shares, 0)
 
 
-def leaking(space: Space, shares: Floats) -> Mask:
-    """Which features are of a column that explains nearly all, by the features' `shares`."""
+def leaking(space: Space, shares: Floats, unit: Hashable = None) -> Mask:
+    """Which features are of a column that explains nearly all, by the features' `shares`. The `unit` may."""
     places = np.array([feature.place for feature in space.features])
-    return np.isin(places, places[shares >= LEAK_SHARE])
+    is_unit = np.array([unit is not None and feature.column.name == unit for feature in space.features])
+    return np.isin(places, places[(shares >= LEAK_SHARE) & ~is_unit])
 
 
 def names_of(space: Space, chosen: Mask) -> list[Any]:
@@ -136,7 +137,7 @@ def effect_figures(effects: Sequence[Effect]) -> dict[str, Floats]:
     names = "effect", "effect_low", "effect_high"
     return dict(zip(names, settled(np.reshape(effects, (-1, 3))).T, strict=True))
 
-# %% ../../../nbs/mining/summary/14_lines.ipynb #c45c1414
+# %% ../../../nbs/mining/summary/14_lines.ipynb #7745a27b
 def _wordings(done: Sequence[Selection], least_phi: float) -> tuple[list[Line], dict[str, Any]]:
     """The other rules that correlate with a line by `least_phi`; with the line of each, and whether it has its rows."""
     shown, rows = [line.terms for selection in done for line in selection.lines], done[0].blank.rows
@@ -159,8 +160,21 @@ def _wordings(done: Sequence[Selection], least_phi: float) -> tuple[list[Line], 
     return [others[each] for each in kept], {"under": under[kept], "same_rows": same_rows}
 
 
+def _unexplained(selection: Selection) -> set[Hashable]:
+    """The columns whose best condition keeps most of its gain beside the lines."""
+    singles = [line for line in selection.singles if line.test.way == 0]
+    further = further_gains(selection, 0, selection.scanners()[0], [line.terms for line in singles])
+    # Each gain is measured against the noise that its own model leaves.
+    noise = selection.model.fit.dispersion / selection.blank.fit.dispersion
+    return {
+        selection.space.features[line.terms[0].feature].column.name
+        for line, (gain, _) in zip(singles, further, strict=True)
+        if abs(gain) * noise > line.test.gain / 2
+    }
+
+
 def _ranked_columns(
-    done: Sequence[Selection], shares: Floats, rules: RuleSet
+    done: Sequence[Selection], shares: Floats, rules: RuleSet, unexplained: set[Hashable]
 ) -> tuple[tuple[Any, float, Rule | None], ...]:
     by_column = dict[Any, float]()
     for feature, share in zip(done[0].space.features, np.round(shares.clip(0, 1), 4).tolist(), strict=True):
@@ -169,6 +183,7 @@ def _ranked_columns(
         zip(rules.wordings, rules.wordings.extras["under"].tolist(), strict=True) if rules.wordings else ()
     )
     lines = {rule.columns[0]: rules[under] for rule, under in folded if len(rule.columns) == 1}
+    lines = {name: line for name, line in lines.items() if name not in unexplained}
     lines |= {name: rule for rule in reversed(rules) for name in rule.columns}
     return tuple(
         (name, by_column[name], lines.get(name))
@@ -199,9 +214,9 @@ def as_rules(
         }
         rules = replace(rules, wordings=measure(unmeasured(question, space, others, **own, **places)))
     more = any(selection.has_more for selection in done)
-    return replace(
-        rules, exact=space.max_length == 1, more=more, explained_alone=_ranked_columns(done, shares, rules)
-    )
+    unexplained = _unexplained(done[-1]) if others and not least_phi else set()
+    columns = _ranked_columns(done, shares, rules, unexplained)
+    return replace(rules, exact=space.max_length == 1, more=more, explained_alone=columns)
 
 
 def explained_so_far(selection: Selection) -> list[float]:

@@ -59,7 +59,7 @@ def _hidden(ways: Selection) -> Line | None:
         return None
     return trial.line if not ways.lines or trial.merit > 1.5 * usual.merit(ways.lines[0].terms) else None
 
-# %% ../../../nbs/mining/tar3/11_summary.ipynb #26d96115
+# %% ../../../nbs/mining/tar3/11_summary.ipynb #8cff025c
 SEEDS = 20
 
 
@@ -77,7 +77,8 @@ def _summary(study: Study, outcome: Outcome, plan: Plan, space: Space, rows: Row
         )  # fmt: skip
 
     shares = explained_alone(space, [scored.model])
-    done = selections(start, leaks := leaking(space, shares), min(plan.top or MOST_LINES, MOST_LINES))
+    leaks = leaking(space, shares, study.table.unit)
+    done = selections(start, leaks, min(plan.top or MOST_LINES, MOST_LINES))
     if not plan.for_reader:
         return Answer(
             unmeasured(outcome, space, [line for each in done for line in each.lines]).rules, [], []
