@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 READY := $(VENV)/.installed
 export PATH := $(BIN):$(PATH)
-ORACLES := codes counter search summary changes itemsets association tree_splits forest adaboost
+ORACLES := codes counter search summary changes time itemsets association tree_splits forest adaboost
 
 .PHONY: bench demo test bounds lint export readme docs quarto installs
 
@@ -52,7 +52,7 @@ installs: $(READY)
 bench: $(READY)
 	$(BIN)/python -m pip install --quiet --editable ".[bench]"
 	$(BIN)/python -m pip install --quiet --no-deps aeon pysubgroup
-	for topic in mining summary trust changes reading basket_quality baskets features models trees forest ensembles explorer calls conditions first_answer limits scale; do \
+	for topic in mining summary explained random_tables layers trust changes timeline reading basket_quality baskets features models trees forest ensembles explorer calls conditions first_answer limits scale; do \
 		$(BIN)/python benchmarks/$$topic.py $(if $(DATA),--data "$(DATA)") || exit 1; \
 	done
 	$(if $(DATA),$(BIN)/python benchmarks/waits.py --data "$(DATA)")
