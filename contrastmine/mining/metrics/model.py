@@ -57,13 +57,7 @@ class SumModel(Model):
         leverages = inside / max(float(self.moments.exposure @ inside), 1e-300)
         return variance_of(Contrast(self.fit, 2 * self.unit * inside, variances, leverages), self.sampling)[0]
 
-# %% ../../../nbs/mining/metrics/04_model.ipynb #5f1fd63e
-def _worst(*tests: Test) -> Test:
-    """The least significant of some tests, with the sign and the gain of the first."""
-    worst = max(tests, key=lambda test: (test.p_value, -abs(test.t)))
-    return worst._replace(t=float(np.sign(tests[0].t)) * abs(worst.t), gain=tests[0].gain)
-
-
+# %% ../../../nbs/mining/metrics/04_model.ipynb #048800e1
 @dataclass(frozen=True, eq=False)
 class MeanModel(Model):
     """The metric, by what is held equal, the period, and each line alone and times the period."""
@@ -124,16 +118,7 @@ class MeanModel(Model):
     @cached_property
     def mix(self) -> Fit:
         """The later period's share of the rows, or of the denominators."""
-        moments, held = self.moments, self.held
-        later, squared = moments.exposure * self.arms, moments.exposure_squared * self.arms
-        moments = moments._replace(total=later, product=squared, total_squared=squared, squares=later)
-        held = held._replace(strata=0 * held.strata, stratum_count=1) if self.absorbs_units else held
-        is_exact = are_trials(moments) and "pairs" not in self.groupings
-        return fitted(
-            Regression(
-                LOGISTIC, held.beside(self.inside), moments, is_exact, self.pair_dispersion(), self.arms
-            ).blank()
-        )
+        return _mix(self)
 
     def _tested(self, line: int) -> Test:
         return min(_by_rate(self, line), _by_mix(self, line), key=lambda test: (test.p_value, -abs(test.t)))
@@ -160,28 +145,40 @@ class MeanModel(Model):
 
     def like_for_like(self) -> Effect:
         """The period's effect, with the lines' own levels held equal."""
-        period, left_out = self.held.columns, [self.column_of(line) for line in range(len(self.lines))]
-        fit = fitted(self.in_amounts, left_out)
-        left = fit.residualised(period, left_out)
-        if (information := left**2 @ fit.curvatures) <= 1e-7 * fit.curvatures.sum():
-            return Effect()
-        contrast = Contrast(fit, left / information, fit.variances, leverages_of(fit, [period], left_out))
-        effect, reach = fit.effects[period], variance_of(contrast, self.by_period)[0].reach()
-        return Effect(effect, effect - reach, effect + reach).times(self.unit)
+        return _like_for_like(self)
 
     def change_variance(self, blank: "MeanModel") -> Variance:
         """Of the change in the mean of the only line, or of all rows."""
-        inside = self.inside[:, 0].astype(np.float64) if self.lines else np.ones(len(self.sums))
-        sides = np.array([inside * (1 - self.arms), inside * self.arms])
-        if not (exposures := sides @ self.moments.exposure).all():
-            return Variance(np.nan, np.nan)
-        before, after = sides / exposures[:, None]
-        contrast = Contrast(
-            self.in_amounts, self.unit * (after - before), np.ones(len(inside)), after + before
-        )
-        return variance_of(contrast, self.by_period)[0]
+        return _change_variance(self)
 
-# %% ../../../nbs/mining/metrics/04_model.ipynb #5d81d4a2
+# %% ../../../nbs/mining/metrics/04_model.ipynb #c648ddcd
+def _like_for_like(model: MeanModel) -> Effect:
+    period, left_out = model.held.columns, [model.column_of(line) for line in range(len(model.lines))]
+    fit = fitted(model.in_amounts, left_out)
+    left = fit.residualised(period, left_out)
+    if (information := left**2 @ fit.curvatures) <= 1e-7 * fit.curvatures.sum():
+        return Effect()
+    contrast = Contrast(fit, left / information, fit.variances, leverages_of(fit, [period], left_out))
+    effect, reach = fit.effects[period], variance_of(contrast, model.by_period)[0].reach()
+    return Effect(effect, effect - reach, effect + reach).times(model.unit)
+
+
+def _change_variance(model: MeanModel) -> Variance:
+    inside = model.inside[:, 0].astype(np.float64) if model.lines else np.ones(len(model.sums))
+    sides = np.array([inside * (1 - model.arms), inside * model.arms])
+    if not (exposures := sides @ model.moments.exposure).all():
+        return Variance(np.nan, np.nan)
+    before, after = sides / exposures[:, None]
+    contrast = Contrast(model.in_amounts, model.unit * (after - before), np.ones(len(inside)), after + before)
+    return variance_of(contrast, model.by_period)[0]
+
+# %% ../../../nbs/mining/metrics/04_model.ipynb #595bc55f
+def _worst(*tests: Test) -> Test:
+    """The least significant of some tests, with the sign and the gain of the first."""
+    worst = max(tests, key=lambda test: (test.p_value, -abs(test.t)))
+    return worst._replace(t=float(np.sign(tests[0].t)) * abs(worst.t), gain=tests[0].gain)
+
+
 def _by_rate(model: MeanModel, line: int) -> Test:
     fit, period = model.main_fit, model.held.columns
     tests, variance = (
@@ -197,6 +194,19 @@ def _by_rate(model: MeanModel, line: int) -> Test:
             start = model.fit if family is model.family else model.on_scale(family).blank()
             tests.append(model.rate(fitted(start, left_out), line, left_out))
     return _worst(*tests) if len({np.sign(test.t) for test in tests}) == 1 else Test()
+
+
+def _mix(model: MeanModel) -> Fit:
+    moments, held = model.moments, model.held
+    later, squared = moments.exposure * model.arms, moments.exposure_squared * model.arms
+    moments = moments._replace(total=later, product=squared, total_squared=squared, squares=later)
+    held = held._replace(strata=0 * held.strata, stratum_count=1) if model.absorbs_units else held
+    is_exact = are_trials(moments) and "pairs" not in model.groupings
+    return fitted(
+        Regression(
+            LOGISTIC, held.beside(model.inside), moments, is_exact, model.pair_dispersion(), model.arms
+        ).blank()
+    )
 
 
 def _by_mix(model: MeanModel, line: int) -> Test:

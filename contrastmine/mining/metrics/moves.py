@@ -129,14 +129,13 @@ class Timeline:
         own, other = map(Variance, variances, (rows - 1).clip(0) + tuning.TAIL_FREEDOM)
         return Estimate(effect, effect / math.sqrt(own.plus(other).value), own.plus(other).freedom)
 
-# %% ../../../nbs/mining/metrics/12_moves.ipynb #dd2927b2
+# %% ../../../nbs/mining/metrics/12_moves.ipynb #2fce47c9
 @dataclass
-class MoveSearch:
+class _Screen:
+    """Finds the open conditions that are worth adding to a rule."""
+
     space: Space
     is_open: Mask
-    timeline: Timeline
-    alpha: float | None
-    moves: list[Move] = field(default_factory=list)
 
     @cached_property
     def _menu(self) -> tuple[list[Term], Floats]:
@@ -151,8 +150,8 @@ class MoveSearch:
                     ends.append(menu.starts[feature] + [first, last + 1])
         return terms, np.array(ends).reshape(-1, 2).T
 
-    def _promising(self, parent: Terms) -> list[Terms]:
-        timeline, (terms, (firsts, stops)) = self.timeline, self._menu
+    def promising(self, timeline: Timeline, parent: Terms) -> list[Terms]:
+        terms, (firsts, stops) = self._menu
         sums = timeline.rows.by_period(parent, timeline.slopes, timeline.calendar.periods)
         running = np.zeros((2, len(sums), sums.shape[1] + 1))
         np.cumsum(np.moveaxis(sums[:, :, :2], 2, 0), axis=2, out=running[:, :, 1:])
@@ -173,6 +172,19 @@ class MoveSearch:
             by_feature.setdefault(terms[each].feature, []).append((*parent, terms[each]))
         return [rule for own in list(by_feature.values())[: tuning.BEAM_WIDTH] for rule in own[:2]]
 
+# %% ../../../nbs/mining/metrics/12_moves.ipynb #731c3715
+@dataclass
+class MoveSearch:
+    space: Space
+    is_open: Mask
+    timeline: Timeline
+    alpha: float | None
+    moves: list[Move] = field(default_factory=list)
+
+    @cached_property
+    def _screen(self) -> _Screen:
+        return _Screen(self.space, self.is_open)
+
     def _tried(self, terms: Terms, window: Window | None = None, known: tuple[Window, ...] = ()) -> Move:
         # All rows have a fifth of `alpha`, and the segments the rest.
         return self.timeline.move(
@@ -187,7 +199,9 @@ class MoveSearch:
     def _best_segment(self) -> Move | None:
         found, parents = list[Move](), list[Terms]([()])
         for _ in range(self.space.max_length):
-            rules = dict.fromkeys(rule for parent in parents for rule in self._promising(parent))
+            rules = dict.fromkeys(
+                rule for parent in parents for rule in self._screen.promising(self.timeline, parent)
+            )
             level = sorted(map(self._tried, rules), key=lambda move: -move.merit)
             is_worse = bool(found) and (not level or level[0].merit <= max(move.merit for move in found))
             found, parents = found + level, [move.terms for move in level[:2]]

@@ -96,7 +96,7 @@ def _rough_percent(share: float) -> str:
     share = round(share, 9) + 0.0  # What is left of a whole may be a hair below nothing.
     return display.percent(share, 0 if share in (0, 1) or 0.095 <= share <= 0.99 else 1)
 
-# %% ../../../nbs/mining/metrics/08_question.ipynb #2f4caf22
+# %% ../../../nbs/mining/metrics/08_question.ipynb #d787bf20
 @dataclass(frozen=True)
 class Change(Question):
     """Where did this metric move?"""
@@ -140,49 +140,26 @@ class Change(Question):
         """What is measured."""
         return metric_name(self.measured, self.is_share)
 
-    def _figures_from(self, tallies: Floats) -> dict[str, float]:
-        figures = figures_of(tallies[None], self.baseline(), self.agg, np.ones(1), self.from_base)
-        return {name: values.item() for name, values in figures.items()}
-
     def overall(self) -> dict[str, float]:
         """The figures of all rows."""
-        figures = self._figures_from(self.baseline())
-        return figures | dict(
-            zip(
-                EFFECTS,
-                self.like_for_like or [figures[name] for name in ("change", "low", "high")],
-                strict=True,
-            )
-        )
+        return _overall(self)
 
     def overall_figures(self, rules: RuleSet) -> dict[str, Any]:
         return {name: value for name, value in self.overall().items() if name not in ("mix", "rate")}
 
     def others(self, rules: RuleSet) -> dict[str, float]:
         """The figures of all rows, less those of each of the `rules`."""
-        return self._figures_from(self.remainder(rules))
+        return _figures_from(self, self.remainder(rules))
 
     def writers(self) -> tuple[Callable[[float], str], Callable[[float], str]]:
         """How to write a value of the metric, and a change in it."""
-        overall = self.overall()
-        levels, changes = (
-            np.array([overall[name] for name in names])
-            for names in (("before", "after"), ("change", "low", "high"))
-        )
-        return writers(levels, changes, self.is_share)
+        return _overall_writers(self)
 
     def title(self) -> str:
         return _title(self)
 
     def figures(self, rules: RuleSet) -> dict[str, Any]:
-        extras, chosen = rules.extras, "tries" in rules.extras
-        tries = np.nan_to_num(extras["tries"], nan=1) if chosen else np.ones(len(rules))
-        adjusted = extras["corrected_p"] if chosen else extras["p_value"] * self.factor
-        tests = {"p_value": extras["p_value"], "adjusted_p": np.minimum(adjusted, 1)}
-        figures = figures_of(rules.tallies, self.baseline(), self.agg, tries, self.from_base)
-        if self.is_share:
-            figures |= {name: figures[name].clip(-1, 1) for name in ("low", "high")}
-        return figures | {name: extras[name] for name in EFFECTS if name in extras} | tests
+        return _figures(self, rules)
 
     def shown(self, rules: RuleSet) -> list[display.Figure]:
         return _shown(self, rules)
@@ -219,6 +196,42 @@ class Change(Question):
 
     def recount(self, rules: RuleSet, data: Any) -> RuleSet:
         return _recount(self, rules.pruned(), data)
+
+# %% ../../../nbs/mining/metrics/08_question.ipynb #cc3fb0ab
+def _figures_from(question: Change, tallies: Floats) -> dict[str, float]:
+    figures = figures_of(tallies[None], question.baseline(), question.agg, np.ones(1), question.from_base)
+    return {name: values.item() for name, values in figures.items()}
+
+
+def _overall(question: Change) -> dict[str, float]:
+    figures = _figures_from(question, question.baseline())
+    return figures | dict(
+        zip(
+            EFFECTS,
+            question.like_for_like or [figures[name] for name in ("change", "low", "high")],
+            strict=True,
+        )
+    )
+
+
+def _figures(question: Change, rules: RuleSet) -> dict[str, Any]:
+    extras, chosen = rules.extras, "tries" in rules.extras
+    tries = np.nan_to_num(extras["tries"], nan=1) if chosen else np.ones(len(rules))
+    adjusted = extras["corrected_p"] if chosen else extras["p_value"] * question.factor
+    tests = {"p_value": extras["p_value"], "adjusted_p": np.minimum(adjusted, 1)}
+    figures = figures_of(rules.tallies, question.baseline(), question.agg, tries, question.from_base)
+    if question.is_share:
+        figures |= {name: figures[name].clip(-1, 1) for name in ("low", "high")}
+    return figures | {name: extras[name] for name in EFFECTS if name in extras} | tests
+
+
+def _overall_writers(question: Change) -> tuple[Callable[[float], str], Callable[[float], str]]:
+    overall = question.overall()
+    levels, changes = (
+        np.array([overall[name] for name in names])
+        for names in (("before", "after"), ("change", "low", "high"))
+    )
+    return writers(levels, changes, question.is_share)
 
 # %% ../../../nbs/mining/metrics/08_question.ipynb #e0235373
 def _title(question: Change) -> str:

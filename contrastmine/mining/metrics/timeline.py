@@ -206,7 +206,7 @@ def _shown(question: Timeline, rules: RuleSet) -> list[display.Figure]:
         display.chances("adjusted p", figures["adjusted_p"]),
     ]
 
-# %% ../../../nbs/mining/metrics/13_timeline.ipynb #ddbc24fe
+# %% ../../../nbs/mining/metrics/13_timeline.ipynb #9ed415cf
 def _calendar(periods: Classes) -> Calendar:
     count = len(periods.levels)
     hours = np.median(np.diff(periods.spans)) / 3.6e9 if periods.spans else 0
@@ -263,7 +263,7 @@ def _series(question: Timeline, study: Study, rows: Rows) -> tuple[Timeline, mov
         scale,
     )
 
-
+# %% ../../../nbs/mining/metrics/13_timeline.ipynb #33c722f9
 def _with_moves(
     rules: RuleSet, rows: Rows, listed: Sequence[Conjunction], found: Sequence[moves.Move]
 ) -> RuleSet:

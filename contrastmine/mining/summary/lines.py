@@ -137,7 +137,7 @@ def effect_figures(effects: Sequence[Effect]) -> dict[str, Floats]:
     names = "effect", "effect_low", "effect_high"
     return dict(zip(names, settled(np.reshape(effects, (-1, 3))).T, strict=True))
 
-# %% ../../../nbs/mining/summary/14_lines.ipynb #7745a27b
+# %% ../../../nbs/mining/summary/14_lines.ipynb #0eeedf09
 def _wordings(done: Sequence[Selection], least_phi: float) -> tuple[list[Line], dict[str, Any]]:
     """The other rules that correlate with a line by `least_phi`; with the line of each, and whether it has its rows."""
     shown, rows = [line.terms for selection in done for line in selection.lines], done[0].blank.rows
@@ -218,7 +218,7 @@ def as_rules(
     columns = _ranked_columns(done, shares, rules, unexplained)
     return replace(rules, exact=space.max_length == 1, more=more, explained_alone=columns)
 
-
+# %% ../../../nbs/mining/summary/14_lines.ipynb #26ec89b0
 def explained_so_far(selection: Selection) -> list[float]:
     """The share of the deviance that each line explains, with those above it."""
     model, whole = selection.model, selection.blank.fit.deviance

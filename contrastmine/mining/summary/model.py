@@ -5,11 +5,11 @@
 # %% auto #0
 __all__ = ['Model', 'are_trials', 'pair_products']
 
-# %% ../../../nbs/mining/summary/08_model.ipynb #684b3407
+# %% ../../../nbs/mining/summary/08_model.ipynb #a948e826
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial, reduce
-from typing import ClassVar, Self
+from typing import ClassVar, Self, TypeVar
 
 import numpy as np
 
@@ -38,7 +38,7 @@ class _Split:
             self.before = self.before().split(self.line, self.new_cells)
         return self.before
 
-# %% ../../../nbs/mining/summary/08_model.ipynb #fa522838
+# %% ../../../nbs/mining/summary/08_model.ipynb #1a7296ec
 @dataclass(frozen=True, eq=False)
 class Model:
     """Some `lines`, and what is held equal, fitted to the cells of some rows."""
@@ -63,24 +63,7 @@ class Model:
     @classmethod
     def of(cls, study: Study, rows: Rows, family: Family, layout: Layout | None = None) -> Self:
         """With no lines."""
-        layout = layout or study.layout
-        rows = rows.in_cells(layout.cells_of) if len(layout.keys) > 1 else rows
-        held = Matrix(layout.places, layout.values, layout.columns, layout.strata, layout.stratum_count)
-        sums = rows.by_cell([()], len(layout.keys))[0]
-        moments = Moments(*sums.T.copy())
-        is_exact = family is LOGISTIC and are_trials(moments)
-        held, additive = _with_interaction(Regression(family, held, moments, is_exact), layout)
-        return cls(
-            family,
-            lambda: rows,
-            study.groupings,
-            sums,
-            held,
-            np.empty((len(sums), 0), bool),
-            layout.arms,
-            is_exact,
-            additive,
-        )
+        return _blank(cls, study, rows, family, layout)
 
     @property
     def rows(self) -> Rows:
@@ -117,22 +100,7 @@ class Model:
 
     def with_line(self, line: Conjunction, matched: Floats | None = None) -> Self:
         """With one more line, whose sums by cell may be known."""
-        matched = self.rows.by_cell([line], len(self.sums))[0] if matched is None else matched
-        halves = np.stack([self.sums - matched, matched], axis=1).reshape(-1, 8)
-        filled = halves[:, 0] > 0
-        kept, new_cells = np.flatnonzero(filled), (filled.cumsum() - 1).clip(0).astype(np.int32)
-        parents: Ints = (kept // 2).astype(np.int32)
-        return replace(
-            self,
-            get_rows=_Split(self.get_rows, line, new_cells),
-            sums=halves.take(kept, axis=0),
-            held=self.held.take(parents),
-            inside=np.column_stack([self.inside.take(parents, axis=0), kept % 2 > 0]),
-            arms=self.arms.take(parents),
-            lines=(*self.lines, line),
-            start=(self.fit.intercepts, np.append(self.fit.effects, np.zeros(self.width))),
-            is_new=True,
-        )
+        return _with_line(self, line, matched)
 
     def with_lines(self, lines: Sequence[Conjunction]) -> Self:
         return reduce(lambda model, line: model.with_line(line), lines, self)
@@ -144,20 +112,11 @@ class Model:
 
     def only(self, lines: Sequence[int]) -> Self:
         """The same cells, with only these lines, in this order."""
-        return replace(
-            self,
-            inside=self.inside[:, list(lines)],
-            lines=tuple(self.lines[line] for line in lines),
-            start=None,
-            is_new=False,
-        )
+        return _only(self, lines)
 
     def without_rows(self, rule: Conjunction) -> Self:
         """The same model of the rows that do not match."""
-        rows = self.rows.without(rule)
-        return replace(
-            self, get_rows=lambda: rows, sums=rows.by_cell([()], len(self.sums))[0], start=None, is_new=False
-        )
+        return _without_rows(self, rule)
 
     def _tested(self, line: int) -> Test:
         column, is_last = self.column_of(line), line == len(self.lines) - 1
@@ -172,6 +131,66 @@ class Model:
 
     def effect(self, line: int = -1, tries: float = 1) -> Effect:
         return effect_of(self.fit, self.column_of(line), self.test(line), self.sampling, tries)
+
+# %% ../../../nbs/mining/summary/08_model.ipynb #5a062a47
+_Model = TypeVar("_Model", bound=Model)
+
+
+def _blank(kind: type[_Model], study: Study, rows: Rows, family: Family, layout: Layout | None) -> _Model:
+    layout = layout or study.layout
+    rows = rows.in_cells(layout.cells_of) if len(layout.keys) > 1 else rows
+    held = Matrix(layout.places, layout.values, layout.columns, layout.strata, layout.stratum_count)
+    sums = rows.by_cell([()], len(layout.keys))[0]
+    moments = Moments(*sums.T.copy())
+    is_exact = family is LOGISTIC and are_trials(moments)
+    held, additive = _with_interaction(Regression(family, held, moments, is_exact), layout)
+    return kind(
+        family,
+        lambda: rows,
+        study.groupings,
+        sums,
+        held,
+        np.empty((len(sums), 0), bool),
+        layout.arms,
+        is_exact,
+        additive,
+    )
+
+
+def _with_line(model: _Model, line: Conjunction, matched: Floats | None) -> _Model:
+    matched = model.rows.by_cell([line], len(model.sums))[0] if matched is None else matched
+    halves = np.stack([model.sums - matched, matched], axis=1).reshape(-1, 8)
+    filled = halves[:, 0] > 0
+    kept, new_cells = np.flatnonzero(filled), (filled.cumsum() - 1).clip(0).astype(np.int32)
+    parents: Ints = (kept // 2).astype(np.int32)
+    return replace(
+        model,
+        get_rows=_Split(model.get_rows, line, new_cells),
+        sums=halves.take(kept, axis=0),
+        held=model.held.take(parents),
+        inside=np.column_stack([model.inside.take(parents, axis=0), kept % 2 > 0]),
+        arms=model.arms.take(parents),
+        lines=(*model.lines, line),
+        start=(model.fit.intercepts, np.append(model.fit.effects, np.zeros(model.width))),
+        is_new=True,
+    )
+
+
+def _only(model: _Model, lines: Sequence[int]) -> _Model:
+    return replace(
+        model,
+        inside=model.inside[:, list(lines)],
+        lines=tuple(model.lines[line] for line in lines),
+        start=None,
+        is_new=False,
+    )
+
+
+def _without_rows(model: _Model, rule: Conjunction) -> _Model:
+    rows = model.rows.without(rule)
+    return replace(
+        model, get_rows=lambda: rows, sums=rows.by_cell([()], len(model.sums))[0], start=None, is_new=False
+    )
 
 # %% ../../../nbs/mining/summary/08_model.ipynb #19c32444
 def are_trials(moments: Moments) -> bool:

@@ -82,31 +82,14 @@ class Trial(NamedTuple):
     model: Model
     lines: list[Line]
 
-# %% ../../../nbs/mining/summary/12_selection.ipynb #1684f9f2
-MOST_SINGLES = 30
-
-
-@dataclass
-class Selection:
-    """Adds lines to a `model`."""
+# %% ../../../nbs/mining/summary/12_selection.ipynb #71f6de97
+class _Pricing:
+    """What a line must pay to join the `lines` of a `Selection`."""
 
     space: Space
-    model: Model
     alpha: float | None
-    is_open: Mask
-    prefers_rise: bool = False
-    exhaustive: bool = False
-    seeds: Sequence[Terms] = ()
-    lines: list[Line] = field(default_factory=list, init=False)
-    singles: list[Line] = field(default_factory=list, init=False)  # each feature's best, tested alone
-    others: list[Line] = field(default_factory=list, init=False)  # rules that passed, but were not chosen
-    proof: ClassVar[int] = AS_LINE  # the merit by which each feature's best single condition is chosen
-    has_more: bool = field(default=False, init=False)
-    searched: Searched = field(default=Searched([], 1, False), init=False)
-
-    def __post_init__(self) -> None:
-        self.blank, self._used = self.model, set[frozenset[Term]]()
-        self.is_proven = np.zeros(len(self.space.features), bool)
+    lines: list[Line]
+    is_proven: Mask  # by feature
 
     @property
     def shares(self) -> Floats:
@@ -142,6 +125,32 @@ class Selection:
     @property
     def least_support(self) -> float:
         return tuning.SMALLEST_SEGMENT if self.alpha else 1
+
+# %% ../../../nbs/mining/summary/12_selection.ipynb #3b159169
+MOST_SINGLES = 30
+
+
+@dataclass
+class Selection(_Pricing):
+    """Adds lines to a `model`."""
+
+    space: Space
+    model: Model
+    alpha: float | None
+    is_open: Mask
+    prefers_rise: bool = False
+    exhaustive: bool = False
+    seeds: Sequence[Terms] = ()
+    lines: list[Line] = field(default_factory=list, init=False)
+    singles: list[Line] = field(default_factory=list, init=False)  # each feature's best, tested alone
+    others: list[Line] = field(default_factory=list, init=False)  # rules that passed, but were not chosen
+    proof: ClassVar[int] = AS_LINE  # the merit by which each feature's best single condition is chosen
+    has_more: bool = field(default=False, init=False)
+    searched: Searched = field(default=Searched([], 1, False), init=False)
+
+    def __post_init__(self) -> None:
+        self.blank, self._used = self.model, set[frozenset[Term]]()
+        self.is_proven = np.zeros(len(self.space.features), bool)
 
     def scanner(self, fit: Fit, slopes: Floats) -> Scanner:
         moments = self.model.moments
