@@ -5,13 +5,13 @@
 # %% auto #0
 __all__ = ['Saved', 'saved_as', 'RuleSet']
 
-# %% ../../../nbs/core/rules/02_ruleset.ipynb #47804c25
+# %% ../../../nbs/core/rules/02_ruleset.ipynb #9c418f59
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from numbers import Real
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 import pandas as pd
@@ -179,10 +179,51 @@ def _opened(text: str | bytes) -> "RuleSet":
         raise ValueError(f"This text is damaged, or is not a saved RuleSet: {error}.") from None
     return rules
 
-# %% ../../../nbs/core/rules/02_ruleset.ipynb #fa32a0f1
+# %% ../../../nbs/core/rules/02_ruleset.ipynb #efb48366
+class _Answers(RuleMatrix):
+    """The part of `RuleSet` that answers more than which rules were found."""
+
+    question: Question
+
+    @property
+    def overall(self) -> pd.Series:
+        """The figures of all rows, by the names of `to_frame`."""
+        return _overall(cast("RuleSet", self))
+
+    @property
+    def by_column(self) -> pd.DataFrame:
+        """For a summary, every column that was searched, the strongest first.
+
+        `explained` is the share of the outcome's variance that the column's levels or bins explain alone. `line` and
+        `rule` are the line that uses the column, or else the one that tells the same, or missing if there is none.
+        """
+        return _by_column(cast("RuleSet", self))
+
+    def predict(self, data: Any) -> NDArray[np.float64]:
+        """What the summary's own model gives each row of `data`: a number, or the chance of the focus."""
+        return self.question.predict(data)
+
+    def breakdown(self, data: Any, by: Hashable) -> "RuleSet":
+        """A line for each level or bin of the column `by`, significant or not, with plain 95% intervals."""
+        return self.question.breakdown(data, by)
+
+    def recommend(self, items: Any, top: int = 5) -> pd.DataFrame:
+        """The best `top` items to add to a basket of `items`, each with the association rule behind it.
+
+        Items are ranked by the lower end of the 95% interval for their rule's confidence. The default list of
+        `association_rules` also draws on the rules that it does not show, and on the best-sellers. A slice uses only
+        its own rules and those folded under them.
+        """
+        return self._recommender(items, top)
+
+    @cached_property
+    def _recommender(self) -> Callable[[Any, int], pd.DataFrame]:
+        return self.question.recommender(cast("RuleSet", self))
+
+# %% ../../../nbs/core/rules/02_ruleset.ipynb #53e9d7c6
 @saved_as("rules")
 @dataclass(frozen=True, eq=False, repr=False)
-class RuleSet(RuleMatrix):
+class RuleSet(_Answers):
     """A sequence of rules, best first, with their figures. It holds no copy of the data.
 
     Index it with a position for a `Rule`; with a slice, positions or a boolean mask for a smaller `RuleSet`.
@@ -246,41 +287,6 @@ class RuleSet(RuleMatrix):
             self, extras=lasting, wordings=None, notes=[], more=False, reserve=None, explained_alone=()
         )
         return self.question.recount(bare, data)
-
-    @property
-    def overall(self) -> pd.Series:
-        """The figures of all rows, by the names of `to_frame`."""
-        return _overall(self)
-
-    @property
-    def by_column(self) -> pd.DataFrame:
-        """For a summary, every column that was searched, the strongest first.
-
-        `explained` is the share of the outcome's variance that the column's levels or bins explain alone. `line` and
-        `rule` are the line that uses the column, or else the one that tells the same, or missing if there is none.
-        """
-        return _by_column(self)
-
-    def predict(self, data: Any) -> NDArray[np.float64]:
-        """What the summary's own model gives each row of `data`: a number, or the chance of the focus."""
-        return self.question.predict(data)
-
-    def breakdown(self, data: Any, by: Hashable) -> "RuleSet":
-        """A line for each level or bin of the column `by`, significant or not, with plain 95% intervals."""
-        return self.question.breakdown(data, by)
-
-    def recommend(self, items: Any, top: int = 5) -> pd.DataFrame:
-        """The best `top` items to add to a basket of `items`, each with the association rule behind it.
-
-        Items are ranked by the lower end of the 95% interval for their rule's confidence. The default list of
-        `association_rules` also draws on the rules that it does not show, and on the best-sellers. A slice uses only
-        its own rules and those folded under them.
-        """
-        return self._recommender(items, top)
-
-    @cached_property
-    def _recommender(self) -> Callable[[Any, int], pd.DataFrame]:
-        return self.question.recommender(self)
 
     def to_json(self) -> str:
         """The rules, figures and notes as text that `from_json` opens in this and every later release."""

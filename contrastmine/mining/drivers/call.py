@@ -84,7 +84,7 @@ def _how_to_add_up(question: Drivers, predictor: Predictor) -> str:
     ).texts
     return f"To predict a row, start from {start} and add the effect of each line that it matches."
 
-# %% ../../../nbs/mining/drivers/02_call.ipynb #225b9556
+# %% ../../../nbs/mining/drivers/02_call.ipynb #99421066
 @recorded
 def drivers(
     data: Any,
@@ -148,7 +148,7 @@ def drivers(
     ).kept()  # fmt: skip
     return _drivers(study, given, bins, max_length, alpha, most, threads)
 
-
+# %% ../../../nbs/mining/drivers/02_call.ipynb #40c62c7d
 def _false_then_true(target: Column) -> tuple[Any, ...]:
     """The levels of a target that stands for 0 and 1. A number has none."""
     if not target.levels:

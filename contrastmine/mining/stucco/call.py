@@ -89,7 +89,7 @@ def _notes(classes: Classes, answer: Answer, settings: Settings) -> list[str]:
         + [OUT_OF_BUDGET] * (not rules.exact and settings.keep != "distinct")
     )
 
-# %% ../../../nbs/mining/stucco/04_call.ipynb #bd119bc0
+# %% ../../../nbs/mining/stucco/04_call.ipynb #3de954db
 @recorded
 def contrast_sets(
     data: Any,
@@ -142,8 +142,7 @@ def contrast_sets(
         Sampling weights. Figures are weighted, and tests allow for the smaller effective size.
     unit : column name, list of them, "auto" or None
         What was observed, such as a person with several rows. Tests, intervals and folds then count units. "auto" finds
-        from the data which rows move together, by a unit or by their dates, and says what it took. None takes rows as
-        independent.
+        from the data which rows move together, by unit or date, and says what it took. None takes rows as independent.
     adjust : list of column names, optional
         Columns to hold equal: each level gets an effect, and each number a curve. What holds beyond them is reported.
     min_deviation : float or "auto"

@@ -192,7 +192,32 @@ def _shown(question: "Contrast", rules: RuleSet) -> list[display.Figure]:
     ranking = "explained" if "explained" in figures else "deviation"
     return [*shown, *effects[:1], display.percents(ranking, figures[ranking]), chances]
 
-# %% ../../../nbs/mining/stucco/01_question.ipynb #faa1896a
+# %% ../../../nbs/mining/stucco/01_question.ipynb #c971646b
+def _title(question: "Contrast") -> str:
+    sizes = [
+        f"{name} ({display.some(size, 'row')})"
+        for name, size in zip(question.classes.names, question.classes.sizes, strict=True)
+    ]
+    pair = sizes[:: -1 if question.focus else 1]
+    groups = (
+        " against ".join(pair)
+        if len(sizes) == 2
+        else f"{len(sizes)} groups, {sum(question.classes.sizes):,} rows"
+    )
+    given = "" if question.given is None else f", given {question.given}"
+    return f"Contrast sets for {question.classes.column}: {groups}{given}{question.design.text()}"
+
+
+def _marked(question: "Contrast", rules: RuleSet) -> NDArray[np.intp]:
+    if question.focus is not None:
+        return np.full(len(rules), question.focus)
+    if "marked" in rules.extras:
+        return np.asarray(np.nan_to_num(rules.extras["marked"]), np.intp)
+    counts = rules.tallies
+    expected = row_sums(counts)[:, None] * question.sizes / question.sizes.sum()
+    return np.asarray(special.xlogy(counts, counts / expected.clip(1e-300)).argmax(axis=1))
+
+# %% ../../../nbs/mining/stucco/01_question.ipynb #bb8fa352
 @dataclass(frozen=True)
 class Contrast(Question):
     """How do these groups differ?"""
@@ -230,18 +255,7 @@ class Contrast(Question):
         return np.array(self.weighted_sizes or self.classes.sizes)
 
     def title(self) -> str:
-        sizes = [
-            f"{name} ({display.some(size, 'row')})"
-            for name, size in zip(self.classes.names, self.classes.sizes, strict=True)
-        ]
-        pair = sizes[:: -1 if self.focus else 1]
-        groups = (
-            " against ".join(pair)
-            if len(sizes) == 2
-            else f"{len(sizes)} groups, {sum(self.classes.sizes):,} rows"
-        )
-        given = "" if self.given is None else f", given {self.given}"
-        return f"Contrast sets for {self.classes.column}: {groups}{given}{self.design.text()}"
+        return _title(self)
 
     def tested(self, counts: Ints, wholes: Ints) -> tuple[Floats, Floats]:
         """Each rule's chi-square and p-value."""
@@ -251,13 +265,7 @@ class Contrast(Question):
 
     def marked(self, rules: RuleSet) -> NDArray[np.intp]:
         """For each rule, the group whose rate is given."""
-        if self.focus is not None:
-            return np.full(len(rules), self.focus)
-        if "marked" in rules.extras:
-            return np.asarray(np.nan_to_num(rules.extras["marked"]), np.intp)
-        counts = rules.tallies
-        expected = row_sums(counts)[:, None] * self.sizes / self.sizes.sum()
-        return np.asarray(special.xlogy(counts, counts / expected.clip(1e-300)).argmax(axis=1))
+        return _marked(self, rules)
 
     def figures(self, rules: RuleSet) -> dict[str, Any]:
         return _figures(self, rules)

@@ -76,6 +76,16 @@ class Conditions(Sequence[Condition]):
             entry = self._entries[index] = Levels(name, (entry,), reading=reading)
         return entry
 
+# %% ../../../nbs/mining/table/00_candidates.ipynb #6e84d64a
+def _common_values(column: Column, summary: Summary, least: int) -> tuple[Any, list[int], list[Any]]:
+    """The column's cuts, if it needs any; then the cells of at least `least` rows, and their values."""
+    common = summary.counts >= least
+    if column.reading.has_levels:
+        cells = summary.values[common].tolist()
+        return None, cells, [column.levels[cell] for cell in cells]
+    values = [column.value_of(value) for value in summary.values[common]]
+    return summary.values[1:], np.flatnonzero(common).tolist(), values
+
 # %% ../../../nbs/mining/table/00_candidates.ipynb #30c7aa31
 Pairs = list[tuple[int, int]]
 
@@ -83,7 +93,7 @@ Pairs = list[tuple[int, int]]
 def pair_array(pairs: Pairs) -> Ints:
     return np.fromiter(chain.from_iterable(pairs), np.int32, 2 * len(pairs)).reshape(-1, 2)
 
-# %% ../../../nbs/mining/table/00_candidates.ipynb #8adf07ae
+# %% ../../../nbs/mining/table/00_candidates.ipynb #263addeb
 @dataclass
 class Coding:
     """The conditions of a table, column by column."""
@@ -151,18 +161,8 @@ class Coding:
 
     def add_levels(self, index: int, column: Column, summary: Summary) -> None:
         """One `==` for each value."""
-        common = summary.counts >= self.least
-        if column.reading.has_levels:
-            cuts: Any = None
-            cells, atoms = summary.values[common].tolist(), [NONE] * (len(column.levels) + 1)
-            values = [column.levels[cell] for cell in cells]
-        else:
-            cells, cuts, atoms = (
-                np.flatnonzero(common).tolist(),
-                summary.values[1:],
-                [NONE] * (len(summary.values) + 1),
-            )
-            values = [column.value_of(value) for value in summary.values[common]]
+        cuts, cells, values = _common_values(column, summary, self.least)
+        atoms = [NONE] * (len(column.levels if column.reading.has_levels else summary.values) + 1)
         for cell, atom in zip(cells, self._add_as_atoms(column, values), strict=True):
             atoms[cell] = atom
         self._close(index, column, summary, cuts, atoms, len(summary.values))

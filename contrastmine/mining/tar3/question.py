@@ -76,7 +76,29 @@ def _scored(outcome: "Outcome", study: Study, rows: Rows) -> Scored:
     rows = rows.observing(partial(_class_scores, scale(scores), outcome.supports))
     return Scored(Model.of(study, rows, LOGISTIC if len(set(present)) <= 2 else LINEAR), scale)
 
-# %% ../../../nbs/mining/tar3/02_question.ipynb #d415fd77
+# %% ../../../nbs/mining/tar3/02_question.ipynb #424e5751
+def _tallies(outcome: "Outcome", rows: Rows, rules: Sequence[Conjunction]) -> Floats:
+    sums = rows.observing(_values if outcome.classes.banded else no_response).by_class(
+        rules, len(outcome.classes.levels)
+    )
+    digits = 15 if outcome.design.weights is None else 11
+    counts = rounded(sums.exposure, digits) if outcome.design.weights is not None else sums.exposure
+    if not outcome.classes.banded:
+        return outcome.with_totals(counts)
+    return np.column_stack([counts, outcome.worth.sign * rounded(list(map(math.fsum, sums.total)), digits)])
+
+
+def _measured(question: "Outcome", sheets: Parts[Sheet], rows: Rows | None) -> "Outcome":
+    sizes = sheets.total(class_sizes, len(question.classes.levels))
+    outcome = replace(question, classes=replace(question.classes, sizes=tuple(sizes.tolist())))
+    if rows is None:
+        return replace(outcome, total=float(sizes @ np.array(question.worth.highest)))
+    *weighted, total = question.tallies(rows, [()])[0].tolist()
+    return replace(
+        outcome, total=total, weighted_sizes=() if question.design.weights is None else tuple(weighted)
+    )
+
+# %% ../../../nbs/mining/tar3/02_question.ipynb #c53c45fc
 @dataclass(frozen=True)
 class Outcome(Question):
     """Which conditions give the wanted outcome?"""
@@ -121,27 +143,13 @@ class Outcome(Question):
 
     def measured(self, sheets: Parts[Sheet], rows: Rows | None) -> "Outcome":
         """The same question about the labelled rows of `sheets`. Unless it is plain, that takes their `rows`."""
-        sizes = sheets.total(class_sizes, len(self.classes.levels))
-        outcome = replace(self, classes=replace(self.classes, sizes=tuple(sizes.tolist())))
-        if rows is None:
-            return replace(outcome, total=float(sizes @ np.array(self.worth.highest)))
-        *weighted, total = self.tallies(rows, [()])[0].tolist()
-        return replace(
-            outcome, total=total, weighted_sizes=() if self.design.weights is None else tuple(weighted)
-        )
+        return _measured(self, sheets, rows)
 
     def with_totals(self, counts: NDArray[Any]) -> Floats:
         return np.column_stack([counts, counts @ np.array(self.worth.highest)])
 
     def tallies(self, rows: Rows, rules: Sequence[Conjunction]) -> Floats:
-        sums = rows.observing(_values if self.classes.banded else no_response).by_class(
-            rules, len(self.classes.levels)
-        )
-        digits = 15 if self.design.weights is None else 11
-        counts = rounded(sums.exposure, digits) if self.design.weights is not None else sums.exposure
-        if not self.classes.banded:
-            return self.with_totals(counts)
-        return np.column_stack([counts, self.worth.sign * rounded(list(map(math.fsum, sums.total)), digits)])
+        return _tallies(self, rows, rules)
 
     def means(self, tallies: Floats) -> Floats:
         """The mean score of each rule's rows."""

@@ -68,7 +68,35 @@ def _is_as_good(inside: Sums, wider: Sums, among: Sums) -> bool:
         shortfall <= tuning.LUCK * error and shortfall + tuning.LUCK / 2 * error <= step * tuning.MUCH_WORSE
     )
 
-# %% ../../../nbs/mining/tar3/10_ways.ipynb #e2a90020
+# %% ../../../nbs/mining/tar3/10_ways.ipynb #fb4b1c8a
+def _scanner_beyond(ways: "Ways", reach: Model) -> Scanner:
+    """The cells of `reach` tell which rows are reached."""
+    all_rows, is_tested = ways.everything, ways.alpha is not None
+    blank = Fit(
+        Regression(reach.family, reach.held, reach.moments),
+        ways.blank.fit.intercepts,
+        ways.blank.fit.effects,
+    )
+    slopes = slopes_of(blank)
+    slopes[:, 2] = 1
+    slopes[reach.inside.any(axis=1), :3] = 0
+    least = ways.least_share * all_rows.support * (1 - 1e-9)
+    standard = Standard(
+        whole=totals_of(reach.rows, [()], slopes)[0],
+        dispersion=max(all_rows.square / all_rows.curvature, 1e-300),
+        row_curvature=1.0,
+        is_curved=False,
+        shares=ways.shares,
+        prices=np.where(ways.is_proven, 0.0, -2 * math.log(ways.alpha or 1) - 8) * is_tested,
+        least_support=least,
+        prefers_rise=True,
+        caution=tuning.CAUTION * is_tested,
+        by_size=ways.by_size,
+        least_curvature=least / 2,
+    )
+    return Scanner(ways.space, reach.rows, slopes, standard, ways.is_open)
+
+# %% ../../../nbs/mining/tar3/10_ways.ipynb #23e8733e
 @dataclass
 class Ways(Selection):
     least_share: float = 0.0  # of the rows that give support
@@ -96,30 +124,7 @@ class Ways(Selection):
     @cached_property
     def _scanner(self) -> Scanner:
         """Rows that are reached count only toward support."""
-        reach, all_rows, is_tested = self._reach, self.everything, self.alpha is not None
-        blank = Fit(
-            Regression(reach.family, reach.held, reach.moments),
-            self.blank.fit.intercepts,
-            self.blank.fit.effects,
-        )
-        slopes = slopes_of(blank)
-        slopes[:, 2] = 1
-        slopes[reach.inside.any(axis=1), :3] = 0
-        least = self.least_share * all_rows.support * (1 - 1e-9)
-        standard = Standard(
-            whole=totals_of(reach.rows, [()], slopes)[0],
-            dispersion=max(all_rows.square / all_rows.curvature, 1e-300),
-            row_curvature=1.0,
-            is_curved=False,
-            shares=self.shares,
-            prices=np.where(self.is_proven, 0.0, -2 * math.log(self.alpha or 1) - 8) * is_tested,
-            least_support=least,
-            prefers_rise=True,
-            caution=tuning.CAUTION * is_tested,
-            by_size=self.by_size,
-            least_curvature=least / 2,
-        )
-        return Scanner(self.space, reach.rows, slopes, standard, self.is_open)
+        return _scanner_beyond(self, self._reach)
 
     def scanners(self) -> list[Scanner]:
         return [self._scanner]
