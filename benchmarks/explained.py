@@ -52,6 +52,12 @@ def gain(model: Any, train: pd.DataFrame, known: Any, test: pd.DataFrame, unseen
     return deviance(test, np.full(len(test), train["wanted"].mean())) - deviance(test, predictions)
 
 
+def refit(rows: pd.DataFrame, freedom: float) -> Any:
+    if is_binary(rows):
+        return linear_model.LogisticRegression(C=freedom, max_iter=1000)
+    return linear_model.LinearRegression()
+
+
 def rival_gains(train: pd.DataFrame, test: pd.DataFrame, with_peers: bool = True) -> dict[str, float]:
     """Of the better of boosting and a forest; and of a tree and of FIGS, each with ten splits."""
     both = pd.concat([train, test]).drop(columns="wanted")
@@ -75,8 +81,10 @@ def rival_gains(train: pd.DataFrame, test: pd.DataFrame, with_peers: bool = True
     if with_peers:
         import imodels
 
-        figs = getattr(imodels, f"FIGS{kind}")(max_rules=CONDITIONS)
-        gains["FIGS"] = gain_of(figs, numbers.fillna(numbers.median()))
+        filled = numbers.fillna(numbers.median()).to_numpy()
+        figs = imodels.FIGSRegressor(max_rules=CONDITIONS).fit(filled[: len(train)], train["wanted"] * 1.0)
+        # FIGS's own chances are poorly calibrated, so its score is refitted just as the summary's lines are.
+        gains["FIGS"] = gain_of(refit(train, 10), pd.DataFrame(figs.predict(filled)))
     return gains
 
 
@@ -85,24 +93,17 @@ def summary_figures(train: pd.DataFrame, test: pd.DataFrame) -> dict[str, float]
     known, unseen = (rules.transform(rows).to_numpy(float) for rows in (train, test))
     lines = int((rules.lengths.cumsum() <= CONDITIONS).sum())
 
-    def model(freedom: float) -> Any:
-        return (
-            linear_model.LogisticRegression(C=freedom, max_iter=1000)
-            if is_binary(train)
-            else linear_model.LinearRegression()
-        )
-
     # Whether a line is idle is judged by models that are fitted to the unseen rows.
     fits = np.array(
         [
-            gain(model(1e4), test, unseen[:, :count], test, unseen[:, :count])
+            gain(refit(train, 1e4), test, unseen[:, :count], test, unseen[:, :count])
             for count in range(len(rules) + 1)
         ]
     )
     if not is_binary(test):
         fits = -len(test) * np.log(deviance(test, test["wanted"].mean()) - fits)
     return {
-        "summary": gain(model(10), train, known[:, :lines], test, unseen[:, :lines]),
+        "summary": gain(refit(train, 10), train, known[:, :lines], test, unseen[:, :lines]),
         "lines": len(rules),
         "idle": int((np.diff(fits) < 3.84).sum()),
     }

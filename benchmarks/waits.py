@@ -42,6 +42,7 @@ CALLS: dict[str, list[tuple[str, str, dict[str, Any]]]] = {
         ("ames_housing", "SalePrice", {"best": "high"}),
         ("50,000 columns", "y", {"best": True}),
     ],
+    "drivers": [("diamonds", "price", {}), ("ames_housing", "SalePrice", {})],
     # No constant or loop was tuned with these. Longer tables are cut to 5,000 rows.
     "treatments set aside": [
         ("satimage", "classes", {"best": "damp grey soil"}),
@@ -141,8 +142,7 @@ if __name__ == "__main__":
             rows.append(
                 {"table": name, "column": column, "seconds": seconds, "peak MB": peak, "exact": exact}
             )
-            # The first release would exhaust the memory on the treatments of the wide table.
-            if args.against and (miner, name) != ("treatments", "50,000 columns"):
+            if args.against and miner != "drivers":  # Earlier releases lack it.
                 seconds, peak, _ = timed(args.against, miner, index, args.data)
                 rows[-1] |= {
                     "its seconds": seconds,

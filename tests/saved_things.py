@@ -101,6 +101,9 @@ def rule_sets():
             table, "hours-per-week", "income", per="age", unit="floor", alpha=None
         ),
         "changes in a grid": cm.changes(totals(table), "age", "member", agg="sum", alpha=None),
+        "changes of three arms": cm.changes(table, "age", "grade", groups=["low", "middle", "high"]),
+        "timeline": cm.changes(table, "age", "joined", max_length=1, alpha=None, top=2),
+        "drivers": cm.drivers(table, "hours-per-week", adjust=["age"]),
         "contrasts of three groups": cm.contrast_sets(table, "grade", max_length=2),
         "contrasts under a design": cm.contrast_sets(table, "income", **design),
         "contrasts listed under a design": cm.contrast_sets(table, "income", keep="all", top=5, **design),

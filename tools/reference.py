@@ -21,7 +21,14 @@ INTRODUCTION = """# API reference
 
 After `import contrastmine as cm`. [Which method?](methods.md) says when to use each call."""
 PARTS: dict[str, list[Any]] = {
-    "Miners": [cm.contrast_sets, cm.treatments, cm.drivers, cm.changes, cm.association_rules, cm.frequent_itemsets],
+    "Miners": [
+        cm.contrast_sets,
+        cm.treatments,
+        cm.drivers,
+        cm.changes,
+        cm.association_rules,
+        cm.frequent_itemsets,
+    ],
     "Rules": [cm.RuleSet, cm.Rule, Condition, cm.DataWarning],
     "Models": [getattr(cm, name) for name in cm.__all__ if name.endswith(("Classifier", "Regressor"))],
     "Evaluating models": [cm.evaluate, Evaluation],

@@ -22,7 +22,7 @@ from numpy.typing import NDArray
 from .coded import Column
 from ..runtime.checks import listing, plain
 
-# %% ../../../nbs/core/reading/02_bins.ipynb #5f2db5c7
+# %% ../../../nbs/core/reading/02_bins.ipynb #6e6efa1a
 @cache
 def _steps(largest: int) -> list[tuple[float, int, int, bool]]:
     """For numbers near 10 ** `largest`: each step, its digit, and the power of ten that multiplies or divides that."""
@@ -45,6 +45,9 @@ def _as_float(cut: float) -> float:
 
 
 def _duration_grid(ideal: Any) -> Iterator[Any]:
+    ideal = (
+        ideal.as_unit("ms") if ideal.unit == "s" else ideal
+    )  # pandas 2 cannot round to less than the unit.
     for step in (
         "100D",
         "10D",

@@ -77,7 +77,7 @@ def by_like_days(totals: Floats, days: Longs, is_later: Longs) -> tuple[float, V
     like = Variance(scatter * np.linalg.pinv(inputs.T @ inputs)[0, 0] * base_days**2, freedom)
     return fit[0] * base_days, like, Variance(scatter * len(totals), freedom)
 
-# %% ../../../nbs/mining/metrics/05_comparison.ipynb #42a5eed7
+# %% ../../../nbs/mining/metrics/05_comparison.ipynb #8d10b4a7
 @dataclass(frozen=True)
 class Comparison:
     """A prepared `study` of two `periods`."""
@@ -100,11 +100,17 @@ class Comparison:
         return scale if self.signs.positive else scale._replace(unit=-scale.unit)
 
     @cached_property
+    def rows_by_unit(self) -> Floats:
+        """For each unit that has any, its rows in each period."""
+        counts = self.rows.sheets.total(_rows_by_unit, self.study.table.unit_count)
+        return np.asarray(counts[counts.any(axis=1)])
+
+    @cached_property
     def units_in_both(self) -> tuple[int, float]:
         """How many units are seen in both periods, and their share of the rows."""
-        if not (units := self.study.table.unit_count):
+        if not self.study.table.unit_count:
             return 0, 0.0
-        counts = self.rows.sheets.total(_rows_by_unit, units)
+        counts = self.rows_by_unit
         return int(counts.all(axis=1).sum()), float(counts[counts.all(axis=1)].sum() / counts.sum())
 
     @cached_property

@@ -119,7 +119,7 @@ class ChangeSelection(Selection):
         values = totals / (max(abs(totals).sum(), 1e-300) if self.is_sum else denominators)
         return is_segment, False, float(np.float32(abs(values[1] - values[0])))
 
-# %% ../../../nbs/mining/metrics/09_summary.ipynb #92ad977c
+# %% ../../../nbs/mining/metrics/09_summary.ipynb #8074c0f5
 def overall_note(question: Change) -> str:
     overall, (_, signed) = question.overall(), question.writers()
     is_like = bool(like_words(question))
@@ -155,8 +155,8 @@ def _design_notes(comparison: Comparison, question: Change) -> list[str]:
         )
     if len(set(question.days)) > 1:
         notes.append(f"The periods differ in length: {question.days[0]} days against {question.days[1]}.")
-    if units := study.table.unit_count:
-        in_both, share = comparison.units_in_both
+    if study.table.unit_count:
+        units, (in_both, share) = len(comparison.rows_by_unit), comparison.units_in_both
         sides = " and ".join(question.periods.headings)
         dealt = f" So they were dealt by {study.table.unit!r}, and not row by row." * (share <= 1 / 2)
         notes.append(f"Of the {units:,} units, {in_both:,} are in both {sides}.{dealt}")
