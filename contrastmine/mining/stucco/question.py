@@ -5,10 +5,10 @@
 # %% auto #0
 __all__ = ['MOST_NUMBERED_GROUPS', 'is_continuous', 'choose_groups', 'choose_focus', 'Contrast', 'GroupModels']
 
-# %% ../../../nbs/mining/stucco/01_question.ipynb #9021b6ec
+# %% ../../../nbs/mining/stucco/01_question.ipynb #faa28ffb
 from collections.abc import Hashable
-from dataclasses import dataclass, replace
-from functools import cache, partial
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -314,19 +314,19 @@ class Contrast(Question):
     def recount(self, rules: RuleSet, data: Any) -> RuleSet:
         return _recount(self, rules.pruned(), data)
 
-# %% ../../../nbs/mining/stucco/01_question.ipynb #67abd69d
+# %% ../../../nbs/mining/stucco/01_question.ipynb #f0fdabc5
 @dataclass(frozen=True)
 class GroupModels:
     """The model of each group against the rest, with no lines."""
 
     study: Study
     rows: Rows
-
-    def __post_init__(self) -> None:
-        vars(self)["of"] = cache(self.of)
+    _built: dict[int, Model] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     def of(self, group: int) -> Model:
-        return Model.of(self.study, self.rows.observing(partial(in_group, group)), LOGISTIC)
+        if group not in self._built:
+            self._built[group] = Model.of(self.study, self.rows.observing(partial(in_group, group)), LOGISTIC)
+        return self._built[group]
 
     def p_value(self, groups: int, rule: Conjunction) -> float:
         """That the rule tells any of so many `groups` from the rest."""
