@@ -5,13 +5,12 @@
 # %% auto #0
 __all__ = ['SHORT_RUN', 'Role', 'names_rows', 'may_be_id', 'role_of', 'roles_in_array']
 
-# %% ../../../nbs/core/survey/03_screening.ipynb #7a844eaa
+# %% ../../../nbs/core/survey/03_screening.ipynb #506aa5c9
 from collections.abc import Hashable, Sequence
 from enum import Enum
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from ..reading.bins import FEW_VALUES
