@@ -2870,8 +2870,6 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '', 'doc_host': '', 'git_url
                                                                                                                 'contrastmine/mining/stucco/question.py'),
                                                      'contrastmine.mining.stucco.question.GroupModels': ( 'mining/stucco/question.html#groupmodels',
                                                                                                           'contrastmine/mining/stucco/question.py'),
-                                                     'contrastmine.mining.stucco.question.GroupModels.__post_init__': ( 'mining/stucco/question.html#groupmodels.__post_init__',
-                                                                                                                        'contrastmine/mining/stucco/question.py'),
                                                      'contrastmine.mining.stucco.question.GroupModels.counted': ( 'mining/stucco/question.html#groupmodels.counted',
                                                                                                                   'contrastmine/mining/stucco/question.py'),
                                                      'contrastmine.mining.stucco.question.GroupModels.of': ( 'mining/stucco/question.html#groupmodels.of',
