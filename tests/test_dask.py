@@ -58,7 +58,7 @@ def test_rules_and_counts_equal_those_in_memory(cluster, events, mine):
 
 def test_permutations_do_not_depend_on_partitions(events):
     settings = {"columns": ["beta", "memory"], "correction": "permutation", "max_length": 1}
-    with dask.config.set(scheduler="synchronous"):
+    with dask.config.set({"dataframe.convert-string": False}, scheduler="synchronous"):
         found = cm.contrast_sets(partitioned(events, (0, 300, 1000)), "end", **settings)
     assert found.to_json() == cm.contrast_sets(events[:1000], "end", **settings).to_json()
 

@@ -135,7 +135,9 @@ def test_after_any_edits_the_screen_and_the_attributes_agree_with_pandas(table, 
         rule = explorer.selected
         tested |= set(rule.columns)
         expected = table[rule.mask(table) & in_play]
-        for tab in ("Python", "pandas"):
+        # A query of pandas 2 cannot name a column that is a number, and the tab says so.
+        is_refused = pd.__version__.startswith("2.") and 7 in rule.columns
+        for tab in ("Python",) if is_refused else ("Python", "pandas"):
             assert list(pasted(explorer, tab, table=table).index) == list(expected.index)
         assert explorer.rows.equals(expected)
         assert f"rows {len(expected):,}" in words(explorer.detail.heading.value)
@@ -455,10 +457,10 @@ def test_two_explorers_are_independent_and_closing_frees_one(table):
     assert set(ipywidgets.widgets.widget._instances) <= before
 
 
-@pytest.mark.parametrize("convert", [pl.from_pandas, pa.Table.from_pandas])
+@pytest.mark.parametrize("convert", [pl.from_arrow, pa.table])
 def test_polars_and_arrow_tables(adult, convert):
     few = adult[["age", "occupation", "income"]]
-    explorer, expected = cm.explore(convert(few), "income"), cm.explore(few, "income")
+    explorer, expected = cm.explore(convert(pa.Table.from_pandas(few)), "income"), cm.explore(few, "income")
     assert explorer.rules == expected.rules
     assert explorer.detail.charts.value == expected.detail.charts.value
 
