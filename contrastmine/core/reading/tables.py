@@ -15,11 +15,12 @@ from pandas.api import types
 
 from .frames import foreign_table, to_pandas
 from ..runtime.checks import listing, suggestion
+from ..runtime.partitions import is_partitioned
 
 # %% ../../../nbs/core/reading/08_tables.ipynb #e1be1390
 def column_names(data: Any) -> Any:
-    """An Index of the names of a pandas, Polars or Arrow table."""
-    if isinstance(data, pd.DataFrame):
+    """An Index of the names of a pandas, Polars, Arrow or Dask table."""
+    if isinstance(data, pd.DataFrame) or is_partitioned(data):
         names = data.columns
     else:
         # Arrow stores a pandas index that had no name, such as the row numbers left by a filter.

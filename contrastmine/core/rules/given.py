@@ -206,7 +206,7 @@ def given_rows(given: Rule | str, frame: Any) -> Mask:
 # %% ../../../nbs/core/rules/14_given.ipynb #c92d9966
 def rule_or_query(given: str, data: Any) -> Rule | str:
     """`given` itself if it is a query on `data`, and otherwise the rule that it spells."""
-    labels = data.columns if is_partitioned(data) else column_names(data)
+    labels = column_names(data)
     index = (
         data.index.names
         if isinstance(data, pd.DataFrame)

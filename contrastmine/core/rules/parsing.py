@@ -135,7 +135,7 @@ class _Subject:
         self.data, self.named, self.is_table = data, named, hasattr(data, "columns") and named is None
         self.names: list[Hashable] = []
         if self.is_table:
-            self.names = list(data.columns if is_partitioned(data) else column_names(data))
+            self.names = list(column_names(data))
 
     @cached_property
     def spellings(self) -> dict[str, Hashable]:

@@ -6,7 +6,7 @@
 __all__ = ['MOST_LEVELS', 'Counted', 'agreed_columns', 'read_like']
 
 # %% ../../../nbs/core/survey/08_agreement.ipynb #b6cd4a24
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -18,9 +18,7 @@ from ..reading.coded import Column, code_type, recoded
 from ..reading.columns import read_quietly, read_target, reread_column
 from ..reading.values import is_native
 from ..runtime.arrays import Longs
-from .amounts import read_amounts
-from .rows import Rows
-from .sheets import Selector, Sheet, sheet_of
+from .rows import Jobs, frames_of
 
 # %% ../../../nbs/core/survey/08_agreement.ipynb #6a03e567
 MOST_LEVELS = 100_000
@@ -38,9 +36,9 @@ def _commonest(cells: Any, counts: Any = None) -> Counted:
     return pd.Series(distinct[kept], name=cells.name, dtype=distinct.dtype), totals[kept]
 
 
-def _count_cells(frame: Any, names: list[Hashable], rows: Rows) -> list[Counted]:
-    counts = None if rows.counts is None else read_amounts(frame, rows.counts, "counts", rows.target)
-    return [_commonest(frame[name], counts) for name in names]
+def _count_cells(frame: Any, names: list[Hashable], jobs: Jobs) -> list[Counted]:
+    frame, amounts = jobs.existing(frame)
+    return [_commonest(frame[name], amounts.get("counts")) for name in names]
 
 
 def _add_counted(left: Counted, right: Counted) -> Counted:
@@ -54,35 +52,30 @@ def _add_counted(left: Counted, right: Counted) -> Counted:
 def _add_cell_counts(left: list[Counted], right: list[Counted]) -> list[Counted]:
     return list(map(_add_counted, left, right))
 
-# %% ../../../nbs/core/survey/08_agreement.ipynb #3146ca11
-def agreed_columns(data: Any, names: Sequence[Hashable], rows: Rows) -> list[Column]:
-    """The columns `names` and then the target, without their rows."""
+# %% ../../../nbs/core/survey/08_agreement.ipynb #8987b480
+def agreed_columns(data: Any, jobs: Jobs) -> list[Column]:
+    """The columns for rules and then the target, without their rows."""
     dtypes = data.dtypes.to_dict()
-    samples = {name: pd.Series([], dtype=dtypes[name], name=name) for name in [*names, rows.target]}
+    samples = {name: pd.Series([], dtype=dtypes[name], name=name) for name in [*jobs.columns, jobs.target]}
     if undecided := [name for name in samples if not is_native(dtypes[name])]:
-        for name, counted in zip(
-            undecided,
-            rows.frames(data, undecided).merge(_count_cells, _add_cell_counts, undecided, rows),
-            strict=True,
-        ):
-            samples[name], _ = counted
-    read = [read_quietly(samples[name]) for name in names]
-    return [column.take(slice(0)) for column in [*read, read_target(samples[rows.target])]]
+        frames = frames_of(data, replace(jobs, columns=tuple(undecided), excluded=(), unit=()).names)
+        counted = frames.merge(_count_cells, _add_cell_counts, undecided, jobs)
+        samples |= {name: cells for name, (cells, _) in zip(undecided, counted, strict=True)}
+    read = [*(read_quietly(samples[name]) for name in jobs.columns), read_target(samples[jobs.target])]
+    return [column.take(slice(0)) for column in read]
 
-
+# %% ../../../nbs/core/survey/08_agreement.ipynb #4d693ff9
 def _as_index(levels: Sequence[Any]) -> Any:
     return pd.Index(list(levels), dtype=object, tupleize_cols=False)
 
 
-def read_like(frame: Any, agreed: Iterable[Column], given: Selector | None) -> Sheet:
-    """One partition, read to match the `agreed` columns."""
-    columns = []
-    for model in agreed:
-        column = reread_column(frame[model.name], model.reading)
-        own = column if len(model.levels) > MOST_LEVELS // 100 else None
-        if model.reading.has_levels:
-            codes = _as_index(model.levels).get_indexer(_as_index(column.levels))
-            new_codes = np.where(codes < 0, len(model.levels), codes).tolist()
-            column = replace(column, values=recoded(column.values, new_codes, code_type(len(model.levels))))
-        columns.append(replace(model, values=column.values, missing=column.missing, own=own))
-    return sheet_of(columns, frame, given)
+def read_like(series: Any, model: Column) -> Column:
+    """One partition of a column, with the reading of the `model`, and with its levels if it has any."""
+    column = reread_column(series, model.reading)
+    if not model.levels:
+        return replace(column, reading=model.reading, zone=model.zone or column.zone)
+    codes = _as_index(model.levels).get_indexer(_as_index(column.levels))
+    new_codes = np.where(codes < 0, len(model.levels), codes).tolist()
+    values = recoded(column.values, new_codes, code_type(len(model.levels)))
+    own = column if len(model.levels) > MOST_LEVELS // 100 else None
+    return replace(model, values=values, missing=column.missing, own=own)

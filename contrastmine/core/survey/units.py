@@ -23,8 +23,9 @@ from ..runtime import tuning
 from ..runtime.arrays import Floats, Indices, Longs
 from .likeness import Tally, likeness, rough_likeness, smoothness
 from .rows import content_order
+from .screening import surveyed
 from .sheets import Days, Sheet, Table
-from .summaries import Summary, summarise
+from .summaries import Summary
 
 # %% ../../../nbs/core/survey/14_units.ipynb #d2a4d5c3
 DAY = 86_400_000_000
@@ -150,10 +151,10 @@ class _Inquiry:
     """The candidates of a `table`, tallied by the outcome and by any arm."""
 
     def __init__(self, table: Table, by_arm: bool) -> None:
-        self.table, self.kinds = table, _candidates(table)
+        self.table, self.kinds = surveyed(table), _candidates(table)
         self.tallies: dict[Hashable, list[Tally]] = {}
         if self.kinds:
-            outcomes = [Score.of(-1, summarise(table.sheets, [-1])[0], 10), *[_arm] * by_arm]
+            outcomes = [Score.of(-1, self.table.summaries[-1], 10), *[_arm] * by_arm]
             tallies = iter(table.sheets.merge(_tallies, _added, list(self.kinds), outcomes))
             self.tallies = {name: [next(tallies) for _ in outcomes] for name in self.kinds}
         self.repeating = [
@@ -164,8 +165,7 @@ class _Inquiry:
     def witnesses(self) -> list[Score]:
         count = len(self.table.columns)
         places = range(0, count, count // MOST_WITNESSES + 1)
-        summaries = summarise(self.table.sheets, places)
-        return [Score.of(place, summary, 2) for place, summary in zip(places, summaries, strict=True)]
+        return [Score.of(place, self.table.summaries[place], 2) for place in places]
 
     def witnessed(self, name: Hashable) -> float:
         """The likeness of the best witness. Another name for the same thing is none."""

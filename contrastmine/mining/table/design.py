@@ -8,26 +8,27 @@ __all__ = ['PLAIN', 'Design', 'Study']
 # %% ../../../nbs/mining/table/06_design.ipynb #c98196ee
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from ...core.reading.coded import Column, Reading
 from ...core.reading.tables import check_column, column_names
-from ...core.rules.conditions import Cells, Condition
+from ...core.rules.conditions import Condition
 from ...core.rules.ruleset import saved_as
 from ...core.runtime.checks import listing
-from ...core.runtime.partitions import Parts, is_partitioned
-from ...core.survey.rows import Rows, sheets_with
-from ...core.survey.sheets import Days, Selector, Sheet, Table, sheet_of
+from ...core.runtime.partitions import Parts
+from ...core.survey.rows import Jobs, frames_of, with_units
+from ...core.survey.screening import Survey
+from ...core.survey.sheets import Days, Selector, Sheet, Table
 from ...core.survey.summaries import summarise
-from ...core.survey.table import as_list, read_table
-from ...core.survey.units import in_blocks, with_groupings
+from ...core.survey.table import as_list, read_sheet, read_table, survey_table
+from ...core.survey.units import in_blocks
 from .classes import Classes
 from .held import MOST_LEVELS, Coder, Held, Layout
 
-# %% ../../../nbs/mining/table/06_design.ipynb #fe651a54
+# %% ../../../nbs/mining/table/06_design.ipynb #cabbadbf
 @saved_as("design")
 @dataclass(frozen=True)
 class Design:
@@ -67,18 +68,7 @@ class Design:
 
 PLAIN = Design()
 
-
-def _sheet_for(wanted: list[tuple[Hashable, Reading]], given: Selector | None, part: Any) -> Sheet:
-    cells = Cells(part)
-    columns = [replace(cells.column(name, reading), reading=reading) for name, reading in wanted]
-    return sheet_of(columns, cells.frame, given)
-
-# %% ../../../nbs/mining/table/06_design.ipynb #cf63773a
-def _held_apart(sheet: Sheet, places: list[int]) -> Sheet:
-    columns = [column for place, column in enumerate(sheet.columns) if place not in places]
-    return replace(sheet, columns=columns, held=tuple(sheet.columns[place] for place in places))
-
-
+# %% ../../../nbs/mining/table/06_design.ipynb #5a6c85a2
 def _check_adjust(table: Table, held: tuple[Hashable, ...], measures: Sequence[Hashable]) -> None:
     usable = [column.name for column in table.columns if column.name not in measures]
     for name in held:
@@ -90,7 +80,7 @@ def _check_adjust(table: Table, held: tuple[Hashable, ...], measures: Sequence[H
     if held and len(held) == len(usable) and not measures:
         raise ValueError(f"No column is left to make rules from, apart from {listing(held)} in adjust.")
 
-# %% ../../../nbs/mining/table/06_design.ipynb #f6f2c565
+# %% ../../../nbs/mining/table/06_design.ipynb #9abfdff8
 @dataclass(frozen=True)
 class Study:
     """A table that was read under a design."""
@@ -100,6 +90,7 @@ class Study:
     seeks_units: bool | None = None  # None if the design is settled, as when rules are counted again
     held: tuple[Held, ...] = ()
     pair_count: int = 0
+    threads: int = 1
 
     @classmethod
     def read(
@@ -107,31 +98,21 @@ class Study:
         counts: Any = None, weights: Any = None, unit: Any = "auto", adjust: Any = None, n_jobs: int = 1,
         measures: Sequence[Hashable] = (),
     ) -> "Study":  # fmt: skip
-        names = () if adjust is None else data.columns if is_partitioned(data) else column_names(data)
+        names = () if adjust is None else column_names(data)
         held = () if adjust is None else tuple(dict.fromkeys(as_list(adjust, names)))
         if held:
             columns = None if columns is None else [*as_list(columns, names), *held]
             exclude = (
                 None if exclude is None else [name for name in as_list(exclude, names) if name not in held]
             )
-        table = read_table(
-            data,
-            target,
-            columns,
-            exclude,
-            given,
-            n_jobs,
-            counts=counts,
-            weights=weights,
-            unit=unit,
-            measures=measures,
-        )
+        rows = {"counts": counts, "weights": weights, "unit": unit, "measures": measures}
+        table = read_table(data, target, columns, exclude, given, n_jobs, **rows)
         _check_adjust(table, held, measures)
         readings = {column.name: column.reading for column in table.columns} if held else {}
         design = Design(
             counts, weights, table.unit, held, tuple(map(readings.__getitem__, held)), table.within
         )
-        return cls(table, design, isinstance(unit, str) and unit == "auto")
+        return cls(table, design, isinstance(unit, str) and unit == "auto", threads=n_jobs)
 
     @classmethod
     def again(
@@ -143,23 +124,10 @@ class Study:
         design: Design,
     ) -> "Study":
         """Other `data`, read as the `conditions` and `classes` remember. It may lack the unit and the days."""
-        names = data.columns if is_partitioned(data) else column_names(data)
-        if not all(name in names for name in design.units):
-            design = replace(design, unit=None, within=())
-        design = design if design.days and design.days.column in names else replace(design, days=None)
-        held, target = (
-            list(zip(design.adjust, design.readings, strict=True)),
-            (classes.column, classes.reading),
-        )
-        days = [] if design.days is None else [(design.days.column, design.days.reading)]
-        used = dict.fromkeys([*((each.column, each.reading) for each in conditions), *days])
-        rows = Rows(classes.column, design.counts, design.weights, design.units)
-        sheets, units = sheets_with(data, rows, partial(_sheet_for, [*held, *used, target], given))
-        *columns, label = (Column(name, reading, np.empty(0), None) for name, reading in [*held, target])
-        return cls(Table(columns, label, sheets, True, [], (), design.unit, units, design.within), design)
+        return _read_again(data, conditions, classes, given, design)
 
     def with_sheets(self, sheets: Parts[Sheet]) -> "Study":
-        return replace(self, table=replace(self.table, sheets=sheets))
+        return replace(self, table=self.table.with_sheets(sheets))
 
     def kept(self) -> "Study":
         """With its partitions held in memory, so that their files are not read again."""
@@ -183,11 +151,56 @@ class Study:
     def layout(self) -> Layout:
         return Layout.of(self.table.sheets, Coder(self.held))
 
-# %% ../../../nbs/mining/table/06_design.ipynb #0972333e
+# %% ../../../nbs/mining/table/06_design.ipynb #d26c900f
+def _read_again(
+    data: Any, conditions: Iterable[Condition], classes: Classes, given: Selector | None, design: Design
+) -> Study:
+    names = column_names(data)
+    if not all(name in names for name in design.units):
+        design = replace(design, unit=None, within=())
+    design = design if design.days and design.days.column in names else replace(design, days=None)
+    days = [] if design.days is None else [(design.days.column, design.days.reading)]
+    used = dict.fromkeys([*((each.column, each.reading) for each in conditions), *days])
+    wanted = [*zip(design.adjust, design.readings, strict=True), *used, (classes.column, classes.reading)]
+    models = [Column(name, reading, np.empty(0), None) for name, reading in wanted]
+    jobs = Jobs(
+        classes.column, design.counts, design.weights, design.units, tuple(name for name, _ in wanted)
+    )
+    jobs.check(names)
+    for name in jobs.columns:
+        check_column(names, name)
+    sheets = frames_of(data, jobs.names if given is None else None).map(read_sheet, jobs, models, given)
+    table = Table(models[: len(design.adjust)], models[-1], sheets, True, [])
+    return Study(replace(with_units(table, design.units), notes=()), design)
+
+# %% ../../../nbs/mining/table/06_design.ipynb #48864832
+def _held(table: Table, place: int, design: Design) -> Held:
+    column = table.columns[place].take(slice(0))
+    if column.reading.has_levels:
+        held = Held.of_levels(column, table.sheets, place)
+    else:
+        summary = table.summaries[place] if isinstance(table, Survey) else summarise(table.sheets, [place])[0]
+        held = Held.of(column, summary, column.name in design.labels)
+    if held.width > MOST_LEVELS:
+        raise ValueError(
+            f"adjust names {column.name!r}, whose values are past the limit of {MOST_LEVELS:,} levels."
+        )
+    return held
+
+
+def _without(entries: list[Any], places: list[int]) -> list[Any]:
+    return [entry for place, entry in enumerate(entries) if place not in places]
+
+
+def _held_apart(sheet: Sheet, places: list[int]) -> Sheet:
+    held = tuple(sheet.columns[place] for place in places)
+    return replace(sheet, columns=_without(sheet.columns, places), held=held)
+
+# %% ../../../nbs/mining/table/06_design.ipynb #fa58fd16
 def _prepared(study: Study, by_arm: bool) -> Study:
     table, design = study.table, study.design
     if study.seeks_units is not None:
-        table = with_groupings(table, study.seeks_units, by_arm)
+        table = survey_table(table, study.seeks_units, by_arm, study.threads)
         labels = [name for name in design.adjust if table.amounts.get(name) is False or name == table.unit]
         design = replace(design, unit=table.unit, days=table.days, labels=tuple(labels))
     elif design.days:
@@ -195,21 +208,12 @@ def _prepared(study: Study, by_arm: bool) -> Study:
     places = [place for place, column in enumerate(table.columns) if column.name in design.adjust]
     if not places:
         return Study(table, design)
-    held = []
-    for place in places:
-        column = table.columns[place].take(slice(0))
-        if column.reading.has_levels:
-            held.append(Held.of_levels(column, table.sheets, place))
-        else:
-            held.append(Held.of(column, summarise(table.sheets, [place])[0], column.name in design.labels))
-        if held[-1].width > MOST_LEVELS:
-            raise ValueError(
-                f"adjust names {column.name!r}, whose values are past the limit of {MOST_LEVELS:,} levels."
-            )
-    columns = [column for place, column in enumerate(table.columns) if place not in places]
-    return Study(
-        replace(table, columns=columns, sheets=table.sheets.map(_held_apart, places)),
-        design,
-        None,
-        tuple(held),
+    held = tuple(_held(table, place, design) for place in places)
+    table = replace(
+        table, columns=_without(table.columns, places), sheets=table.sheets.map(_held_apart, places)
     )
+    if isinstance(table, Survey):
+        table = replace(
+            table, summaries=_without(table.summaries, places), roles=_without(table.roles, places)
+        )
+    return Study(table, design, None, held)

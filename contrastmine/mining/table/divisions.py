@@ -20,9 +20,9 @@ from ...core.reading.coded import Column, code_type, row_pieces
 from ...core.reading.tables import check_column
 from ...core.rules.conditions import reaches
 from ...core.runtime.checks import check_whole, listing
-from ...core.survey.screening import Role, role_of
+from ...core.survey.screening import Role, surveyed
 from ...core.survey.sheets import Table
-from ...core.survey.summaries import Summary, sharpened, summarise
+from ...core.survey.summaries import Summary, sharpened
 
 # %% ../../../nbs/mining/table/05_divisions.ipynb #d0471386
 MOST_CUTS = 1000
@@ -80,7 +80,8 @@ def divide_columns(
 ) -> tuple[list[Division], list[str]]:
     """The usable columns, divided by their labelled rows; and the notes on how they were read or set aside."""
     choices = list(_bins_by_column(bins, table))
-    summaries = summarise(table.sheets, range(len(table.columns)), n_jobs)
+    survey = surveyed(table, n_jobs)
+    summaries = survey.summaries[:-1]
     rough = {
         place: (summary, summary.values[equal_frequency_places(summary.counts, int(choice))])
         for place, (summary, choice) in enumerate(zip(summaries, choices, strict=True))
@@ -91,7 +92,7 @@ def divide_columns(
     for place, (column, summary, choice) in enumerate(zip(table.columns, summaries, choices, strict=True)):
         notes += column.notes
         few = summary.distinct <= 2 and column.reading.kind in ("number", "ordered")
-        role = Role.USABLE if table.chosen and column.reading.stored != "list" else role_of(column, summary)
+        role = survey.roles[place]
         if isinstance(choice, list):
             divisions.append(Division(place, column, summary, "bins", choice))
         elif with_text and (role == Role.TEXT or (role == Role.ID and summary.missing)):
