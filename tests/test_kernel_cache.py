@@ -159,15 +159,51 @@ def test_a_callee_gets_machine_code_only_if_numba_has_changed(sample, change, sh
     assert sample(COMPILE + SHORTENED.format(change=change), caller=caller) == shown
 
 
-def test_each_family_tells_of_its_compiling_once_for_each_version(sample):
-    def is_told(family, argument, **modules):
-        code = "import sys; sys.stderr = sys.stdout\nfrom sample.callee import inner\n"
-        code += f"exec('inner({argument})', {{'__name__': 'sample.{family}.calls', 'inner': inner}})"
-        return "compiling" in sample(COMPILE + code, **modules)
+# Each change leaves Numba working, as a new release would.
+RENAMED_MODULE = """
+import sys, numba
+numba.njit(lambda: 0)()
+del numba.core.registry.CPUDispatcher
+"""
+CLOSED_CLASS = """
+from numba.core.registry import CPUDispatcher
+def refuse(kind): raise TypeError("not an acceptable base type")
+CPUDispatcher.__init_subclass__ = classmethod(refuse)
+"""
+HIDDEN_OPTIONS = """
+import sys
+from numba.core.registry import CPUDispatcher
+def get(self):
+    if sys._getframe(1).f_globals["__name__"].startswith("sample"): raise AttributeError("targetoptions")
+    return self._options
+CPUDispatcher.targetoptions = property(get, lambda self, options: setattr(self, "_options", options))
+"""
 
-    # Each new type of argument is compiled anew.
-    assert [is_told("trees", "1"), is_told("trees", "1.0"), is_told("mining", "1j")] == [True, False, True]
-    assert is_told("trees", "1", constant="STEP = 2")
+
+@pytest.mark.parametrize(
+    "change", [RENAMED_MODULE, CLOSED_CLASS, HIDDEN_OPTIONS], ids=["moved", "closed", "without its options"]
+)
+def test_kernels_still_run_when_numbas_dispatcher_is(sample, change):
+    assert [sample(change + CALL), sample(change + COMPILE + CALL).split()[0]] == ["11", "11"]
+
+
+def test_the_switch_for_short_loops_is_turned_back(sample):
+    caller = "from .jit import bare_short_loops\n@bare_short_loops\ndef outer(x): return x + 1"
+    code = "import numba; before = numba.config.LOOP_VECTORIZE\n" + COMPILE + CALL
+    assert sample(code + "; print(numba.config.LOOP_VECTORIZE == before)", caller=caller).split() == [
+        "11",
+        "True",
+    ]
+
+
+def test_only_a_long_wait_for_our_own_kernels_is_announced(sample):
+    def times_told(calls):
+        code = "import sys; sys.stderr = sys.stdout\nimport numba, sample.jit; sample.jit.FEW_KERNELS = 2\n"
+        code += "from sample.callee import inner\nfrom sample.caller import outer\n"
+        return sample(COMPILE + code + calls).count("compiling")
+
+    assert times_told("inner(1); [numba.njit(lambda: 0)() for _ in range(3)]") == 0
+    assert [times_told("outer(1); outer(1.0); outer(1j)") for _ in range(2)] == [1, 0]
 
 
 @pytest.mark.parametrize(("first", "compiled"), [("", "0"), ("inner(1)", "1")])

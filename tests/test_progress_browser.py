@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 CELL = """
 import os, time
 os.environ["NUMBA_CACHE_DIR"] = os.path.abspath("empty cache")
-from contrastmine.core.runtime.jit import head_start, kernel
+from contrastmine.core.runtime import jit
 from contrastmine.core.runtime.threads import progress
 
 def triple(x): return 3 * x
@@ -14,10 +14,10 @@ with progress("Searching") as report:
     for step in range(25):
         time.sleep(0.1)
         report(0.4)
-    head_start.end()
+    jit.head_start.end()
+    jit.FEW_KERNELS = 0
     triple.__module__ = "contrastmine.example"
-    compiled = kernel(triple)
-    answer = eval("compiled(14)", {"__name__": "contrastmine.trees.example", "compiled": compiled})
+    answer = jit.kernel(triple)(14)
 print("The answer is", answer)
 """
 

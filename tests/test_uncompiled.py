@@ -148,7 +148,8 @@ def test_integers_follow_the_compilers_rules():
     assert after(kernel(mixed_arithmetic)) == after(lambda *arrays: run_uncompiled(mixed_arithmetic, arrays))
 
 
-def test_without_the_interpreter_lock_objects_are_made_in_plain_python(monkeypatch):
+@pytest.mark.parametrize("lacking", ["the interpreter lock", "a function"])
+def test_without_what_the_kernels_need_objects_are_made_in_plain_python(monkeypatch, lacking):
     def results():
         baskets = [["녹차", "tea", str(basket % 7)] for basket in range(200)]
         rules = cm.association_rules(baskets, alpha=None, keep="all")
@@ -159,8 +160,11 @@ def test_without_the_interpreter_lock_objects_are_made_in_plain_python(monkeypat
         )
 
     expected = results()
-    monkeypatch.setattr(cpython, "HAS_KERNELS", False)
+    if lacking == "a function":
+        monkeypatch.setattr(cpython, "_lacking", [])
+        cpython.c_function("PyTuple_OfAnotherName", cpython.ADDRESS)
+    else:
+        monkeypatch.setattr(cpython, "HAS_KERNELS", False)
     monkeypatch.delattr(item_codes, "_number_items")
-    for name in ("_make_tuples", "_decode"):
-        monkeypatch.delattr(cpython, name)
+    monkeypatch.delattr(cpython, "_make_tuples")
     assert results() == expected

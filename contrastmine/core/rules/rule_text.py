@@ -14,7 +14,6 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ..runtime.arrays import Bytes, Ints, Longs, Objects
-from ..runtime.cpython import decoded, is_plain
 from ..runtime.jit import bare
 from ..runtime.ragged import running_total
 
@@ -58,10 +57,7 @@ def _spelled(words: list[bytes], picks: NDArray[Any]) -> tuple[Longs, Bytes]:
 # %% ../../../nbs/core/rules/05_rule_text.ipynb #94298490
 def phrases(words: Sequence[str], picks: NDArray[Any]) -> Objects:
     """For each row of `picks`, those `words` end to end."""
-    if is_plain(len(picks)):
-        rows = ("".join([words[pick] for pick in row if pick >= 0]) for row in picks.tolist())
-        return np.fromiter(rows, object, len(picks))
-    return decoded(*_spelled([word.encode(errors="surrogatepass") for word in words], picks))
+    return np.asarray(np.add.reduce(np.array([*words, ""], object)[picks], axis=1, initial=""))
 
 # %% ../../../nbs/core/rules/05_rule_text.ipynb #440ff6e8
 def phrase_column(words: Sequence[str], picks: NDArray[Any]) -> Any:

@@ -5,80 +5,47 @@
 # %% auto #0
 __all__ = ['CalleeCompiler', 'ShortLoopCompiler']
 
-# %% ../../../nbs/core/runtime/16_compiler.ipynb #8d1c23e0
+# %% ../../../nbs/core/runtime/16_compiler.ipynb #3a41b673
 import copy
-import re
 from typing import Any
 
-from llvmlite import binding as llvm
+import numba
 from numba.core.compiler import Compiler
 from numba.core.errors import TypingError
 
-# %% ../../../nbs/core/runtime/16_compiler.ipynb #96c3dbbf
-def _replace(thing: Any, **parts: Any) -> None:
-    for name, part in parts.items():
+# %% ../../../nbs/core/runtime/16_compiler.ipynb #76a504bb
+def _silence(thing: Any, *methods: str) -> None:
+    for name in methods:
         getattr(thing, name)
-        setattr(thing, name, part)
+        setattr(thing, name, lambda *arguments: None)
 
-# %% ../../../nbs/core/runtime/16_compiler.ipynb #fc7961d1
-class _Shortened(Compiler):
+# %% ../../../nbs/core/runtime/16_compiler.ipynb #72ad37ca
+class CalleeCompiler(Compiler):
+    """Compiles a kernel only as far as its callers need. Python cannot call the result."""
+
     def __init__(self, *settings: Any) -> None:
         self.settings = settings
         super().__init__(*settings)  # type: ignore[no-untyped-call]
 
-    def new_library(self, codegen: Any, name: str) -> Any:
-        raise NotImplementedError
-
     def compile_extra(self, func: Any) -> Any:
         try:
-            self.state.library = self.new_library(self.state.targetctx.codegen(), func.__qualname__)
+            _silence(codegen := copy.copy(self.state.targetctx.codegen()), "_add_module", "set_env")
+            self.state.library = codegen.create_library(func.__qualname__)
+            _silence(self.state.library, "_optimize_final_module", "_finalize_specific")
             return super().compile_extra(func)  # type: ignore[no-untyped-call]
         except TypingError:  # The fault is the kernel's.
             raise
         except Exception:
             return Compiler(*self.settings).compile_extra(func)
 
-# %% ../../../nbs/core/runtime/16_compiler.ipynb #e9c485d2
-def _nothing(*arguments: Any) -> None:
-    pass
-
-
-class CalleeCompiler(_Shortened):
-    """Compiles a kernel only as far as its callers need. Python cannot call the result."""
-
-    def new_library(self, codegen: Any, name: str) -> Any:
-        _replace(codegen := copy.copy(codegen), _add_module=_nothing, set_env=_nothing)
-        library = codegen.create_library(name)
-        _replace(library, _optimize_final_module=_nothing, _finalize_specific=_nothing)
-        return library
-
 # %% ../../../nbs/core/runtime/16_compiler.ipynb #12b027fd
-_HINT = """
-!1000000 = distinct !{!1000000, !1000001, !1000002}
-!1000001 = !{!"llvm.loop.unroll.runtime.disable"}
-!1000002 = !{!"llvm.loop.vectorize.width", i32 1}
-"""
-
-
-def _with_hints(module: Any) -> Any:
-    """A copy of an LLVM `module` with the hint on every jump, in which only the kernel can call the callees."""
-    text = re.sub(r"^  br (?!.*!llvm\.loop).*", r"\g<0>, !llvm.loop !1000000", str(module), flags=re.M)
-    hinted = llvm.parse_assembly(text.replace("\ndefine linkonce_odr ", "\ndefine internal ") + _HINT)
-    hinted.name = module.name
-    return hinted
-
-
-class ShortLoopCompiler(_Shortened):
+class ShortLoopCompiler(Compiler):
     """Compiles a kernel, and all its callees, for loops of few turns."""
 
-    def new_library(self, codegen: Any, name: str) -> Any:
-        library = codegen.create_library(name)
-        library.enable_object_caching()
-        optimize = library._optimize_final_module
-
-        def optimize_with_hints() -> None:
-            library._final_module = _with_hints(library._final_module)
-            optimize()
-
-        _replace(library, _optimize_final_module=optimize_with_hints)
-        return library
+    def compile_extra(self, func: Any) -> Any:
+        settings = vars(numba.config)
+        usual, settings["LOOP_VECTORIZE"] = settings.get("LOOP_VECTORIZE"), False
+        try:
+            return super().compile_extra(func)  # type: ignore[no-untyped-call]
+        finally:
+            settings["LOOP_VECTORIZE"] = usual

@@ -9,14 +9,14 @@ __all__ = ['Numbered', 'number_objects', 'number_quickly']
 from collections import defaultdict
 from functools import partial
 from itertools import chain, count, islice, takewhile
-from typing import Any
+from typing import Any, NamedTuple
 
 import numba
 import numpy as np
 
 from .arrays import SCRAMBLE, Indices, Ints, Longs, Words
 from .cpython import ADDRESS, NUMBER, c_function, clear_error, is_plain, release
-from .jit import locked
+from .jit import bare_inlined, locked
 
 # %% ../../../nbs/core/runtime/10_item_codes.ipynb #35a07b86
 # The distinct items, a code for each occurrence, and each basket's length.
@@ -49,39 +49,112 @@ _tuple_item = c_function("PyTuple_GetItem", ADDRESS, ADDRESS, NUMBER)
 _as_utf8 = c_function("PyUnicode_AsUTF8AndSize", numba.types.CPointer(numba.uint64), ADDRESS, ADDRESS)
 _as_integer = c_function("PyLong_AsSsize_t", NUMBER, ADDRESS)
 
-# %% ../../../nbs/core/runtime/10_item_codes.ipynb #cf98600d
-_LONG = np.uint64(1 << 63)  # No short text's key has this bit.
+# %% ../../../nbs/core/runtime/10_item_codes.ipynb #96a613e2
 _ADDRESS_BITS = 14
-_DONE, _CODES_FULL, _TABLE_FULL, _OTHER = range(4)
 
 
+class _ItemTable(NamedTuple):
+    """The items met so far. Their codes count from 1, and 0 is an empty slot."""
+
+    items: int  # the address of their list
+    shift: int  # from a scrambled key to a slot
+    slots: Ints
+    by_address: Ints  # the same, for the address at which each was first met
+    keys: Words  # by code; the first is room for a text's size
+    addresses: Indices
+    starts: Longs  # of each text in `spelled`
+    spelled: Words  # a text's last bytes, and then its whole words
+
+
+def _new_table(items: list[Any], bits: int) -> _ItemTable:
+    most = 1 << bits - 2
+    return _ItemTable(
+        items=id(items),
+        shift=64 - bits,
+        slots=np.zeros(1 << bits, np.int32),
+        by_address=np.zeros(1 << _ADDRESS_BITS, np.int32),
+        keys=np.empty(most, np.uint64),
+        addresses=np.zeros(most, np.intp),
+        starts=np.zeros(most + 1, np.int64),
+        spelled=np.empty(8 * most, np.uint64),
+    )
+
+# %% ../../../nbs/core/runtime/10_item_codes.ipynb #18738570
+_LONG = np.uint64(1 << 63)  # No short text's key has this bit.
+
+
+@bare_inlined
+def _slot_of(table: _ItemTable, key: Any, tail: Any, letters: Any, words: int) -> Any:
+    """The slot that holds this item's code, or else the empty one where it belongs."""
+    slot = (key ^ key >> 32) * SCRAMBLE >> table.shift
+    while True:
+        code = np.uint32(table.slots[slot])
+        same = code == 0 or table.keys[code] == key
+        if same and code and words:
+            start = table.starts[code]
+            same = start + words + 1 == table.starts[code + 1] and table.spelled[start] == tail
+            for word in range(words * same):
+                if table.spelled[np.uint64(start + 1 + word)] != letters[word]:
+                    same = False
+                    break
+        if same:
+            return slot
+        slot = np.uint64(slot + 1 & len(table.slots) - 1)
+
+# %% ../../../nbs/core/runtime/10_item_codes.ipynb #08f394d3
+_DONE, _CODES_FULL, _TABLE_FULL, _OTHER = 0, -1, -2, -3
+
+
+@bare_inlined
+def _code_of(table: _ItemTable, item: int, texts: bool) -> int:
+    """The code of `item`, which is entered if it is new. A negative number says why it has none."""
+    words = 0
+    if texts:
+        table.keys[0] = _LONG
+        letters, size = _as_utf8(item, table.keys.ctypes.data), table.keys[0]
+        if size >= _LONG:
+            return _OTHER
+        words = np.int64(size) >> 3  # type: ignore[assignment]
+        key = tail = letters[words] & np.uint64((1 << 8 * (np.int64(size) & 7)) - 1) | size << 56
+        for word in range(words):
+            key = (key ^ key >> 29) * SCRAMBLE + letters[word] | _LONG
+    else:
+        number = _as_integer(item)
+        if number == -1 and _error():
+            return _OTHER
+        key = tail = np.uint64(number)
+    slot = _slot_of(table, key, tail, letters, words)  # A number has no words, so no letters are read.
+    if table.slots[slot]:
+        return int(table.slots[slot])
+    code: int = _list_size(table.items) + 1
+    start = table.starts[code]
+    if code == len(table.keys) or start + words >= len(table.spelled):
+        return _TABLE_FULL
+    if _append(table.items, item):
+        return _OTHER
+    table.slots[slot], table.keys[code], table.addresses[code] = code, key, item
+    table.spelled[start], table.starts[code + 1] = tail, start + words + 1
+    for word in range(words):
+        table.spelled[start + 1 + word] = letters[word]
+    return code
+
+# %% ../../../nbs/core/runtime/10_item_codes.ipynb #7c9cbcad
 @locked
 def _number_items(
     baskets: int,
     kinds: tuple[int, int],
     texts: bool,
-    at: int,
-    used: int,
+    table: _ItemTable,
     lengths: Longs,
     codes: Ints,
-    items: int,
-    shift: int,
-    slots: Ints,
-    by_address: Ints,
-    keys: Words,
-    firsts: Indices,
-    starts: Longs,
-    spelled: Words,
+    at: int,
+    used: int,
 ) -> tuple[int, int, int]:
-    """Number some baskets from `at` on in `codes[used:]`. Returns how that ended, the next basket and the codes used.
-
-    New items are added to the list `items`. The tables count them from 1, and `keys[0]` is room for a text's size.
-    A long text's last bytes and then its whole words are in `spelled[starts[code] : starts[code + 1]]`.
-    """
-    work, patience = 0, texts << _ADDRESS_BITS
+    """Number some baskets from `at` on in `codes[used:]`. Returns the ending, the next basket and the codes used."""
+    enough, patience = used + 2**20, texts << _ADDRESS_BITS
     if _list_size(baskets) != len(lengths):
         return _OTHER, at, used
-    while at < len(lengths) and work < 2**22:
+    while at < len(lengths) and used < enough:
         basket = _list_item(baskets, at)
         kind = _type_of(basket)
         release(kind)
@@ -93,75 +166,33 @@ def _number_items(
         for position in range(length):
             item = _list_item(basket, position) if kind == kinds[0] else _tuple_item(basket, position)
             home = np.uint64(item) * SCRAMBLE >> 64 - _ADDRESS_BITS
-            code, words, known = 0, 0, False
+            code, known = 0, False
             if patience:
-                code = by_address[home]
-                known = firsts[np.uint32(code)] == item
+                code = table.by_address[home]
+                known = table.addresses[np.uint32(code)] == item
                 patience += 2 * known - 1
             if not known:
-                if texts:
-                    keys[0] = _LONG
-                    letters, size = _as_utf8(item, keys.ctypes.data), keys[0]
-                    if size >= _LONG:
-                        clear_error()
-                        return _OTHER, at, used
-                    words = np.int64(size) >> 3  # type: ignore[assignment]
-                    key = tail = letters[words] & np.uint64((1 << 8 * (np.int64(size) & 7)) - 1) | size << 56
-                    for word in range(words):
-                        key = (key ^ key >> 29) * SCRAMBLE + letters[word] | _LONG
-                else:
-                    number = _as_integer(item)
-                    if number == -1 and _error():
-                        clear_error()
-                        return _OTHER, at, used
-                    key = tail = np.uint64(number)
-                slot = (key ^ key >> 32) * SCRAMBLE >> shift
-                while True:
-                    code = slots[slot]
-                    same = code == 0 or keys[np.uint32(code)] == key
-                    if same and code and words:
-                        start = starts[np.uint32(code)]
-                        same = start + words + 1 == starts[np.uint32(code + 1)] and spelled[start] == tail
-                        for word in range(words * same):
-                            if spelled[np.uint64(start + 1 + word)] != letters[word]:
-                                same = False
-                                break
-                    if same:
-                        break
-                    slot = np.uint64(slot + 1 & len(slots) - 1)
-                if not code:
-                    code = _list_size(items) + 1
-                    start = starts[code]
-                    if code == len(keys) or start + words >= len(spelled):
-                        return _TABLE_FULL, at, used
-                    if _append(items, item):
-                        clear_error()
-                        return _OTHER, at, used
-                    slots[slot], keys[code], firsts[code] = code, key, item
-                    spelled[start], starts[code + 1] = tail, start + words + 1
-                    for word in range(words):
-                        spelled[start + 1 + word] = letters[word]
-                    # Where two addresses collide, the earlier item is likely to be the commoner.
-                    by_address[home] += code * (by_address[home] == 0)
-            codes[np.uint64(used + position)], work = code - 1, work + words + 1
+                code = _code_of(table, item, texts)
+                if code < 0:
+                    clear_error()
+                    return code, at, used
+                # Where two addresses collide, the earlier item is likely to be the commoner.
+                if patience and table.addresses[np.uint32(code)] == item and not table.by_address[home]:
+                    table.by_address[home] = code
+            codes[np.uint64(used + position)] = code - 1
         lengths[at], at, used = length, at + 1, used + length
     return _DONE, at, used
 
-# %% ../../../nbs/core/runtime/10_item_codes.ipynb #2d33235b
+# %% ../../../nbs/core/runtime/10_item_codes.ipynb #726bc422
 def _numbered(baskets: list[Any], kind: type, bits: int) -> Numbered | None:
     """Number items of this `kind`, with a table of `2**bits` slots or more."""
-    lengths, codes, items = (
-        np.empty(len(baskets), np.int64),
-        np.empty(16 * len(baskets), np.int32),
-        list[Any](),
-    )
-    number, most = partial(_number_items, id(baskets), (id(list), id(tuple)), kind is str), 1 << bits - 2
-    slots, by_address = np.zeros(1 << bits, np.int32), np.zeros(1 << _ADDRESS_BITS, np.int32)
-    keys, firsts, starts = np.empty(most, np.uint64), np.zeros(most, np.intp), np.zeros(most + 1, np.int64)
-    table = id(items), 64 - bits, slots, by_address, keys, firsts, starts, np.empty(8 * most, np.uint64)
+    items: list[Any] = []
+    lengths, codes = np.empty(len(baskets), np.int64), np.empty(16 * len(baskets), np.int32)
+    table = _new_table(items, bits)
+    number = partial(_number_items, id(baskets), (id(list), id(tuple)), kind is str, table, lengths)
     at = used = 0
     while at < len(lengths):
-        ending, at, used = number(at, used, lengths, codes, *table)
+        ending, at, used = number(codes, at, used)
         if ending == _OTHER:
             return None
         if ending == _TABLE_FULL:
@@ -171,10 +202,14 @@ def _numbered(baskets: list[Any], kind: type, bits: int) -> Numbered | None:
             larger[:used] = codes[:used]
             codes = larger
     # Copies are of the plain type, and lie together in memory, which speeds up every later pass over them.
-    copies = "\0".join(items).split("\0") if kind is str else keys[1 : len(items) + 1].view(np.int64).tolist()
+    copies = (
+        "\0".join(items).split("\0")
+        if kind is str
+        else table.keys[1 : len(items) + 1].view(np.int64).tolist()
+    )
     return (copies if len(copies) == len(items) else list(map(str.__str__, items))), codes[:used], lengths
 
-
+# %% ../../../nbs/core/runtime/10_item_codes.ipynb #10ef8bba
 def number_quickly(baskets: list[Any]) -> Numbered | None:
     """What `number_objects` gives, for many lists or tuples of text or of whole numbers. None for anything else."""
     if type(baskets) is not list or is_plain(len(baskets)):

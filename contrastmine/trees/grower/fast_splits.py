@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core.runtime.arrays import Bytes, Floats, Places, Words
-from ...core.runtime.intrinsics import lowest_bit, prefetch, stay_apart, take_marks
+from ...core.runtime.intrinsics import lowest_bit, prefetch, take_marks
 from ...core.runtime.jit import bare, bare_inlined
 from .node_sums import cut_purity, pair_bits, pair_gain, x_log_x
 from .nodes import as_int
@@ -84,7 +84,6 @@ CACHED_ROWS = 150_000
 @bare
 def tally(state: Any, rows: Places, narrow: Bytes, places: Places, space: Space) -> None:
     """Add the `rows` to the tallies, with a lane for each of the `places` in `narrow`."""
-    stay_apart()
     far = len(narrow) > CACHED_ROWS
     if state.n_classes and far:
         _tally_classes(rows, narrow, places, space, np.True_)

@@ -19,7 +19,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core.runtime.arrays import Floats, Indices, Ints, Places
-from ...core.runtime.intrinsics import truncated
 from ...core.runtime.jit import bare, bare_inlined
 from ...core.runtime.pickling import pickled_by_name
 from ...core.runtime.threads import in_threads, progress, thread_count
@@ -56,7 +55,7 @@ def has_only_thresholds(splits: Splits) -> bool:
 def _look_up(routes: NDArray[Any], header: int, x: float, exactly: bool) -> int:
     found = header
     if not np.isnan(x):
-        found, count = header + 1, truncated(routes[header].key)
+        found, count = header + 1, as_int(routes[header].key)
         while count > 1:
             half = count >> 1
             found += half * (routes[found + half].key <= x)
@@ -67,10 +66,17 @@ def _look_up(routes: NDArray[Any], header: int, x: float, exactly: bool) -> int:
 
 # %% ../../../nbs/trees/grower/02_nodes.ipynb #37425db5
 @bare_inlined
+def _clipped(x: float, most: float) -> int:
+    """`x` as a whole number from 0 to `most`, or `most` for NaN. Converting NaN itself would spoil every bit."""
+    capped = x if x < most else most
+    return as_int(capped if capped > 0 else 0.0)
+
+
+@bare_inlined
 def _side(kind: int, cut: float, x: float) -> int:
-    level = truncated(x if x < MISSING_BIT else MISSING_BIT + 0.0) & 63
+    level, subset = _clipped(x, float(MISSING_BIT)), _clipped(cut, 2.0 ** (MISSING_BIT + 1))
     reaches = x >= cut
-    answers = reaches << CUT | (reaches | (x != x)) << CUT_OR_MISSING | (truncated(cut) >> level) << SUBSET
+    answers = reaches << CUT | (reaches | (x != x)) << CUT_OR_MISSING | (subset >> level) << SUBSET
     return answers >> kind & 1
 
 
@@ -84,7 +90,7 @@ def step(splits: Splits, at: Any, X: Floats, row: Any, first_route: int, plain: 
     kind = as_int(splits.kinds[at])
     if kind > SUBSET:
         return np.uint32(
-            node.child + _look_up(splits.routes, first_route + truncated(node.cut), x, kind == LEVELS)
+            node.child + _look_up(splits.routes, first_route + as_int(node.cut), x, kind == LEVELS)
         )
     return np.uint32(node.child + _side(kind, node.cut, x))
 
