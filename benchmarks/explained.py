@@ -20,9 +20,9 @@ import contrastmine as cm
 TUNED = [
     *("telco_churn", "german_credit", "spambase", "titanic", "lending_club"),
     *("ames_housing", "satimage", "waveform", "pendigits", "segment"),
-    *list(OF_R)[:6],
+    *list(OF_R)[:16],
 ]
-SET_ASIDE = list(OF_R)[6:]
+SET_ASIDE = list(OF_R)[16:]
 NUMBERS_TUNED, NUMBERS_SET_ASIDE = list(NUMBERS)[:4], list(NUMBERS)[4:]
 SPLITS, CONDITIONS = 3, 10
 

@@ -57,6 +57,16 @@ OF_R: dict[str, tuple[str, Any]] = {
     "openintro_email": ("spam", lambda spam: spam == 1),
     "carData_Arrests": ("released", lambda answer: answer == "No"),
     "AER_SmokeBan": ("smoker", lambda answer: answer == "yes"),
+    "wooldridge_k401ksubs": ("e401k", lambda is_eligible: is_eligible == 1),
+    "DAAG_headInjury": ("clinically.important.brain.injury", lambda injury: injury == 1),
+    "carData_BEPS": ("vote", lambda vote: vote == "Conservative"),
+    "carData_CES11": ("abortion", lambda would_ban: would_ban == "Yes"),
+    "openintro_smoking": ("smoke", lambda answer: answer == "Yes"),
+    "Ecdat_Kakadu": ("answer", lambda answers: answers == "nn"),
+    "Ecdat_Workinghours": ("owned", lambda is_owned: is_owned == 1),
+    "AER_DoctorVisits": ("private", lambda answer: answer == "yes"),
+    "survival_flchain": ("death", lambda died: died == 1),
+    "ISLR_Caravan": ("Purchase", lambda answer: answer == "Yes"),
 }
 # The number that is explained in each table.
 NUMBERS = {
@@ -92,6 +102,13 @@ LEFT_OUT = {
     "ISLR_Wage": ["logwage"],
     "openintro_ncbirths": ["lowbirthweight"],
     "Ecdat_Males": ["nr"],
+    "wooldridge_k401ksubs": ["p401k"],
+    "carData_CES11": ["id"],
+    "openintro_smoking": ["amt_weekends", "amt_weekdays", "type"],
+    "Ecdat_Kakadu": ["lower", "upper"],
+    "Ecdat_Workinghours": ["mortgage"],
+    "AER_DoctorVisits": ["freepoor", "freerepat"],
+    "survival_flchain": ["futime", "chapter"],
 }
 
 
