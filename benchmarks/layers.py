@@ -20,11 +20,10 @@ from contrastmine.core.runtime import tuning
 
 # The constants that switch a layer off.
 LAYERS: dict[str, dict[str, float]] = {
-    "nothing": {"TRIALS": tuning.TRIALS},
+    "nothing": {"LEADERS": tuning.LEADERS},
     "finding units and days": {"HARMFUL": math.inf},
     "the beam": {"BEAM_WIDTH": 1},
     "the complete search of pairs and triples": {"PAIRS_WORK": 0, "TRIPLES_WORK": 0},
-    "choosing among refits": {"TRIALS": 1},
     "a condition must be worthwhile": {"WORTHWHILE": 0},
     "the discount for a column that is significant alone": {"PROVEN_SHARE": 1},
     "moving cuts off round numbers": {"CUT_LEEWAY": math.inf},

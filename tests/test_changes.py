@@ -268,6 +268,7 @@ def test_polars_and_dask_agree_with_pandas(moved, case):
 
 
 def test_it_is_a_whole_rule_set(moved):
+    moved = moved.assign(coast=moved["region"].isin(["A", "B"]))
     rules = mine(moved)
     for copy in (cm.RuleSet.from_json(rules.to_json()), pickle.loads(pickle.dumps(rules))):
         assert copy == rules and repr(copy) == repr(rules) and copy.evaluate(moved) == rules.evaluate(moved)
@@ -317,7 +318,7 @@ def test_two_rare_events_in_two_rows_are_no_surer_than_the_exact_test():
     data.loc[[0, 880], "kiosk"] = True
     kiosk, line = (
         data[data["kiosk"]],
-        mine(data, alpha=None).to_frame().set_index("rule").loc["kiosk == True"],
+        mine(data, alpha=None, top=1).to_frame().set_index("rule").loc["kiosk == True"],
     )
     assert line["p_value"] >= stats.fisher_exact(pd.crosstab(kiosk["period"], kiosk["price"])).pvalue
 

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['FEWEST_UNITS', 'FEWEST_BLOCKS', 'ALIKE', 'HARMFUL', 'LIKELY_Z', 'CERTAIN_Z', 'MOST_LISTED', 'MISSING_SHARE',
-           'EXTRA_SIZE', 'HEAVY_VALUE', 'SMALLEST_SEGMENT', 'BEAM_WIDTH', 'SHORTLIST', 'TRIALS', 'PAIRS_WORK',
+           'EXTRA_SIZE', 'HEAVY_VALUE', 'SMALLEST_SEGMENT', 'BEAM_WIDTH', 'SHORTLIST', 'LEADERS', 'PAIRS_WORK',
            'TRIPLES_WORK', 'TAIL_FREEDOM', 'WILD', 'WORTHWHILE', 'PROVEN_SHARE', 'CUT_LEEWAY', 'CAUTION', 'BARELY',
            'LUCK', 'MUCH_WORSE', 'LATER_WAY', 'SLOWEST_DECAY', 'SHARP_SHARE', 'SAME_ROWS']
 
@@ -26,7 +26,7 @@ SMALLEST_SEGMENT = 5  # Fewer rows are an anecdote.
 # %% ../../../nbs/core/runtime/17_tuning.ipynb #33b37b8b
 BEAM_WIDTH = 6  # The rules of each length that are extended.
 SHORTLIST = 16  # The proposals that are scored again, given the lines so far.
-TRIALS = 3  # The proposals that pass, among which a refit chooses.
+LEADERS = 3  # The best rules of a search, which are taken apart to start others.
 PAIRS_WORK = 4e8  # Cells that may be visited to try all pairs of columns: about a quarter of a second.
 TRIPLES_WORK = 2e7  # Less, since three columns seldom matter only together.
 

@@ -53,6 +53,7 @@ from ..table.divisions import divide_columns
 @dataclass
 class ChangeSelection(Selection):
     is_sum: bool = False
+    slack = 2.0  # The cells of a table of totals may be far surer than its rows.
 
     @property
     def least_support(self) -> float:

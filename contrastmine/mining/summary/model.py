@@ -94,6 +94,13 @@ class Model:
     def fit(self) -> Fit:
         return fitted(self._started)
 
+    @cached_property
+    def strengths(self) -> Floats:
+        """Wald's z² for each line, without the dispersion."""
+        columns, fit = [self.column_of(line) for line in range(len(self.lines))], self.fit
+        variances = fit.solve(np.eye(len(fit.effects))).diagonal()
+        return np.asarray((fit.effects**2 / variances).take(columns))
+
     @property
     def sampling(self) -> Sampling:
         return Sampling(self.rows, self.groupings) if self.groupings else Sampling()
@@ -159,19 +166,19 @@ def _blank(kind: type[_Model], study: Study, rows: Rows, family: Family, layout:
 
 def _with_line(model: _Model, line: Conjunction, matched: Floats | None) -> _Model:
     matched = model.rows.by_cell([line], len(model.sums))[0] if matched is None else matched
-    halves = np.stack([model.sums - matched, matched], axis=1).reshape(-1, 8)
-    filled = halves[:, 0] > 0
-    kept, new_cells = np.flatnonzero(filled), (filled.cumsum() - 1).clip(0).astype(np.int32)
-    parents: Ints = (kept // 2).astype(np.int32)
+    halves = np.concatenate([model.sums - matched, matched], axis=1).reshape(-1, 8)
+    (kept,) = (halves[:, 0] > 0).nonzero()
+    new_cells, parents = np.zeros(len(halves), np.int32), kept >> 1
+    new_cells[kept] = np.arange(len(kept))
     return replace(
         model,
         get_rows=_Split(model.get_rows, line, new_cells),
         sums=halves.take(kept, axis=0),
         held=model.held.take(parents),
-        inside=np.column_stack([model.inside.take(parents, axis=0), kept % 2 > 0]),
+        inside=np.concatenate([model.inside.take(parents, axis=0), (kept & 1 > 0)[:, None]], axis=1),
         arms=model.arms.take(parents),
         lines=(*model.lines, line),
-        start=(model.fit.intercepts, np.append(model.fit.effects, np.zeros(model.width))),
+        start=(model.fit.intercepts, np.concatenate([model.fit.effects, np.zeros(model.width)])),
         is_new=True,
     )
 

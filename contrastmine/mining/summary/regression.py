@@ -6,40 +6,58 @@
 __all__ = ['LINEAR', 'LOG', 'LOGISTIC', 'FAMILIES', 'Family', 'Matrix', 'Regression', 'Fit', 'fitted']
 
 # %% ../../../nbs/mining/summary/06_regression.ipynb #19019530
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import special
+from scipy.linalg import lapack
 
-from ...core.runtime.arrays import Floats, Ints, Mask
-from ...core.runtime.jit import bare
+from ...core.runtime.arrays import Floats, Indices, Ints, Mask
+from ...core.runtime.jit import bare, bare_inlined
 from .sums import Moments
 
-# %% ../../../nbs/mining/summary/06_regression.ipynb #742c40a4
+# %% ../../../nbs/mining/summary/06_regression.ipynb #bf734dd4
+_LINEAR, _LOG, _LOGISTIC = range(3)
+
+
 class Family(NamedTuple):
     name: str
+    code: int  # by which a kernel knows it
     link: Callable[[Floats], Floats]
     mean: Callable[[Floats], Floats]
     variance: Callable[[Floats], Floats]
-    cumulant: Callable[[Floats], Floats]
     penalty: float
 
 
-LINEAR = Family("linear", np.asarray, np.asarray, np.ones_like, lambda x: x * x / 2, 1e-9)
-LOG = Family("log", lambda mean: np.log(mean.clip(1e-12)), np.exp, np.asarray, np.exp, 1e-4)
+LINEAR = Family("linear", _LINEAR, np.asarray, np.asarray, np.ones_like, 1e-9)
+LOG = Family("log", _LOG, lambda mean: np.log(mean.clip(1e-12)), np.exp, np.asarray, 1e-4)
 LOGISTIC = Family(
     "logistic",
+    _LOGISTIC,
     lambda mean: special.logit(mean.clip(1e-12, 1 - 1e-12)),
     special.expit,
     lambda mean: mean * (1 - mean),
-    lambda x: np.maximum(x, 0) + np.log1p(np.exp(-abs(x))),
     1e-4,
 )
 FAMILIES = {family.name: family for family in (LINEAR, LOG, LOGISTIC)}
+
+# %% ../../../nbs/mining/summary/06_regression.ipynb #a6cef2f1
+@bare_inlined
+def _cumulant(family: int, predictor: float) -> tuple[float, float, float]:
+    """The cumulant, the mean and the variance."""
+    if family == _LINEAR:
+        return predictor * predictor / 2, predictor, 1.0
+    if family == _LOG:
+        mean = math.exp(min(predictor, 700.0))
+        return mean, mean, mean
+    odds = math.exp(-abs(predictor))  # of the rarer outcome
+    rarer = odds / (1 + odds)
+    mean = rarer if predictor < 0 else 1 - rarer
+    return max(predictor, 0.0) + math.log(1 + odds), mean, rarer * (1 - rarer)
 
 # %% ../../../nbs/mining/summary/06_regression.ipynb #f82d174e
 @bare
@@ -64,21 +82,6 @@ def _project(
                 for each in range(weights.shape[1]):
                     by_column[np.uint32(places[cell, slot]), each] += value * weights[cell, each]
 
-
-@bare
-def _cross(
-    places: Ints, values: Floats, strata: Ints, weights: Floats, crossed: Floats, by_stratum: Floats
-) -> None:
-    """The lower triangle of the weighted cross-products; and the weighted sums by stratum."""
-    for cell in range(len(places)):
-        for slot in range(places.shape[1]):
-            value = values[cell, slot] * weights[cell]
-            if value != 0:
-                column = np.uint32(places[cell, slot])
-                by_stratum[strata[cell], column] += value
-                for other in range(slot + 1):
-                    crossed[column, np.uint32(places[cell, other])] += value * values[cell, other]
-
 # %% ../../../nbs/mining/summary/06_regression.ipynb #e48b7be9
 class Matrix(NamedTuple):
     """Cell `i` is in stratum `strata[i]`, and has `values[i]` in the ascending columns `places[i]`."""
@@ -93,7 +96,7 @@ class Matrix(NamedTuple):
     def blank(cls, cells: int) -> "Matrix":
         return cls(np.empty((cells, 0), np.int32), np.empty((cells, 0)), 0, np.zeros(cells, np.int32), 1)
 
-    def take(self, cells: Ints) -> "Matrix":
+    def take(self, cells: Indices) -> "Matrix":
         places, values = self.places.take(cells, axis=0), self.values.take(cells, axis=0)
         return self._replace(places=places, values=values, strata=self.strata.take(cells))
 
@@ -120,6 +123,67 @@ class Matrix(NamedTuple):
         )
         _project(self.places, self.values, self.strata, np.ascontiguousarray(weights), by_column, by_stratum)
         return by_column, by_stratum
+
+# %% ../../../nbs/mining/summary/06_regression.ipynb #de0a4efe
+@bare
+def _evaluate(
+    family: int,
+    matrix: Matrix,
+    exposures: Floats,
+    totals: Floats,
+    intercepts: Floats,
+    effects: Floats,
+    by_cell: Floats,
+    crossed: Floats,
+    by_stratum: Floats,
+    filled: Ints,
+) -> float:
+    """Fill in `by_cell`, the lower triangle of `crossed`, and `by_stratum`, whose last column is the curvature.
+
+    Returns the deviance, but for a constant. It works in `filled`.
+    """
+    places, values, columns = matrix.places, matrix.values, matrix.columns
+    deviance = 0.0
+    for cell in range(len(places)):
+        stratum, count = np.uint32(matrix.strata[cell]), np.uint32(0)
+        predictor = intercepts[stratum]
+        for slot in range(np.uint32(places.shape[1])):
+            predictor += values[cell, slot] * effects[np.uint32(places[cell, slot])]
+            filled[count] = slot
+            count += np.uint32(values[cell, slot] != 0)
+        cumulant, mean, variance = _cumulant(family, predictor)
+        curvature, residual = exposures[cell] * variance, totals[cell] - exposures[cell] * mean
+        deviance += 2 * (exposures[cell] * cumulant - totals[cell] * predictor)
+        for figure, value in enumerate((predictor, mean, variance, curvature, residual)):
+            by_cell[figure, cell] = value
+        by_stratum[stratum, columns] += residual
+        by_stratum[stratum, columns + 1] += curvature
+        for one in range(count):
+            column, value = (
+                np.uint32(places[cell, np.uint32(filled[one])]),
+                values[cell, np.uint32(filled[one])],
+            )
+            by_stratum[stratum, column] += value * curvature
+            crossed[columns, column] += value * residual
+            for other in range(one + 1):
+                other_slot = np.uint32(filled[other])
+                crossed[column, np.uint32(places[cell, other_slot])] += (
+                    value * curvature * values[cell, other_slot]
+                )
+    return deviance
+
+
+@bare
+def _complete(crossed: Floats, effects: Floats, penalty: float) -> float:
+    """Mirror the lower triangle, and add the penalty's slope and curvature. Returns the penalty."""
+    columns, squares = len(effects), 0.0
+    for column in range(columns):
+        crossed[column, column] = crossed[column, column] * (1 + 1e-12) + penalty
+        crossed[columns, column] -= penalty * effects[column]
+        squares += effects[column] ** 2
+        for other in range(column + 1, columns + 1):
+            crossed[column, other] = crossed[other, column]
+    return penalty * squares
 
 # %% ../../../nbs/mining/summary/06_regression.ipynb #fa439518
 @dataclass(frozen=True, eq=False)
@@ -153,58 +217,45 @@ class Fit:
 
     def __init__(self, regression: Regression, intercepts: Floats, effects: Floats) -> None:
         self.regression, self.intercepts, self.effects = regression, intercepts, effects
-        family, self.matrix, moments = regression.family, regression.matrix, regression.moments
-        self.predictor = intercepts.take(self.matrix.strata) + self.matrix.times(effects)
-        self.means = family.mean(self.predictor)
-        self.variances = family.variance(self.means)  # of a row
-        self.curvatures = moments.exposure * self.variances
-        self.residuals = regression.totals - moments.exposure * self.means
-        self.deviance = 2 * float(
-            moments.exposure @ family.cumulant(self.predictor) - regression.totals @ self.predictor
-        )
+        family, matrix, moments = regression.family, regression.matrix, regression.moments
+        self.matrix, columns = matrix, matrix.columns
+        by_cell, crossed = np.empty((5, len(matrix.strata))), np.zeros((columns + 1, columns + 1))
+        by_stratum = np.zeros((matrix.stratum_count, columns + 2))
+        self.deviance = _evaluate(
+            family.code, matrix, moments.exposure, regression.totals, intercepts, effects,
+            by_cell, crossed, by_stratum, np.empty(columns + 1, np.int32),
+        )  # fmt: skip
         if family is LINEAR:
             self.deviance += float(moments.squares.sum())
-        self.penalised = self.deviance + family.penalty * float(effects @ effects)
+        self.penalised = self.deviance + _complete(crossed, effects, family.penalty)
+        # The variance is that of one row, and the curvature that of a cell's.
+        self.predictor, self.means, self.variances, self.curvatures, self.residuals = by_cell
 
-    @cached_property
-    def _crossed(self) -> tuple[Floats, Floats, Floats]:
-        matrix = self.matrix
-        crossed, by_stratum = (
-            np.zeros((matrix.columns, matrix.columns)),
-            np.zeros((matrix.stratum_count, matrix.columns)),
-        )
-        _cross(matrix.places, matrix.values, matrix.strata, self.curvatures, crossed, by_stratum)
-        weights: NDArray[Any] = np.bincount(matrix.strata, self.curvatures, matrix.stratum_count) + 1e-12
-        centres, diagonal = by_stratum / weights[:, None], crossed.diagonal().copy()
-        information = crossed + crossed.T - by_stratum.T @ centres
-        information.flat[:: matrix.columns + 1] += self.regression.family.penalty - diagonal * (1 - 1e-12)
-        return weights, centres, information
-
-    @property
-    def stratum_weights(self) -> Floats:
-        return self._crossed[0]
-
-    @property
-    def information(self) -> Floats:
-        return self._crossed[2]
+        self.stratum_weights: Floats = by_stratum[:, -1] + 1e-12
+        centres = by_stratum[:, :-1] / self.stratum_weights[:, None]
+        crossed -= by_stratum[:, :-1].T.dot(centres)
+        self.centres, self.information = centres[:, :-1], crossed[:-1, :-1]
+        self.slope = crossed[-1, :-1]  # of the log-likelihood, by centred column
+        # What the intercepts would do by themselves: their steps, and the fall in the deviance.
+        self.own_steps, self.own_gain = centres[:, -1], -crossed.item(-1)
 
     def project(self, weights: Floats) -> tuple[Floats, Floats]:
         """`Matrix.project`, with the columns centred."""
         by_column, by_stratum = self.matrix.project(weights)
-        return by_column - self._crossed[1].T @ by_stratum, by_stratum
+        return by_column - self.centres.T.dot(by_stratum), by_stratum
 
     def centred(self, effects: Floats) -> Floats:
         """By cell, this sum of the centred columns."""
-        return np.asarray(self.matrix.times(effects) - (self._crossed[1] @ effects).take(self.matrix.strata))
+        return np.asarray(self.matrix.times(effects) - self.centres.dot(effects).take(self.matrix.strata))
 
     def solve(self, right: Floats, without: Sequence[int] = ()) -> Floats:
         """The inverse of the information times `right`, with 0 for the columns that are left out."""
-        information = self.information
-        if without:
-            information, right, left_out = information.copy(), right.copy(), list(without)
-            information[left_out] = information[:, left_out] = right[left_out] = 0
-            information[left_out, left_out] = 1
-        return np.asarray(np.linalg.solve(information, right)) if len(right) else right
+        information, right = self.information.copy(), right.copy()
+        for column in without:
+            information[column] = information[:, column] = right[column] = 0
+            information[column, column] = 1
+        # NumPy's `solve` spends longer on its checks than LAPACK does on so small a matrix.
+        return np.asarray(lapack.dgesv(information, right)[2]) if right.size else right
 
     def residualised(self, column: int, without: Sequence[int] = ()) -> Floats:
         """By cell, what is left of a `column` once the others have accounted for what they can."""
@@ -232,31 +283,22 @@ class Fit:
 def fitted(start: Fit, without: Sequence[int] = ()) -> Fit:
     """The best fit, with the effects of the columns in `without` held at 0."""
     regression, fit = start.regression, start
-    if without and start.effects[list(without)].any():
+    if any(start.effects[column] for column in without):
         effects = start.effects.copy()
         effects[list(without)] = 0
-        shift = start._crossed[1] @ (start.effects - effects)
-        fit = min(
-            Fit(regression, start.intercepts + shift, effects),
-            regression.blank(),
-            key=lambda each: each.penalised,
-        )
+        fit = Fit(regression, start.intercepts + start.centres.dot(start.effects - effects), effects)
+        fit = min(fit, regression.blank(), key=lambda each: each.penalised)
     for _ in range(50):
-        by_column, by_stratum = (each[:, 0] for each in fit.project(fit.residuals[:, None]))
-        slope = by_column - regression.family.penalty * fit.effects
-        step, own_steps = fit.solve(slope, without), by_stratum / fit.stratum_weights
-        intercept_steps = own_steps - fit._crossed[1] @ step
+        step = fit.solve(fit.slope, without)
+        intercept_steps = fit.own_steps - fit.centres.dot(step)
         if regression.family is LINEAR:
             return Fit(regression, fit.intercepts + intercept_steps, fit.effects + step)
-        if slope @ step + by_stratum @ own_steps < 2e-7 * abs(fit.deviance) + 1e-6:
+        if fit.slope.dot(step) + fit.own_gain < 2e-7 * abs(fit.deviance) + 1e-6:
             break
-        reach = 4 / max(abs(step).max(initial=0), 4)
+        reach = 4 / max([4, *map(abs, step.tolist())])
         for _ in range(20):
-            moved = Fit(
-                regression,
-                fit.intercepts + (reach * intercept_steps).clip(-20, 20),
-                fit.effects + reach * step,
-            )
+            intercepts = fit.intercepts + np.minimum(np.maximum(reach * intercept_steps, -20), 20)
+            moved = Fit(regression, intercepts, fit.effects + reach * step)
             if moved.penalised <= fit.penalised:
                 break
             reach /= 2

@@ -42,6 +42,7 @@ class Standard(NamedTuple):
     caution: float = math.nan  # if the best mean is sought, and not the most gain
     by_size: bool = False  # for the best mean: times the rows
     least_curvature: float = 0.0
+    largest_size: float = math.inf  # of a new condition
 
 
 class Parents(NamedTuple):
@@ -198,7 +199,7 @@ def scan(standard: Standard, menu: Menu, parents: Parents, best: Best, effects: 
             _accumulate(sums, parents.orders[parent], start, stop, menu.sortable[feature], effects)
             for span in range(np.uint64(menu.offers[feature, 0]), np.uint64(menu.offers[feature, 1])):
                 own_cost = share * (spans.cost[span] + feature_cost)
-                if room * 1.001 < price + 2 * own_cost:
+                if room * 1.001 < price + 2 * own_cost or spans.size[span] > standard.largest_size:
                     continue
                 inside, known = _sides(sums, start, spans, span)
                 if inside.support < standard.least_support or inside.curvature < standard.least_curvature:

@@ -20,10 +20,11 @@ from ...core.runtime.arrays import Floats, Mask
 from ...core.runtime.threads import progress
 from contrastmine.mining.summary.beam import (
     ROOT,
+    Beam,
     Candidate,
+    Promises,
     Scanner,
     Searched,
-    beam,
     best_first,
     complete_search,
     size_of,
@@ -107,7 +108,8 @@ class _Pricing:
         return Line(terms, test, max(tries * math.exp(-waived), min(tries, 1.0)))
 
     def cost(self, terms: Terms) -> float:
-        return sum(term.cost * self.shares.item(term.feature) for term in terms)
+        shares = self.shares
+        return sum(term.cost * shares.item(term.feature) for term in terms)
 
     def passes(self, terms: Terms, test: Test) -> bool:
         return self.is_significant(test, self.line(terms, test).tries)
@@ -145,20 +147,23 @@ class Selection(_Pricing):
     singles: list[Line] = field(default_factory=list, init=False)  # each feature's best, tested alone
     others: list[Line] = field(default_factory=list, init=False)  # rules that passed, but were not chosen
     proof: ClassVar[int] = AS_LINE  # the merit by which each feature's best single condition is chosen
+    extends_lines: ClassVar[bool] = True
+    # By how much the test's t² may exceed the gain by which a rule is proposed, as it does if a rate falls to 0.
+    slack: ClassVar[float] = 1.3
     has_more: bool = field(default=False, init=False)
     searched: Searched = field(default=Searched([], 1, False), init=False)
 
     def __post_init__(self) -> None:
         self.blank, self._used = self.model, set[frozenset[Term]]()
-        self.is_proven = np.zeros(len(self.space.features), bool)
+        self.is_proven, self._promises = np.zeros(len(self.space.features), bool), dict[int, Promises]()
 
     def scanner(self, fit: Fit, slopes: Floats) -> Scanner:
         moments = self.model.moments
         rows, curvature = float(moments.rows.sum()), float(moments.exposure @ slopes[:, 2])
         gradient = float(moments.total @ slopes[:, 0] + moments.exposure @ slopes[:, 1])
         squares = fit.dispersion * curvature
-        # Well short of the gain that reaches the level, which is about −2 log `alpha`.
-        prices = np.full(len(self.is_open), -2 * math.log(self.alpha) - 10 if self.alpha else 0.0)
+        # Somewhat short of the gain that reaches the level, which is about −2 log `alpha`.
+        prices = np.full(len(self.is_open), -2 * math.log(self.alpha) - 8 if self.alpha else 0.0)
         standard = Standard(
             Sums(gradient, curvature, squares, rows), fit.dispersion, curvature / rows,
             fit.regression.family is not LINEAR, self.shares, prices, float(self.least_support), self.prefers_rise,
@@ -172,13 +177,14 @@ class Selection(_Pricing):
     def gains(self, way: int, scanner: Scanner, matched: Floats) -> Floats:
         return adjusted_gains(self.model.fit, scanner.slopes, matched)
 
-    def proposed(self, scanner: Scanner, lines: Sequence[Terms] = ()) -> list[Candidate]:
-        """The beam's candidates, less those that were tried to the end before."""
-        return [
-            each
-            for each in beam(scanner, lines, self.searched.seeds)
-            if frozenset(each.terms) not in self._used
-        ]
+    def beam(self, scanner: Scanner, way: int = 0) -> Beam:
+        beam = Beam(scanner, self._promises.setdefault(way, {}))
+        beam.start([line.terms for line in self.lines] * self.extends_lines, self.searched.seeds)
+        return beam
+
+    def unused(self, candidates: list[Candidate]) -> list[Candidate]:
+        """Those that were not tried to the end before."""
+        return [each for each in candidates if frozenset(each.terms) not in self._used]
 
     def proposals(self) -> Iterator[Terms]:
         return _proposals(self)
@@ -205,7 +211,7 @@ class Selection(_Pricing):
         """Among the best candidates for a first line."""
         self.searched = complete_search(self.scanners()[0])
         lines = [
-            trial.line for trial in islice(filter(None, map(self.trial, self.proposals())), tuning.TRIALS)
+            trial.line for trial in islice(filter(None, map(self.trial, self.proposals())), tuning.LEADERS)
         ]
         self.prove()
         return min((line.adjusted_p for line in [*lines, *self.singles]), default=math.inf)
@@ -239,34 +245,40 @@ def further_gains(
     step = MOST_CELL_SUMS // (8 * len(model.sums)) + 1
     for start in range(0, len(rules), step):
         matched = model.rows.by_cell(rules[start : start + step], len(model.sums))
-        yield from zip(selection.gains(way, scanner, matched), matched[:, :, 0].sum(axis=1), strict=True)
+        gains, rows = selection.gains(way, scanner, matched), matched[:, :, 0].sum(axis=1)
+        yield from zip(gains.tolist(), rows.tolist(), strict=True)
+
+
+def _ranked(selection: Selection, way: int, scanner: Scanner, found: list[Candidate]) -> Iterator[Candidate]:
+    """The best that were `found`, and the single conditions, with their merit given the lines so far."""
+    singles = [each for each in found[tuning.SHORTLIST :] if len(each.terms) == 1]
+    found = [*found[: tuning.SHORTLIST], *singles]
+    scored = further_gains(selection, way, scanner, [each.terms for each in found])
+    for each, (gain, rows) in zip(found, scored, strict=True):
+        new = each.terms[-1:] if each.extends_line else each.terms
+        is_forward = gain > 0 if selection.prefers_rise else 2 * rows <= scanner.standard.whole.support
+        size, cost = size_of(new) * (1 if is_forward else 1 + tuning.EXTRA_SIZE), scanner.cost(new)
+        at_best = Test(math.sqrt(selection.slack * abs(gain)), way=way)
+        if selection.pays(at_best.t**2, size) and selection.passes(new, at_best):
+            yield each._replace(merit=_per_condition(abs(gain) - 2 * cost, size))
 
 
 def _proposals(selection: Selection) -> Iterator[Terms]:
-    """The beam's best, and its best single conditions, in order of their gain given the lines so far."""
-    ranked = list[Candidate]()
-    for way, scanner in enumerate(selection.scanners()):
-        found = selection.proposed(scanner, [line.terms for line in selection.lines])
-        singles = [each for each in found[tuning.SHORTLIST :] if len(each.terms) == 1]
-        found = [*found[: tuning.SHORTLIST], *singles]
-        scored = further_gains(selection, way, scanner, [each.terms for each in found])
-        for each, (gain, rows) in zip(found, scored, strict=True):
-            new = each.terms[-1:] if each.extends_line else each.terms
-            is_forward = gain > 0 if selection.prefers_rise else 2 * rows <= scanner.standard.whole.support
-            size = size_of(new) * (1 if is_forward else 1 + tuning.EXTRA_SIZE)
-            # The test may be surer than this gain, but hardly twice as sure.
-            if selection.pays(2 * abs(gain), size) and 2 * abs(gain) >= 2 * selection.cost(new):
-                ranked.append(each._replace(merit=_per_condition(abs(gain) - 2 * selection.cost(new), size)))
-    return iter(dict.fromkeys(each.terms for each in best_first(ranked)))
+    """Those of a lazy beam, best first; and then those that its waiting parents give."""
+    beams = [selection.beam(scanner, way) for way, scanner in enumerate(selection.scanners())]
+    proposed = set[frozenset[Term]]()
+    for is_lazy in (True, False):
+        ranked = [
+            each
+            for way, beam in enumerate(beams)
+            for each in _ranked(selection, way, beam.scanner, selection.unused(beam.search(is_lazy)))
+        ]
+        for _, terms, _ in best_first(ranked):
+            if frozenset(terms) not in proposed:
+                proposed.add(frozenset(terms))
+                yield terms
 
 # %% ../../../nbs/mining/summary/12_selection.ipynb #e70a70b4
-def _strengths(model: Model) -> Floats:
-    """Wald's z² for each line, without the dispersion."""
-    columns = [model.column_of(line) for line in range(len(model.lines))]
-    variances = np.linalg.inv(model.fit.information).diagonal()[columns] if columns else 1
-    return np.asarray(model.fit.effects[columns] ** 2 / variances)
-
-
 def _trial(selection: Selection, terms: Terms) -> Trial | None:
     before, lines = selection.model, list(selection.lines)
     model = before.with_line(terms)
@@ -278,7 +290,7 @@ def _trial(selection: Selection, terms: Terms) -> Trial | None:
         return None
     gain, order = line.test.gain, list(range(len(lines) + 1))
     cost, size, lines = selection.cost(terms), size_of(terms), [*lines, line]
-    for place in reversed(np.flatnonzero(_strengths(model)[:-1] < _strengths(before) / 2).tolist()):
+    for place in reversed(np.flatnonzero(model.strengths[:-1] < before.strengths / 2).tolist()):
         earlier, test = lines[place], model.test(place)
         if not (selection.passes(earlier.terms, test) and selection.pays(test.gain, size_of(earlier.terms))):
             gain, cost, size = (
@@ -358,9 +370,12 @@ def _test_singles(selection: Selection) -> None:
 
 
 def _next_line(selection: Selection) -> Trial | None:
-    """The best of a few rules that pass. One that must be shortened competes again, and so does one more proposal."""
+    """The first proposal that passes. If it must be shortened, the shorter rule competes with the next."""
     passing = filter(None, map(selection.trial, selection.proposals()))
-    trials = list(islice(passing, tuning.TRIALS))
+    trials = list(islice(passing, 1))
+    if trials and len(trials[0].line.terms) > 1 and trials[0].line.test.t < 0:
+        # It may only take rows out of an earlier line. A refit shows if a rival would replace that line.
+        trials += islice(passing, tuning.LEADERS - 1)
     while trials:
         trials.sort(key=lambda each: -each.merit)
         best = trials.pop(0)

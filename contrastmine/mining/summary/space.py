@@ -12,6 +12,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...core.runtime.arrays import Ints, Longs, Mask
 from .features import Cyclic, Feature, Items, Nominal, Ordered, Spans, Term
@@ -58,6 +59,10 @@ class Space:
         self.max_length = (
             max_length if self.menu.overlaps.any() else max(1, min(max_length, len(set(owners))))
         )
+
+    def rivals(self, features: NDArray[np.intp]) -> Mask:
+        """For a condition on each of these `features`, the features that cannot join it in a rule."""
+        return np.asarray((self.owners[features, None] == self.owners) & ~self.menu.overlaps[features, None])
 
     def term(self, feature: int, span: int, order: Ints | None = None) -> Term:
         """One of a feature's spans, after its bins were put in this `order`."""

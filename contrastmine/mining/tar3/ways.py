@@ -103,7 +103,7 @@ class Ways(Selection):
     by_size: bool = False
     best_possible: float = math.inf  # the highest outcome
     trusts_proven: bool = True
-    proof = AS_PARENT
+    proof, extends_lines = AS_PARENT, False
 
     @cached_property
     def slopes(self) -> Floats:
@@ -147,7 +147,9 @@ class Ways(Selection):
         return float(np.float32(cautious_mean(standard, inside, self.cost(terms), size_of(terms))))
 
     def proposals(self) -> Iterator[Terms]:
-        found = [each.terms for each in self.proposed(self.scanners()[0]) if each.merit > self._floor]
+        found = [
+            each.terms for each in self.unused(self.beam(self._scanner).search()) if each.merit > self._floor
+        ]
         # Should all the best fail their tests, the last resort is a single condition, or that its column is filled.
         singles = [terms for terms in found if len(terms) == 1]
         filled = filter(None, (self.space.being_known(term) for (term,) in singles))
