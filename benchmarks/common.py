@@ -14,7 +14,18 @@ import pandas as pd
 from numba.core import event
 
 T = TypeVar("T")
-R_PACKAGES = "AER carData DAAG Ecdat ISLR modeldata mosaicData openintro survival wooldridge".split()
+R_PACKAGES = [
+    "AER",
+    "carData",
+    "DAAG",
+    "Ecdat",
+    "ISLR",
+    "modeldata",
+    "mosaicData",
+    "openintro",
+    "survival",
+    "wooldridge",
+]
 
 
 def options(description: str | None, parts: Iterable[str] = ()) -> argparse.Namespace:
