@@ -79,7 +79,7 @@ def changes(
     weights: Hashable | None = None,
     unit: Any = "auto",
     adjust: Any = None,
-    max_length: int = 3,
+    max_length: int | str = "auto",
     alpha: float | None = 0.05,
     top: int | None = 10,
     random_state: int | None = 0,
@@ -120,8 +120,8 @@ def changes(
     adjust : list of column names, optional
         Columns to hold equal. In a trial, ones that predict the metric narrow the intervals. Otherwise they allow for
         confounders.
-    max_length : int
-        The most columns in a rule.
+    max_length : int or "auto"
+        The most columns in a rule. "auto" is 3 or, in a table of totals, as many as it takes to name one cell.
     alpha : float or None
         The chance that the call reports a segment when the change is even. None turns testing off.
     top : int or None
@@ -145,7 +145,12 @@ def changes(
     """
     _check_metric(metric, between, per, agg)
     check_seed(random_state)
-    limits = check_whole("max_length", max_length), check_alpha(alpha), check_whole("top", top, optional=True)
+    longest = (
+        None
+        if isinstance(max_length, str) and max_length == "auto"
+        else check_whole("max_length", max_length)
+    )
+    limits = longest, check_alpha(alpha), check_whole("top", top, optional=True)
     settings, caller = Settings(bins, *limits, thread_count(n_jobs)), sys._getframe(2)  # Past `recorded`.
     given, measured = (
         self_contained(given, ChainMap(caller.f_locals, caller.f_globals)),

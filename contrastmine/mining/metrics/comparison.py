@@ -138,13 +138,17 @@ class Comparison:
         )
         return by_like_days(sums[0, :-1, 0] * self.rows.size.mean_weight, *self._days.T)
 
-    def change_variance(self, rule: Conjunction) -> Variance:
+    def change_variance(self, rule: Conjunction, lines: Sequence[Conjunction]) -> Variance:
         if self.metric.is_sum and len(self._days):
             return self._by_like_days(rule)[2]
         if self.metric.is_sum and isinstance(self.blank, MeanModel):
             return Variance(np.nan, np.nan)
-        model = self.blank.with_line(rule) if rule else self.blank
-        variance = model.change_variance(self.blank)  # type: ignore[arg-type]
+        # The noise of a table of totals is how its pairs differ in their change, and the `lines` are no part of that.
+        others = [each for each in lines if each != rule] if self.study.pair_count else []
+        model = self.blank.with_lines([*others, rule] if rule else others)
+        variance = model.change_variance(
+            model.inside[:, -1].astype(np.float64) if rule else np.ones(len(model.sums))
+        )
         return variance if variance.freedom >= 1 else Variance(np.nan, np.nan)
 
     def apportioned(self, lines: Sequence[Conjunction]) -> Floats:

@@ -274,16 +274,20 @@ def _asides(question: Change, tallies: Floats, is_by_mix: bool) -> list[str]:
     return [*asides, f"contribution is of the {display.some(own, 'row')} in no line above"]
 
 
-def _tallies(comparison: Comparison, listed: Sequence[Conjunction]) -> Floats:
+def _tallies(comparison: Comparison, listed: Sequence[Conjunction], lines: Sequence[Conjunction]) -> Floats:
     sums = period_sums(comparison.rows, listed, 2)
     return np.hstack(
-        [sums, sums, settled(np.reshape([comparison.change_variance(rule) for rule in listed], (-1, 2)))]
+        [
+            sums,
+            sums,
+            settled(np.reshape([comparison.change_variance(rule, lines) for rule in listed], (-1, 2))),
+        ]
     )
 
 
 def measuring(question: Change, comparison: Comparison, lines: Sequence[Conjunction]) -> Change:
     """The question with the figures of all rows. Like rows are alike in the `lines`."""
-    (everything,), signs = _tallies(comparison, [()]), comparison.signs
+    (everything,), signs = _tallies(comparison, [()], lines), comparison.signs
     return replace(
         question,
         design=comparison.study.design,
@@ -298,8 +302,8 @@ def measuring(question: Change, comparison: Comparison, lines: Sequence[Conjunct
     )
 
 
-def with_tallies(comparison: Comparison, found: Unmeasured) -> RuleSet:
-    tallies = _tallies(comparison, found.listed)
+def with_tallies(comparison: Comparison, lines: Sequence[Conjunction], found: Unmeasured) -> RuleSet:
+    tallies = _tallies(comparison, found.listed, lines)
     if len(tallies) > 1 and not {"under", "part"} & set(found.rules.extras):
         tallies[:, OWN] = comparison.apportioned(found.listed)
     return replace(found.rules, tallies=tallies)
@@ -323,7 +327,9 @@ def _recount(question: Change, rules: RuleSet, data: Any) -> RuleSet:
         rules.extras.get("part", np.zeros(len(rules), np.int32)),
     )
     question = replace(question, periods=periods, factor=float(len(rules)))
-    question = measuring(question, comparison, [] if "part" in rules.extras else listed)
-    figures = refitted(lambda line: comparison.blank, listed, parts)
+    lines = [] if "part" in rules.extras else listed
+    question, blank = measuring(question, comparison, lines), comparison.blank
+    blank = blank.weighed_as(blank.with_lines(lines)) if study.pair_count else blank
+    figures = refitted(lambda line: blank, listed, parts)
     rules = replace(rules, question=question, extras=rules.extras | figures, notes=notes)
-    return with_tallies(comparison, Unmeasured(rules, listed))
+    return with_tallies(comparison, lines, Unmeasured(rules, listed))

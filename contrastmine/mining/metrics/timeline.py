@@ -58,7 +58,6 @@ from ..summary.packing import Conjunction
 from ..summary.regression import LINEAR
 from ..summary.rows import Response, Rows
 from ..summary.selection import Line
-from ..summary.space import Space
 from ..summary.testing import Effect, Test, Variance
 from ..table.classes import Classes
 from ..table.design import Design, Study
@@ -339,7 +338,7 @@ def find_moves(study: Study, question: Timeline, settings: Settings) -> RuleSet:
     question, timeline, scale = _series(
         replace(question, is_grid=_is_grid(rows, features, count)), study, rows
     )
-    space, is_open = Space(features, settings.max_length) if features else None, np.zeros(0, bool)
+    space, is_open = settings.space(features) if features else None, np.zeros(0, bool)
     if space:
         is_open = ~remeasuring(study, space, rows)
         measures = names_of(space, ~is_open)

@@ -58,6 +58,9 @@ class Model:
     lines: tuple[Conjunction, ...] = ()
     start: tuple[Floats, Floats] | None = None  # intercepts and effects that are near the best
     is_new: bool = False  # whether `start` is the best fit without the last line
+    pair_weights: Floats | None = (
+        None  # in a table of totals: what the rows of each pair have been multiplied by
+    )
     _tests: dict[int, Test] = field(default_factory=dict, init=False)
 
     @classmethod
@@ -103,7 +106,7 @@ class Model:
 
     @property
     def sampling(self) -> Sampling:
-        return Sampling(self.rows, self.groupings) if self.groupings else Sampling()
+        return Sampling(self.rows, self.groupings, None, self.pair_weights) if self.groupings else Sampling()
 
     def with_line(self, line: Conjunction, matched: Floats | None = None) -> Self:
         """With one more line, whose sums by cell may be known."""
@@ -124,6 +127,14 @@ class Model:
     def without_rows(self, rule: Conjunction) -> Self:
         """The same model of the rows that do not match."""
         return _without_rows(self, rule)
+
+    def weighed(self, pair_weights: Floats) -> Self:
+        """The same model, with these weights in place of any that its pairs have."""
+        rows = self.rows.weighed(pair_weights / (1 if self.pair_weights is None else self.pair_weights))
+        sums = rows.by_cell([()], len(self.sums))[0]
+        return replace(
+            self, get_rows=lambda: rows, sums=sums, pair_weights=pair_weights, start=None, is_new=False
+        )
 
     def _tested(self, line: int) -> Test:
         column, is_last = self.column_of(line), line == len(self.lines) - 1

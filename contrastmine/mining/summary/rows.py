@@ -171,6 +171,12 @@ def _without(packed: Packed, rule: Conjunction, observed: Observed) -> Observed:
     return observed._replace(in_play=observed.in_play & ~packed.covers([rule], observed.in_play)[0])
 
 
+def _weighed(packed: Packed, factors: Floats, observed: Observed) -> Observed:
+    own = factors[packed.sheet.pairs]
+    exposures = observed.exposures * own if len(observed.exposures) else own
+    return observed._replace(totals=observed.totals * own, exposures=exposures)
+
+
 def _sampled(packed: Packed, share: float, n_jobs: int, observed: Observed) -> Observed:
     drawn: Words = as_bits(row_hashes(packed.sheet, 0, n_jobs) < np.uint64(share * 2.0**64))
     return observed._replace(in_play=observed.in_play & drawn)
@@ -263,6 +269,10 @@ class Rows:
 
     def without(self, rule: Conjunction) -> "Rows":
         return self._changed(_without, rule)
+
+    def weighed(self, factors: Floats) -> "Rows":
+        """With the totals and exposures of each pair of a table of totals multiplied by its factor."""
+        return self._changed(_weighed, factors)
 
     def sample(self, share: float) -> "Rows":
         """A `share` of the rows, drawn by what they hold."""
