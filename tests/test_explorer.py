@@ -70,7 +70,11 @@ def words(markup):
 
 
 def listed(explorer):
-    return [line.place.position for line in explorer.list.lines if line.place and line.place.wording is None]
+    return [
+        line.entry.place.position
+        for line in explorer.list.lines
+        if line.entry.place and line.entry.place.wording is None
+    ]
 
 
 def card_of(explorer, name):
@@ -145,7 +149,7 @@ def test_after_any_edits_the_screen_and_the_attributes_agree_with_pandas(table, 
         if len(expected) and kind in ("contrast", "given", "tree"):
             assert f"{(expected['left'] == 'yes').mean():.1%}" in words(explorer.detail.charts.value)
         elif len(expected) > 1:
-            shown = re.search(r"in all rows, (\S+) ±", words(explorer.detail.charts.value))[1]
+            shown = re.search(r"in all rows, (\S+) in these", words(explorer.detail.charts.value))[1]
             assert float(shown) == pytest.approx(expected["spend"].mean(), rel=0.01)
         assert "<img" not in screen(explorer) and "도시 <b>" not in screen(explorer)
     assert len(tested) > 6
@@ -257,6 +261,8 @@ def test_every_control_of_the_form_reaches_the_miner(table):
     assert explorer.rules == cm.contrast_sets(table, "size", groups=["XL", "S"], columns=[7], **options)
     controls.columns.some.choice.chosen = "age"
     controls.target.chosen = "spend"
+    assert explorer.wait(60) and explorer.rules == cm.drivers(table, "spend", columns=[7, "age"])
+    controls.question.value = "treatments"
     controls.wanted.chosen = "low"
     explorer.wait()
     assert explorer.rules == cm.treatments(table, "spend", best="low", columns=[7, "age"])
@@ -313,7 +319,9 @@ def test_counted_weighted_and_repeated_rows(table, question, setting, name):
         and np.isnan(explorer.figures.to_frame().get("adjusted_p", np.nan)).all()
     )
     explorer.detail.pin.click()
-    assert ("with size held equal" if setting == "adjust" else f"Of them, {rate} have") in explorer.report()
+    assert (
+        "with size held equal" if setting == "adjust" else f"“yes” is {rate}, against"
+    ) in explorer.report()
     text = cm.report(explorer.rules, rows)
     assert "counted again" not in text and cm.plot(explorer.rules[0], loose_axes()).has_data()
 
@@ -332,7 +340,7 @@ def test_edits_can_be_undone_and_are_kept(table):
     assert steps[-1].to_python("table") in words(explorer.saved_html())
     assert explorer.report().count("<article>") == 1
 
-    explorer.results.shelf.select(0)
+    explorer.results.shelf.items[0].button.click()
     assert explorer.rows.equals(table[steps[-1].mask(table) & table["left"].notna()])
     detail.reset.click()
     assert not explorer.edited
@@ -379,7 +387,9 @@ def test_all_folded_wordings_can_be_reached(adult):
     assert len(folded) > 5
     lines[0].fold.click()
     for _ in range(0, len(folded), 5):
-        shown = [line.place for line in lines if line.place and line.place.wording is not None]
+        shown = [
+            line.entry.place for line in lines if line.entry.place and line.entry.place.wording is not None
+        ]
         seen += [place.within(explorer.rules)[0] for place in shown]
         lines[1 + len(shown)].button.click()
     assert seen == list(folded)

@@ -139,7 +139,7 @@ explorer""",
 
     # A message names the form's controls.
     app.field("Target").select_option(label="salary")
-    expect(app.call).to_contain_text("cm.treatments(")
+    expect(app.call).to_contain_text("cm.drivers(")
     app.button("Compare groups").click()
     expect(app.all.locator(".cm-alert")).to_contain_text("choose “Reach an outcome”")
 

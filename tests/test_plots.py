@@ -260,7 +260,10 @@ def test_steps_and_arms_stand_together():
     start = labels.index("age, in steps")
     assert [label[-2:] for label in labels[start + 1 : start + 3]] == ["50", "30"]
     labels = [label.get_text() for label in cm.plot(answer_of("arms")[0]).get_yticklabels()]
-    assert labels[:5] == ["arm: a", "(all rows)", "arm: b", "(all rows)", "device == 'phone'"]
+    assert labels[:5] == [
+        *(each for arm in "ab" for each in (f"“{arm}” against “control”", "(all rows)")),
+        "device == 'phone'",
+    ]
 
 
 def test_a_timeline_draws_each_line_against_the_rest():

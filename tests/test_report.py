@@ -39,7 +39,8 @@ def test_each_line_is_told_with_the_rates_that_pandas_gives(people):
     assert len(rules) and all(note in text for note in rules.notes)
     for number, rule in enumerate(rules, 1):
         mask = rule.mask(people)
-        finding = f"{mask.mean():.1%} of all rows are like this. Of them, {rich[mask].mean():.1%} have income “>50K”"
+        finding = f"{mask.mean():.1%} of all rows are like this. There, the share with income “>50K” is "
+        finding += f"{rich[mask].mean():.1%}"
         assert f"{number}. {rule_words(rule)} {finding}, against {rich.mean():.1%} overall." in text
     assert (
         "cm.treatments(data, 'income', best='>50K', max_length=2)" in text
@@ -201,7 +202,7 @@ def test_each_arm_is_told_against_the_base():
         orders(), "flat", "arm", groups=["control", "a", "b"], columns=["city"], adjust="device"
     )
     text = Page(cm.report(rules, orders())).text
-    assert "2. All rows: “b” against “control”" in text and "flat of “b” against “control” is " in text
+    assert "2. All rows: “b” against “control”" in text and "change in the mean flat in “b” is " in text
     assert "other rows in" not in text and "these, " not in text and "over 1 in 2" in text
 
 
@@ -220,7 +221,7 @@ def test_an_explorer_with_no_rules_says_what_is_missing():
 def test_a_prediction_adds_up_from_the_page():
     rules, table = answer_of("drivers")
     html = cm.report(rules, table)
-    start = re.search("start from <b>(.*?)</b>", html)[1]
+    start = re.search(r"start from ([\d,]+),", html)[1]
     effects = re.findall("<small>effect</small> <b>(.*?)</b>", html)
     numbers = [float(text.replace(",", "")) for text in (start, *effects)]
     design = np.column_stack([np.ones(len(table)), rules.transform(table)])
@@ -232,7 +233,7 @@ def test_the_odds_multiply_up_from_the_page():
     text = Page(cm.report(rules, table)).text
     start, factors = (
         re.search(r"odds of ([\d.]+)", text)[1],
-        re.findall(r"× (\d\.\d\d\d?(?!\.)|\d\.\d\d)", text),
+        re.findall(r"([\d.]+) for line \d", text),
     )
     odds = float(start) * np.where(rules.transform(table), np.array(factors, float), 1).prod(axis=1)
     assert np.allclose(odds / (1 + odds), rules.predict(table), atol=0.005)

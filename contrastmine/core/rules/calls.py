@@ -32,7 +32,7 @@ def source(value: Any, data: str) -> str:
     if isinstance(value, pd.Timestamp | pd.Timedelta):
         return f"pd.{type(value).__name__}({str(value)!r})"
     if isinstance(value, pd.Period):
-        return f"pd.{value!r}"
+        return f"pd.Period({str(value.start_time)!r}, {value.freqstr!r})"  # pandas cannot read every week's name.
     if isinstance(value, float) and not np.isfinite(value):
         return f"float('{value}')"
     if pd.api.types.is_list_like(value):
@@ -79,6 +79,8 @@ def recorded(miner: Callable[Arguments, RuleSet]) -> Callable[Arguments, RuleSet
         options = {name: _noted(name, value) for name, value in bound.kwargs.items() if name != "n_jobs"}
         if subject and "given" in options:  # With the values of any variables written in.
             options["given"] = subject.given
-        return replace(rules, call=call_text(miner.__name__, "data", bound.args[1:], options))
+        return replace(
+            rules, call=call_text(miner.__name__, "data", bound.args[1:], options), is_partial=False
+        )
 
     return mine

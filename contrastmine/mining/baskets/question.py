@@ -16,6 +16,14 @@ from numpy.typing import NDArray
 from ...core.reading.baskets import read_items
 from ...core.reading.order_lines import BasketColumns, whole_orders
 from ...core.rules.conditions import Has
+from contrastmine.core.rules.figures import (
+    Figure,
+    Finding,
+    Measure,
+    Telling,
+    chances,
+    shares,
+)
 from ...core.rules.question import Headline, Question
 from ...core.rules.ruleset import RuleSet
 from ...core.runtime import display
@@ -59,7 +67,7 @@ def p_values_of(hits: Any, rows: Any, all_hits: Any, all_rows: Any, n_jobs: int 
 
 # %% ../../../nbs/mining/baskets/15_question.ipynb #cb3d5288
 @dataclass(frozen=True)
-class Association(Question):
+class Association(Question[RuleSet]):
     """What occurs together? A rule's tallies count its whole itemset, its antecedent and its consequent."""
 
     kind = "association"
@@ -110,23 +118,53 @@ class Association(Question):
             figures["weighted_support"] = figures["support"] * (total / rules.lengths if self.mean else total)
         return figures
 
-    def shown(self, rules: RuleSet) -> list[display.Figure]:
-        figures = self.figures(rules)
-        return [
-            display.counts("with all items", figures["count"]),
-            display.percents("support", figures["support"]),
-            *([] if self.weights is None else [display.numbers("weighted", figures["weighted_support"])]),
-            display.shares("confidence", figures["confidence"]),
-            display.numbers("lift", figures["lift"]),
-            *([display.numbers("same-size lift", figures["same_size_lift"])] if self.by_size else []),
-            display.chances("adjusted p", figures["adjusted_p"]),
+    def shown(self, rules: RuleSet) -> list[Figure]:
+        return _shown(self.figures(rules))
+
+    def telling(self, rules: RuleSet) -> Telling:
+        findings = [
+            Finding(
+                f"share that hold {rule.consequent}",
+                float(share(hits, rows)),
+                float(share(buyers, self.size)),
+            )
+            for rule, (hits, rows, buyers) in zip(rules, rules.tallies, strict=True)
         ]
+        return Telling(
+            "Which items occur together?", Measure("confidence", display.percent, is_share=True), findings
+        )
 
     def recount(self, rules: RuleSet, data: Any) -> RuleSet:
         return _recounted(self, rules, data)
 
     def recommender(self, rules: RuleSet) -> Recommender:
         return Recommender(rules)
+
+# %% ../../../nbs/mining/baskets/15_question.ipynb #b5fa06df
+def _shown(figures: dict[str, Any]) -> list[Figure]:
+    def column(name: str, heading: str, meaning: str, write: display.Writer = display.number) -> list[Figure]:
+        return [Figure(name, heading, figures[name], write, meaning)] if name in figures else []
+
+    confidence = "Of the baskets with the first items, the share that also hold the last."
+    same_size = "The lift against baskets of the same size, since large baskets hold more of everything."
+    return [
+        *column("count", "with all items", "The baskets that hold every item of the line.", "{:,.0f}".format),
+        *column(
+            "support",
+            "support",
+            "The share of all baskets that hold every item of the line.",
+            display.percent,
+        ),
+        *column("weighted_support", "weighted", "The support, times the weight of the line’s items."),
+        shares("confidence", "confidence", figures["confidence"], confidence),
+        *column(
+            "lift",
+            "lift",
+            "How many times its share of all baskets the last item has here. At 1 there is no link.",
+        ),
+        *column("same_size_lift", "same-size lift", same_size),
+        chances(figures["adjusted_p"]),
+    ]
 
 # %% ../../../nbs/mining/baskets/15_question.ipynb #103db859
 def _recounted(asked: Association, rules: RuleSet, data: Any) -> RuleSet:

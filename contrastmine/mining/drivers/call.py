@@ -79,9 +79,9 @@ def _how_to_add_up(question: Drivers, predictor: Predictor) -> str:
             + ", and in what is held equal" * bool(question.design.adjust)
             + "."
         )
-    (start,) = display.close_numbers(
-        "", np.array([predictor.intercept]), predictor.intercept + np.array([0, *predictor.coefficients])
-    ).texts
+    start = display.close_writer(predictor.intercept + np.array([0, *predictor.coefficients]))(
+        predictor.intercept
+    )
     return f"To predict a row, start from {start} and add the effect of each line that it matches."
 
 # %% ../../../nbs/mining/drivers/02_call.ipynb #99421066

@@ -15,6 +15,15 @@ from typing import Any
 import numpy as np
 
 from ...core.reading.coded import Column, Reading
+from contrastmine.core.rules.figures import (
+    Figure,
+    Finding,
+    Measure,
+    Telling,
+    and_list,
+    chances,
+    row_counts,
+)
 from ...core.rules.given import selector
 from ...core.rules.question import Headline, Question, Subject
 from ...core.rules.rules import Rule
@@ -24,7 +33,7 @@ from ...core.runtime.arrays import Floats
 from ...core.runtime.statistics import share
 from ...core.survey.sheets import Sheet
 from ..summary.breakdown import broken_down
-from ..summary.display import EFFECTS, effect_columns
+from ..summary.display import EFFECTS, effect_columns, measure_of, running_total
 from ..summary.lines import Unmeasured, conjunctions, refitted
 from ..summary.model import Model
 from ..summary.outcomes import LARGEST, Scale, numbers_of, scaled_target
@@ -37,7 +46,7 @@ from ..table.design import PLAIN, Design, Study
 
 # %% ../../../nbs/mining/drivers/01_question.ipynb #4f61f8ba
 @dataclass(frozen=True)
-class Drivers(Question):
+class Drivers(Question[RuleSet]):
     """What makes this number high or low?"""
 
     kind = "drivers"
@@ -67,23 +76,34 @@ class Drivers(Question):
             "rows": np.rint(rows).astype(np.int64),
             "share": weights / self.everything[1],
             "mean": means,
-            "difference": means - self.everything[2] / self.everything[1],
+            "difference": means - self.mean,
             **{name: extras[name] for name in (*EFFECTS, "explained", "p_value") if name in extras},
             "adjusted_p": np.minimum(extras.get("corrected_p", extras["p_value"] * self.factor), 1),
         }
 
-    def shown(self, rules: RuleSet) -> list[display.Figure]:
+    def shown(self, rules: RuleSet) -> list[Figure]:
         figures = self.figures(rules)
-        means = (display.percents if self.is_share else display.close_numbers)(
-            f"mean {self.target}", figures["mean"]
+        measure = _measure(self, figures)
+        means, effects = (
+            Figure("mean", f"mean {self.target}", figures["mean"], measure.plain),
+            effect_columns(figures, measure),
         )
-        effects = effect_columns(figures, self.is_share)
         return [
-            display.counts("rows", figures["rows"]),
+            row_counts(figures["rows"]),
             *([*effects, means] if self.design.adjust else [means, *effects]),
-            *([display.percents("explained", figures["explained"])] if "explained" in figures else []),
-            display.chances("adjusted p", figures["adjusted_p"]),
+            *running_total("explained", "explained", figures),
+            chances(figures["adjusted_p"]),
         ]
+
+    def telling(self, rules: RuleSet) -> Telling:
+        figures = self.figures(rules)
+        measure = _measure(self, figures)
+        findings = [Finding(measure.name, mean, self.mean) for mean in figures["mean"]]
+        return Telling(self.subject().asked(), measure, findings, recipe=_recipe(self, rules, figures))
+
+    @property
+    def mean(self) -> float:
+        return self.everything[2] / self.everything[1]
 
     def baseline(self) -> Floats:
         return np.array(self.everything)
@@ -93,6 +113,7 @@ class Drivers(Question):
             "given": self.given,
             "amounts": self.design.amounts,
             "reserved": self.design.reserved,
+            "held": tuple(self.design.adjust),
         }
         return Subject(
             self.target, self.reading, self.levels, len(self.levels) - 1 if self.levels else None, **roles
@@ -124,6 +145,45 @@ class Drivers(Question):
         return numbers.with_tallies(
             Unmeasured(replace(rules, question=question, extras=rules.extras | figures), listed)
         )
+
+# %% ../../../nbs/mining/drivers/01_question.ipynb #73c0cd18
+def _measure(question: Drivers, figures: dict[str, Any]) -> Measure:
+    subject = question.subject()
+    name = (
+        f"share with {question.target}"
+        if question.is_share and not subject.levels
+        else subject.outcome(subject.favoured)
+    )
+    return measure_of(name, np.append(figures["mean"], question.mean), figures, question.is_share)
+
+
+def _recipe(question: Drivers, rules: RuleSet, figures: dict[str, Any]) -> str:
+    """How to work out a prediction by hand, if all the lines are there."""
+    model = question.predictor
+    if (
+        not rules
+        or not model
+        or rules.is_partial
+        or rules.broken_down_by is not None
+        or set(model.rules) != set(rules)
+    ):
+        return ""
+    is_as_found = model.rules == tuple(rules) and "explained" in figures and not model.curves
+    if question.is_share:
+        factors = [
+            f"{display.number(np.exp(each))} for line {line}"
+            for line, each in enumerate(model.coefficients, 1)
+        ]
+        return is_as_found * (
+            f"Start from odds of {display.number(np.exp(model.intercept))}, and multiply by the factor of each line "
+            f"that the row matches: {and_list(factors)}. Its chance is the odds, divided by one plus the odds."
+        )
+    effects = np.nan_to_num(figures["effect"])
+    start = model.intercept if is_as_found else question.mean - effects @ figures["share"]
+    text = display.close_writer(start + np.append(effects, 0))(start)
+    held = " That is for a row that is average in what was held equal." * bool(question.design.adjust)
+    adding = "and add the effect of each line that it matches"
+    return f"To predict {question.target} for a row, start from {text}, {adding}.{held}"
 
 # %% ../../../nbs/mining/drivers/01_question.ipynb #9aaec732
 def _as_numbers(sheet: Sheet) -> Sheet:

@@ -13,15 +13,24 @@ from typing import Any
 import numpy as np
 from scipy import special
 
+from contrastmine.core.rules.figures import (
+    Figure,
+    Measure,
+    Telling,
+    and_list,
+    chances,
+    held_words,
+    row_counts,
+)
 from ...core.rules.question import Headline, Question, Subject
 from ...core.rules.rule_matrix import as_matrix
 from ...core.rules.rules import Rule
 from ...core.rules.ruleset import RuleSet
 from ...core.runtime import display
 from .figures import FREEDOM
-from .question import Change, writers
+from .question import EVEN, Change, change_findings, overall_change, writers
 from .summary import Settings, compare
-from ..summary.display import EFFECTS
+from ..summary.display import EFFECTS, difference, effect_columns
 from ..table.classes import Classes, relabelled
 from ..table.design import Study
 
@@ -30,7 +39,7 @@ _KEPT = "p_value", "corrected_p", "tries", "way", *EFFECTS
 
 
 @dataclass(frozen=True)
-class Arms(Question):
+class Arms(Question[RuleSet]):
     """What did each arm do, and for whom?"""
 
     kind = "arms"
@@ -66,23 +75,29 @@ class Arms(Question):
         """Those of the base. Each arm's own are in its first line."""
         return {"rows": self.arms.sizes[0], "before": self.changes[0].overall()["before"]}
 
-    def shown(self, rules: RuleSet) -> list[display.Figure]:
-        figures, points = self.figures(rules), " (points)" * self.is_share
-        plain, signed = writers(figures["after"], figures["effect"], self.is_share)
-        ends = np.column_stack([figures["effect_low"], figures["effect_high"]])
+    def measure(self, figures: dict[str, Any]) -> Measure:
+        overall = [each.overall() for each in self.changes]
+        levels, changes = (
+            np.append(figures[name], [each[name] for each in overall]) for name in ("after", "effect")
+        )
+        return Measure(self.name, *writers(levels, changes, self.is_share), self.is_share)
+
+    def shown(self, rules: RuleSet) -> list[Figure]:
+        figures = self.figures(rules)
+        measure = self.measure(figures)
+        meaning = "The arm against the base; or for a segment, how much more it did there than elsewhere."
         return [
-            display.figure("arm", figures["arm"], str),
-            display.counts("rows", figures["rows"]),
-            display.figure(self.arms.headings[0], figures["before"], plain),
-            display.figure("in the arm", figures["after"], plain),
-            display.figure("change" + points, figures["change"], signed),
-            display.figure("effect" + points, figures["effect"], signed),
-            replace(
-                display.figure("95% interval", ends, lambda pair: " to ".join(map(signed, pair))),
-                values=ends[:, 0],
-            ),
-            display.chances("adjusted p", figures["adjusted_p"]),
+            Figure("arm", "arm", figures["arm"], str),
+            row_counts(figures["rows"]),
+            Figure("before", self.arms.headings[0], figures["before"], measure.plain),
+            Figure("after", "in the arm", figures["after"], measure.plain),
+            difference("change", figures, measure),
+            *effect_columns(figures, measure, meaning),
+            chances(figures["adjusted_p"]),
         ]
+
+    def telling(self, rules: RuleSet) -> Telling:
+        return _telling(self, rules)
 
     def subject(self) -> Subject:
         return replace(
@@ -111,6 +126,28 @@ class Arms(Question):
             for place, (arm, rule) in enumerate(zip(joined.extras["arm"].tolist(), joined, strict=True))
         }
         return joined[[places[each] for each in zip(arms.tolist(), rules, strict=True)]]
+
+# %% ../../../nbs/mining/metrics/10_arms.ipynb #fa08bb81
+def _telling(question: Arms, rules: RuleSet) -> Telling:
+    (base, *names), changes = question.arms.headings, question.changes
+    measure, arms = question.measure(question.figures(rules)), rules.extras.get("arm", np.zeros(len(rules)))
+    by_arm = [change_findings(change, rules) for change in changes]
+    findings = [
+        replace(by_arm[arm][line], owner=f"“{names[arm]}” against “{base}”")
+        for line, arm in enumerate(arms.astype(np.intp).tolist())
+    ]
+    effects = [
+        f"{measure.told(overall_change(_overall_extras(change, len(changes)), 'effect', name, measure))} in “{name}”"
+        for name, change in zip(names, changes, strict=True)
+    ]
+    level, held = measure.plain(changes[0].overall()["before"]), held_words(changes[0].design.adjust)
+    return Telling(
+        f"What did each arm do to the {measure.name}, and for whom?",
+        measure,
+        findings,
+        opening=[f"Against {level} in “{base}”{held}, the {measure.name} differs by {and_list(effects)}."],
+        if_none=EVEN * (not rules.is_partial and any("change is even" in note for note in rules.notes)),
+    )
 
 # %% ../../../nbs/mining/metrics/10_arms.ipynb #6d6f616c
 def _overall_extras(change: Change, arms: int) -> dict[str, float]:

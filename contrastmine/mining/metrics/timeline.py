@@ -16,11 +16,21 @@ import pandas as pd
 
 from ...core.reading.coded import Reading
 from ...core.rules.conditions import Missing
+from contrastmine.core.rules.figures import (
+    Depends,
+    Figure,
+    Finding,
+    Measure,
+    Series,
+    Telling,
+    chances,
+    row_counts,
+)
 from ...core.rules.given import selector
 from ...core.rules.question import Headline, Question, Subject
 from ...core.rules.rules import Rule
 from ...core.rules.ruleset import RuleSet
-from ...core.runtime import display, tuning
+from ...core.runtime import tuning
 from ...core.runtime.arrays import Floats, Mask
 from ...core.runtime.checks import listing
 from ...core.runtime.statistics import share
@@ -36,13 +46,13 @@ from contrastmine.mining.metrics.metric import (
     with_metric,
 )
 from .periods import as_period
-from .question import writers
+from .question import during, writers
 from .screening import as_codes, remeasuring, subtotal_notes
 from .series import Calendar, Estimate, Window
 from .summary import Settings
 from ..search.reporting import UNTESTED
 from ..summary.breakdown import broken_down
-from ..summary.display import EFFECTS
+from ..summary.display import EFFECTS, MOVED, difference, effect_columns
 from ..summary.features import Feature, Nominal, features_of
 from contrastmine.mining.summary.lines import (
     MOST_LINES,
@@ -65,7 +75,7 @@ from ..table.divisions import divide_columns
 
 # %% ../../../nbs/mining/metrics/13_timeline.ipynb #e3360997
 @dataclass(frozen=True)
-class Timeline(Question):
+class Timeline(Question[RuleSet]):
     """When did this metric move, and where?"""
 
     kind = "timeline"
@@ -128,8 +138,11 @@ class Timeline(Question):
             "value": float(self.values(tallies, np.ones(count))),
         }
 
-    def shown(self, rules: RuleSet) -> list[display.Figure]:
+    def shown(self, rules: RuleSet) -> list[Figure]:
         return _shown(self, rules)
+
+    def telling(self, rules: RuleSet) -> Telling:
+        return _telling(self, rules)
 
     def subject(self) -> Subject:
         columns = tuple(self.measured.columns)
@@ -141,6 +154,7 @@ class Timeline(Question):
             amounts=self.design.amounts,
             reserved=reserved,
             required=columns,
+            held=tuple(self.design.adjust),
         )
 
     def headline(self) -> Headline:
@@ -152,7 +166,7 @@ class Timeline(Question):
     def recount(self, rules: RuleSet, data: Any) -> RuleSet:
         return _recount(self, rules.pruned(), data)
 
-# %% ../../../nbs/mining/metrics/13_timeline.ipynb #b5ab99fc
+# %% ../../../nbs/mining/metrics/13_timeline.ipynb #2abad986
 def _figures(question: Timeline, rules: RuleSet) -> dict[str, Any]:
     count, extras, times = len(question.periods.levels), rules.extras, [*question.times, None]
     starts, stops, places = extras["start"].astype(np.intp), extras["stop"].astype(np.intp), np.arange(count)
@@ -180,30 +194,68 @@ def _figures(question: Timeline, rules: RuleSet) -> dict[str, Any]:
     }
 
 
-def _shown(question: Timeline, rules: RuleSet) -> list[display.Figure]:
-    figures, names = _figures(question, rules), [*question.periods.names, ""]
-    plain, signed = writers(figures["after"], figures["effect"], question.is_share)
-    ends, points = (
-        np.column_stack([figures["effect_low"], figures["effect_high"]]),
-        " (points)" * question.is_share,
-    )
+def _measure(question: Timeline, figures: dict[str, Any]) -> Measure:
+    levels = figures["after"] if len(figures["after"]) else question.values(np.array(question.everything))
+    return Measure(question.name, *writers(levels, figures["effect"], question.is_share), question.is_share)
+
+
+def _shown(question: Timeline, rules: RuleSet) -> list[Figure]:
+    figures, names = _figures(question, rules), question.periods.names
+    measure, elsewhere = _measure(question, figures), "The change in all other rows, over the same periods."
     return [
-        display.counts("rows", figures["rows"]),
-        display.figure("from", rules.extras["start"], lambda start: names[int(start)]),
-        display.figure(
-            "to", rules.extras["stop"], lambda stop: names[int(stop) - 1] if names[int(stop)] else "(lasts)"
-        ),
-        display.figure("before", figures["before"], plain),
-        display.figure("during", figures["after"], plain),
-        display.figure("change" + points, figures["change"], signed),
-        display.figure("elsewhere", figures["change_elsewhere"], signed),
-        display.figure("effect" + points, figures["effect"], signed),
-        replace(
-            display.figure("95% interval", ends, lambda pair: " to ".join(map(signed, pair))),
-            values=ends[:, 0],
-        ),
-        display.chances("adjusted p", figures["adjusted_p"]),
+        row_counts(figures["rows"]),
+        Figure("start", "from", rules.extras["start"], lambda start: names[int(start)]),
+        Figure("end", "to", rules.extras["stop"], lambda stop: [*names[:-1], "(lasts)"][int(stop) - 1]),
+        Figure("before", "before", figures["before"], measure.plain),
+        Figure("after", "during", figures["after"], measure.plain),
+        difference("change", figures, measure),
+        Figure("change_elsewhere", "elsewhere", figures["change_elsewhere"], measure.signed, elsewhere),
+        *effect_columns(figures, measure, MOVED, Depends.NOTHING),
+        chances(figures["adjusted_p"]),
     ]
+
+# %% ../../../nbs/mining/metrics/13_timeline.ipynb #ea493ed8
+def _window_words(names: Sequence[str], start: int, stop: int) -> str:
+    if stop == len(names):
+        return f"from {names[start]} on"
+    return during(names[start]) if stop == start + 1 else f"from {names[start]} to {names[stop - 1]}"
+
+
+def _telling(question: Timeline, rules: RuleSet) -> Telling:
+    figures, names, everything = (
+        _figures(question, rules),
+        question.periods.names,
+        np.array(question.everything),
+    )
+    measure, whole = _measure(question, figures), {"all rows": question.values(everything)}
+    windows = [
+        (int(start), int(stop))
+        for start, stop in zip(rules.extras["start"], rules.extras["stop"], strict=True)
+    ]
+
+    def finding(line: int) -> Finding:
+        when, elsewhere = _window_words(names, *windows[line]), figures["change_elsewhere"][line]
+        also = (
+            ""
+            if np.isnan(elsewhere)
+            else f"while elsewhere it moved by {measure.signed(elsewhere)}{measure.points}"
+        )
+        tallies = rules.tallies[line]
+        curves = {"the rest": question.values(everything - tallies), "these rows": question.values(tallies)}
+        series = Series(names, curves if rules[line].conditions else whole, [windows[line]])
+        level, base = figures["after"][line], figures["before"][line]
+        effect_on = f"change in the {measure.name} {when}"
+        return Finding(measure.name, level, base, when, "before", also, effect_on, remark=when, series=series)
+
+    mean = measure.plain(question.overall_figures(rules)["value"])
+    return Telling(
+        f"When and where did the {measure.name} move?",
+        measure,
+        list(map(finding, range(len(rules)))),
+        opening=[f"From {names[0]} to {names[-1]}, the {measure.name} averaged {mean}."],
+        if_none="Nothing moved beyond a steady trend, a regular cycle and the ordinary ups and downs.",
+        series=Series(names, whole, []),
+    )
 
 # %% ../../../nbs/mining/metrics/13_timeline.ipynb #9ed415cf
 def _calendar(periods: Classes) -> Calendar:

@@ -15,7 +15,7 @@ from .ranking import Found
 from ..table.candidates import Coding
 
 # %% ../../../nbs/mining/search/08_reporting.ipynb #efe3aa4e
-def rule_set(question: Question, coding: Coding, found: Found) -> RuleSet:
+def rule_set(question: Question[RuleSet], coding: Coding, found: Found) -> RuleSet:
     """What was `found`, with the search's counts as its tallies."""
     members = coding.in_table_order(found.hits.members)
     return RuleSet(

@@ -17,6 +17,16 @@ from scipy import special
 
 from ...core.reading.bins import FEW_VALUES
 from ...core.reading.coded import Column
+from contrastmine.core.rules.figures import (
+    MOST_SHARES,
+    Figure,
+    Finding,
+    Telling,
+    chances,
+    rates,
+    row_counts,
+    shares,
+)
 from ...core.rules.given import selector
 from ...core.rules.question import Headline, Question, Subject
 from ...core.rules.rules import Rule
@@ -29,7 +39,7 @@ from ...core.survey.table import as_list
 from ..search.scores import deviation_scoring, statistics
 from ..search.significance import GuardedPearson, Pearson, row_sums
 from ..summary.breakdown import broken_down
-from ..summary.display import EFFECTS, effect_columns
+from ..summary.display import EFFECTS, EXPECTED, effect_columns, measure_of, running_total
 from ..summary.lines import Unmeasured, conjunctions, refitted, settled
 from ..summary.model import Model
 from ..summary.outcomes import in_group
@@ -138,59 +148,100 @@ def _figures(question: "Contrast", rules: RuleSet) -> dict[str, Any]:
         }
     return figures
 
-# %% ../../../nbs/mining/stucco/01_question.ipynb #d7842aaf
-def _against_the_rest(question: "Contrast", rules: RuleSet, heading: str) -> list[display.Figure]:
+# %% ../../../nbs/mining/stucco/01_question.ipynb #8e8070af
+def _against_the_rest(question: "Contrast", rules: RuleSet, group: str) -> list[Figure]:
     marked, sizes = question.marked(rules), question.sizes
     own = rules.tallies[np.arange(len(rules)), marked]
     others = share(row_sums(rules.tallies) - own, sizes.sum() - sizes[marked])
-    return [display.shares(heading, share(own, sizes[marked])), display.shares("of the rest", others)]
-
-
-def _profile_columns(
-    question: "Contrast", rules: RuleSet, figures: dict[str, Any], first: list[display.Figure]
-) -> list[display.Figure]:
-    names, sizes, marked = question.classes.headings, question.classes.sizes, question.marked(rules)
-    group = display.figure(
-        "group", marked, lambda each: f"{names[each]} ({display.some(sizes[each], 'row')})"
-    )
     return [
-        group,
-        *first,
-        *_against_the_rest(question, rules, "of the group"),
-        display.shares("group rate", figures["rate"]),
+        shares(
+            "support",
+            f"of {group}",
+            share(own, sizes[marked]),
+            f"The share of the rows of {group} that match.",
+        ),
+        shares(
+            "elsewhere", "of the rest", others, "The share of the other groups’ rows that match the line."
+        ),
     ]
 
 
-def _shown(question: "Contrast", rules: RuleSet) -> list[display.Figure]:
-    figures, names = _figures(question, rules), question.classes.headings
-    shown, effects = [display.counts("rows", figures["rows"])], effect_columns(figures, is_share=True)
-    chances = display.chances("adjusted p", np.where(rules.lengths > 0, figures["adjusted_p"], np.nan))
-    if question.design.adjust:
-        shown, effects = [*shown, *effects], []
-    if question.is_profile and "marked" in rules.extras:
-        return [*_profile_columns(question, rules, figures, shown), *effects[:1], chances]
-    if question.focus is not None:
-        shown.append(display.shares(f"{names[question.focus]} rate", figures["rate"]))
+def _supports(question: "Contrast", figures: dict[str, Any], is_printed: bool) -> list[Figure]:
+    """Each group's, with the focus first."""
+    named = enumerate(zip(question.classes.names, question.classes.headings, strict=True))
+    return [
+        shares(
+            f"support_{name}",
+            f"of {heading}",
+            figures[f"support_{name}"],
+            f"Of the rows that are {heading}, the share that match the line.",
+            ends=(figures[f"low_{name}"], figures[f"high_{name}"]),
+            support_in=name,
+            is_printed=is_printed,
+        )
+        for _, (name, heading) in sorted(named, key=lambda each: each[0] != question.focus)
+    ]
+
+
+def _rates(question: "Contrast", rules: RuleSet, figures: dict[str, Any]) -> list[Figure]:
+    classes, focus = question.classes, question.focus
+
+    def text(line: Floats) -> str:
+        return f"{classes.names[int(line[2])]}: {display.percent(line[0])} ({display.percent(line[1])})"
+
+    if focus is None:
+        values = np.column_stack([figures["rate"], figures["base_rate"], question.marked(rules)])
+        meaning = "The group that the line marks, its share of the matching rows, and its share of all rows."
+        shown = [Figure("rate", "rate (in all rows)", values, text, meaning)]
     else:
-        marked, rates, bases, lengths = figures["group"], figures["rate"], figures["base_rate"], rules.lengths
-
-        def text(line: int) -> str:
-            said = f"{marked[line]}: {display.percent(rates[line])} ({display.percent(bases[line])})"
-            return said if lengths[line] else ""
-
-        shown.append(replace(display.figure("rate (in all rows)", np.arange(len(rules)), text), values=rates))
+        shown = [rates("rate", classes.headings[focus], figures["rate"], share_of=classes.names[focus])]
     if "expected_rate" in figures:
-        shown.append(display.percents("expected", figures["expected_rate"]))
-    if question.is_summary and len(names) > 2 and question.focus is not None:
-        shown += _against_the_rest(question, rules, f"of {names[question.focus]}")
-    elif len(names) <= display.MOST_SHARES:
-        groups = sorted(range(len(names)), key=lambda group: group != question.focus)
-        shown += [
-            display.shares(f"of {names[each]}", figures[f"support_{question.classes.names[each]}"])
-            for each in groups
+        shown.append(Figure("expected_rate", "expected", figures["expected_rate"], display.percent, EXPECTED))
+    return shown
+
+# %% ../../../nbs/mining/stucco/01_question.ipynb #c4cb786a
+def _shown(question: "Contrast", rules: RuleSet) -> list[Figure]:
+    figures, classes, focus = _figures(question, rules), question.classes, question.focus
+    effects = effect_columns(figures, measure_of("share", (), figures, is_share=True))
+    first, last = (effects, []) if question.design.adjust else ([], effects[:1])
+    first = [row_counts(figures["rows"]), *first]
+    tested = chances(np.where(rules.lengths > 0, figures["adjusted_p"], np.nan))
+    if question.is_profile and "marked" in rules.extras:
+        sized = [
+            f"{name} ({display.some(size, 'row')})"
+            for name, size in zip(classes.headings, classes.sizes, strict=True)
         ]
-    ranking = "explained" if "explained" in figures else "deviation"
-    return [*shown, *effects[:1], display.percents(ranking, figures[ranking]), chances]
+        group = Figure("group", "group", question.marked(rules), sized.__getitem__)
+        rate = shares(
+            "rate", "group rate", figures["rate"], "Of the matching rows, the share that are in the group."
+        )
+        of_groups = [*_against_the_rest(question, rules, "the group"), *_supports(question, figures, False)]
+        return [group, *first, *of_groups, rate, *last, tested]
+    if question.is_summary and len(classes.levels) > 2 and focus is not None:
+        of_groups = [
+            *_against_the_rest(question, rules, classes.headings[focus]),
+            *_supports(question, figures, False),
+        ]
+    else:
+        of_groups = _supports(question, figures, len(classes.levels) <= MOST_SHARES)
+    gap = "The largest gap between two groups in the share of their rows that match."
+    deviation = Figure("deviation", "deviation", figures["deviation"], display.percent, gap)
+    ranking = running_total("explained", "explained", figures) or [deviation]
+    return [*first, *_rates(question, rules, figures), *of_groups, *last, *ranking, tested]
+
+
+def _telling(question: "Contrast", rules: RuleSet) -> Telling:
+    figures, subject, focus = _figures(question, rules), question.subject(), question.focus
+    against, bases = ("expected", "expected_rate") if "expected_rate" in figures else ("overall", "base_rate")
+    owners = [f"{subject.column} “{name}”" * (focus is None) for name in question.classes.names]
+    findings = [
+        Finding(subject.outcome(group), rate, base, against=against, owner=owners[group])
+        for group, rate, base in zip(
+            question.marked(rules).tolist(), figures["rate"], figures[bases], strict=True
+        )
+    ]
+    name = "share in the group" if focus is None else subject.outcome(focus)
+    return Telling(subject.asked(), measure_of(name, (), figures, is_share=True), findings)
 
 # %% ../../../nbs/mining/stucco/01_question.ipynb #c971646b
 def _title(question: "Contrast") -> str:
@@ -219,7 +270,7 @@ def _marked(question: "Contrast", rules: RuleSet) -> NDArray[np.intp]:
 
 # %% ../../../nbs/mining/stucco/01_question.ipynb #bb8fa352
 @dataclass(frozen=True)
-class Contrast(Question):
+class Contrast(Question[RuleSet]):
     """How do these groups differ?"""
 
     kind = "contrast"
@@ -270,8 +321,11 @@ class Contrast(Question):
     def figures(self, rules: RuleSet) -> dict[str, Any]:
         return _figures(self, rules)
 
-    def shown(self, rules: RuleSet) -> list[display.Figure]:
+    def shown(self, rules: RuleSet) -> list[Figure]:
         return _shown(self, rules)
+
+    def telling(self, rules: RuleSet) -> Telling:
+        return _telling(self, rules)
 
     def baseline(self) -> NDArray[Any] | None:
         return None if self.focus is None else self.sizes
@@ -287,6 +341,7 @@ class Contrast(Question):
             self.given,
             design.amounts,
             design.reserved,
+            held=tuple(design.adjust),
         )
 
     def headline(self) -> Headline:

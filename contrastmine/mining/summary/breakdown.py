@@ -50,7 +50,7 @@ def _conditions(division: Division) -> list[Condition]:
     return conditions + [Missing(name, reading=reading)] * (summary.missing > 0)
 
 
-def broken_down(question: Question, data: Any, by: Hashable) -> RuleSet:
+def broken_down(question: Question[RuleSet], data: Any, by: Hashable) -> RuleSet:
     subject = question.subject()
     assert subject is not None
     check_column(data.columns if is_partitioned(data) else column_names(data), by)

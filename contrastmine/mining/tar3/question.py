@@ -15,11 +15,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from contrastmine.core.rules.figures import (
+    Figure,
+    Telling,
+)
 from ...core.rules.given import selector
 from ...core.rules.question import Headline, Question, Subject
 from ...core.rules.rules import Rule
 from ...core.rules.ruleset import RuleSet
-from ...core.runtime import display
 from ...core.runtime.arrays import Floats, Ints
 from ...core.runtime.partitions import Parts
 from ...core.runtime.sorting import distinct_rows
@@ -37,7 +40,12 @@ from ..summary.rows import Response, Rows, no_response, rounded
 from ..table.classes import Classes, class_sizes, labelled
 from ..table.counting import Counter
 from ..table.design import PLAIN, Design, Study
-from .figures import shown_figures, treatment_figures, what_conditions_add
+from contrastmine.mining.tar3.figures import (
+    shown_figures,
+    treatment_figures,
+    treatment_telling,
+    what_conditions_add,
+)
 from .targets import Aim, Worth
 
 # %% ../../../nbs/mining/tar3/02_question.ipynb #1a8ca434
@@ -100,7 +108,7 @@ def _measured(question: "Outcome", sheets: Parts[Sheet], rows: Rows | None) -> "
 
 # %% ../../../nbs/mining/tar3/02_question.ipynb #c53c45fc
 @dataclass(frozen=True)
-class Outcome(Question):
+class Outcome(Question[RuleSet]):
     """Which conditions give the wanted outcome?"""
 
     kind = "outcome"
@@ -175,7 +183,9 @@ class Outcome(Question):
         classes, design = self.classes, self.design
         wanted = ((), None) if classes.banded else (classes.levels, int(np.argmax(self.worth.highest)))
         roles: dict[str, Any] = {"given": self.given, "amounts": design.amounts, "reserved": design.reserved}
-        return Subject(classes.column, classes.reading, wanted[0], wanted[1], **roles)
+        return Subject(
+            classes.column, classes.reading, wanted[0], wanted[1], held=tuple(design.adjust), **roles
+        )
 
     def headline(self) -> Headline:
         return Headline("mean" if self.classes.banded else "lift")
@@ -183,8 +193,11 @@ class Outcome(Question):
     def figures(self, rules: RuleSet) -> dict[str, Any]:
         return treatment_figures(self, rules)
 
-    def shown(self, rules: RuleSet) -> list[display.Figure]:
+    def shown(self, rules: RuleSet) -> list[Figure]:
         return shown_figures(self, rules)
+
+    def telling(self, rules: RuleSet) -> Telling:
+        return treatment_telling(self, rules)
 
     def asides(self, rules: RuleSet) -> list[list[str]]:
         return what_conditions_add(self, rules)

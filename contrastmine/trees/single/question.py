@@ -14,10 +14,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core.reading.coded import Reading
-from ...core.rules.conditions import Cells, Condition, Levels, ValueTest
+from ...core.rules.conditions import Cells, Condition, Levels, ValueTest, level_text
+from contrastmine.core.rules.figures import (
+    Figure,
+    Finding,
+    Measure,
+    Telling,
+    rates,
+    row_counts,
+    shares,
+)
 from ...core.rules.question import Headline, Question, Subject
 from ...core.rules.ruleset import RuleSet, saved_as
-from ...core.runtime.display import Figure, counts, numbers, shares
+from ...core.runtime.display import close_writer, percent
 
 # %% ../../../nbs/trees/single/04_question.ipynb #d8c9c39d
 @saved_as("seen")
@@ -42,15 +51,17 @@ class Seen:
 
 # %% ../../../nbs/trees/single/04_question.ipynb #840b30cf
 @dataclass(frozen=True)
-class LeafQuestion(Question):
+class LeafQuestion(Question[RuleSet]):
     """What does each leaf of a tree predict?"""
 
     kind: ClassVar[str] = "leaves"
     pictures = ("leaves",)
+    is_ranked = False
     target: Hashable
     reading: Reading
     classes: tuple[Any, ...] = ()  # none for regression
     seen: tuple[Seen, ...] = ()  # for each column that the tree tests
+    everything: tuple[float, ...] = ()  # the tallies of all rows, if they are known
 
     def title(self) -> str:
         return f"Leaves of a tree for {self.target}"
@@ -96,14 +107,10 @@ class LeafQuestion(Question):
         return figures | {"accuracy": accuracy} | by_class
 
     def shown(self, rules: RuleSet) -> list[Figure]:
-        figures = self.figures(rules)
-        if self.classes:
-            return [counts("rows", figures["rows"]), shares("accuracy", figures["accuracy"])]
-        return [
-            counts("rows", figures["rows"]),
-            numbers("mean", figures["mean"]),
-            numbers("std", figures["std"]),
-        ]
+        return _shown(self, self.figures(rules))
+
+    def telling(self, rules: RuleSet) -> Telling:
+        return _telling(self, rules.tallies, self._predictions(rules))
 
     def recount(self, rules: RuleSet, data: Any) -> RuleSet:
         cells = Cells(data)
@@ -117,7 +124,10 @@ class LeafQuestion(Question):
         tallies = [self._tally(values[mask & known]) for mask in rules.transform(cells.frame).to_numpy().T]
         notes = [f"Rows with no {self.target!r} were left out: {(~known).sum():,}."] * (not known.all())
         width = 1 + (len(self.classes) or 2)
-        return replace(rules, tallies=np.array(tallies, float).reshape(-1, width), notes=notes)
+        question = replace(self, everything=tuple(map(float, self._tally(values[known]))))
+        return replace(
+            rules, question=question, tallies=np.array(tallies, float).reshape(-1, width), notes=notes
+        )
 
     def _tally(self, values: NDArray[Any]) -> list[float]:
         if len(values) == 0:
@@ -125,3 +135,43 @@ class LeafQuestion(Question):
         if self.classes:
             return [len(values), *np.bincount(values, minlength=len(self.classes) + 1)[:-1] / len(values)]
         return [len(values), values.mean(dtype=float), values.std(dtype=float)]
+
+# %% ../../../nbs/trees/single/04_question.ipynb #e5153778
+def _shown(question: LeafQuestion, figures: dict[str, Any]) -> list[Figure]:
+    rows = row_counts(figures["rows"])
+    if not question.classes:
+        spread = "The standard deviation: how far the matching rows typically lie from their mean."
+        return [
+            rows,
+            Figure("mean", "mean", figures["mean"]),
+            Figure("std", "std", figures["std"], meaning=spread),
+        ]
+    right = "The share of the matching rows for which the line’s prediction is right."
+    by_class = (
+        rates(
+            f"share {label}",
+            str(label),
+            figures[f"share {label}"],
+            share_of=level_text(label),
+            is_printed=False,
+        )
+        for label in question.classes
+    )
+    return [rows, shares("accuracy", "accuracy", figures["accuracy"], right), *by_class]
+
+
+def _telling(question: LeafQuestion, tallies: NDArray[Any], predictions: list[Any]) -> Telling:
+    subject, overall = question.subject(), question.everything or [np.nan] * tallies.shape[1]
+    if question.classes:
+        measure, classes = (
+            Measure("accuracy", percent, is_share=True),
+            map(question.classes.index, predictions),
+        )
+        findings = [
+            Finding(subject.outcome(each), own[1 + each], overall[1 + each])
+            for own, each in zip(tallies, classes, strict=True)
+        ]
+    else:
+        measure = Measure(subject.outcome(None), close_writer(tallies[:, 1]))
+        findings = [Finding(measure.name, mean, overall[1]) for mean in tallies[:, 1]]
+    return Telling(f"What predicts {question.target}?", measure, findings)

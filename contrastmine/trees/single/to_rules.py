@@ -199,7 +199,9 @@ def leaf_rules(tree: Tree, features: Features, question: LeafQuestion, brief: bo
     members = np.array([line + [-1] * (width - len(line)) for line in lines.values()], np.int32)
     predictions = _predictions(tree, question, leaves)
     said = np.array([index.setdefault(each, len(index)) for each in predictions], np.int32)
-    spread = [] if question.classes else [np.sqrt(tree.impurity[leaves])]
-    tallies = np.column_stack([tree.rows[leaves], tree.shares(leaves), *spread])
+    nodes = [0, *leaves]
+    spread = [] if question.classes else [np.sqrt(tree.impurity[nodes])]
+    tallies = np.column_stack([tree.rows[nodes], tree.shares(nodes), *spread])
+    question, tallies = replace(question, everything=tuple(tallies[0].tolist())), tallies[1:]
     extras = {"leaf": np.array(leaves)}
     return RuleSet(question, tuple(index), members, tallies, said, extras, notes=list(features.notes))

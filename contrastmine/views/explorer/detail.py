@@ -10,15 +10,16 @@ import ipywidgets as widgets
 import numpy as np
 
 from ...core.rules.conditions import Condition, Missing
+from ...core.rules.listing import Line
 from ...core.rules.rules import Rule
 from ...core.rules.ruleset import RuleSet
 from ...core.runtime.display import escape, number, percent, some
 from . import markup
 from .cards import Card
 from .charts import charts
-from .drafts import Draft
 from .exports import Data
-from .rule_data import Lens
+from .rule_data import Lens, with_shorter
+from .sketches import Sketch
 from .takeaway import Takeaway
 from ..widgets.controls import Action, Alert, Picker, row, set_class, set_visible, styled
 
@@ -38,12 +39,12 @@ def gains(counted: RuleSet, noun: str) -> list[str]:
     return list(map(gain, shorter, figures["rows"][1:]))
 
 
-def heading(draft: Draft) -> str:
-    """The draft's rule, with its figures."""
-    badge = f" {markup.UNTESTED_BADGE}" * draft.edited
-    title = f'<div class="cm-title">{markup.rule_html(draft.rule)}{badge}</div>'
-    origin = f"<small>Edited from {escape(draft.found[0])}</small>" * draft.edited
-    return title + origin + markup.strip(draft.figures, draft.edited) + markup.asides(draft.figures)
+def heading(sketch: Sketch, line: Line) -> str:
+    """The sketch's rule, with its figures."""
+    badge = f" {markup.UNTESTED_BADGE}" * sketch.edited
+    title = f'<div class="cm-title">{markup.rule_html(sketch.rule)}{badge}</div>'
+    origin = f"<small>Edited from {escape(sketch.found[0])}</small>" * sketch.edited
+    return title + origin + markup.strip(line) + markup.asides(line)
 
 # %% ../../../nbs/views/explorer/04_detail.ipynb #6b027f36
 def _aspect(condition: Condition) -> tuple[object, ...]:
@@ -59,11 +60,11 @@ def added(rule: Rule, name: object, lens: Lens) -> Rule:
 
 # %% ../../../nbs/views/explorer/04_detail.ipynb #1167fdf5
 class Detail(widgets.VBox):
-    """Shows one draft. `changed` runs when it is edited or pinned."""
+    """Shows one sketch. `changed` runs when it is edited or pinned."""
 
     def __init__(self, beside: Alert, data: Data, changed: Action) -> None:
         self.alert = alert = Alert(beside)
-        self.draft: Draft | None = None
+        self.sketch: Sketch | None = None
         self._changed = changed
         self.heading, self.charts = styled(widgets.HTML(), "cm-grow"), widgets.HTML()
         self.undo = alert.button("Undo", self._undo, "", "Go back one edit")
@@ -79,46 +80,50 @@ class Detail(widgets.VBox):
         self.add_class("cm-panel").add_class("cm-detail")
         set_visible(self, False)
 
-    def show(self, draft: Draft | None) -> None:
-        self.draft = draft
+    def show(self, sketch: Sketch | None) -> None:
+        self.sketch = sketch
         self.alert.say("")
-        if draft:
-            self._draw(draft, draft.search.lens.with_shorter(draft.rule, draft.found))
-        set_visible(self, draft)
+        if sketch:
+            self._draw(sketch, with_shorter(sketch.search.lens, sketch.rule, sketch.found))
+        set_visible(self, sketch)
 
     def edit(self, rule: Rule) -> None:
-        draft = self.draft
-        assert draft is not None
-        counted = draft.search.lens.with_shorter(rule, draft.found)
-        if rule != draft.rule:
-            draft.steps.append(counted[:1])
-        self._draw(draft, counted)
+        sketch = self.sketch
+        assert sketch is not None
+        counted = with_shorter(sketch.search.lens, rule, sketch.found)
+        if rule != sketch.rule:
+            sketch.steps.append(counted[:1])
+        self._draw(sketch, counted)
         self._changed()
 
-    def _draw(self, draft: Draft, counted: RuleSet) -> None:
-        lens, conditions = draft.search.lens, draft.rule.conditions
-        self.mask = lens.mask(draft.rule)
-        self.heading.value, self.charts.value = heading(draft), charts(lens, draft.figures, self.mask)
-        self._draw_buttons(draft)
+    def _draw(self, sketch: Sketch, counted: RuleSet) -> None:
+        lens, conditions = sketch.search.lens, sketch.rule.conditions
+        self.mask = lens.mask(sketch.rule)
+        (line,) = (listing := sketch.figures.listing()).lines
+        self.heading.value, self.charts.value = (
+            heading(sketch, line),
+            charts(lens, listing, line, sketch.figures),
+        )
+        self._draw_buttons(sketch)
         self.add.offer(lens.names, "Add an item…" if lens.question.of_baskets else "Add a condition…")
         self.cards += [Card(self.alert, self._replace) for _ in range(len(self.cards), len(conditions))]
         for card, condition, gain in zip(self.cards, conditions, gains(counted, lens.noun), strict=False):
             card.show(
-                condition, lens, draft.earlier(condition.column) if isinstance(condition, Missing) else None
+                condition, lens, sketch.earlier(condition.column) if isinstance(condition, Missing) else None
             )
             card.gain.value = gain
         for position, card in enumerate(self.cards):
             set_visible(card, position < len(conditions))
         self._cards_box.children = self.cards
-        self.taken.show(draft, self.mask)
+        self.taken.show(sketch, self.mask)
 
-    def _draw_buttons(self, draft: Draft) -> None:
-        self.undo.disabled, self.reset.disabled = not draft.steps, not draft.edited
-        self.pin.description = "Unpin" if draft.pinned else "Pin"
-        set_class(self.pin, "cm-on", draft.pinned)
+    def _draw_buttons(self, sketch: Sketch) -> None:
+        self.undo.disabled, self.reset.disabled = not sketch.steps, not sketch.edited
+        self.pin.description = "Unpin" if sketch.pinned else "Pin"
+        set_class(self.pin, "cm-on", sketch.pinned)
 
     def _replace(self, card: Card, condition: Condition | None) -> None:
-        position, rule = self.cards.index(card), self.draft.rule if self.draft else Rule()
+        position, rule = self.cards.index(card), self.sketch.rule if self.sketch else Rule()
         if position < len(conditions := list(rule.conditions)):
             conditions[position : position + 1] = [] if condition is None else [condition]
             if condition is None:
@@ -126,23 +131,23 @@ class Detail(widgets.VBox):
             self.edit(Rule(tuple(conditions), rule.consequent))
 
     def _add(self) -> None:
-        draft = self.draft
-        assert draft is not None
+        sketch = self.sketch
+        assert sketch is not None
         (name,) = self.add.picked
         self.add.offer(self.add.values, self.add.prompt)
-        self.edit(added(draft.rule, name, draft.search.lens))
+        self.edit(added(sketch.rule, name, sketch.search.lens))
 
     def _undo(self) -> None:
-        if self.draft and self.draft.steps:
-            self.draft.steps.pop()
-            self.edit(self.draft.rule)
+        if self.sketch and self.sketch.steps:
+            self.sketch.steps.pop()
+            self.edit(self.sketch.rule)
 
     def _reset(self) -> None:
-        if self.draft:
-            self.edit(self.draft.found[0])
+        if self.sketch:
+            self.edit(self.sketch.found[0])
 
     def _pin(self) -> None:
-        if self.draft:
-            self.draft.pinned = not self.draft.pinned
-            self._draw_buttons(self.draft)
+        if self.sketch:
+            self.sketch.pinned = not self.sketch.pinned
+            self._draw_buttons(self.sketch)
             self._changed()

@@ -23,7 +23,7 @@ from .exports import Data
 from .form import Form, lacking
 from .opening import Overview, check_rules, counted_on, held_note, read_data
 from .results import Results
-from .rule_data import lens_for, target_of
+from .rule_data import Lens, lens_for
 from .rule_list import Place
 from .searches import Call, Search
 from .table_name import table_code
@@ -49,7 +49,7 @@ class App(Frame):
 
     def _open(self, rules: RuleSet) -> None:
         with self.alert.turn(), quietly():
-            self._show(counted_on(rules, self._data), None)
+            self._show(*counted_on(rules, self._cells))
 
     def _ask(self, target: Any, question: str | None, options: dict[str, Any]) -> None:
         """Add the form. Its first search is not in the background, so that the cell ends with a result or an error."""
@@ -59,7 +59,7 @@ class App(Frame):
         self.alert.reworded = in_form_words
         with self.alert.turn():
             if call := self._next_call():
-                self._show(call.run(self._data), call)
+                self._show(call.run(self._data), call=call)
 
     def _next_call(self) -> Call | None:
         """What the form asks for. If that is nothing yet, no result may stay that it does not describe."""
@@ -83,7 +83,7 @@ class App(Frame):
 
         def done(result: Callable[[], RuleSet]) -> None:
             try:
-                self._show(result(), call)
+                self._show(result(), call=call)
             except Exception:
                 self._clear()
                 raise
@@ -91,8 +91,8 @@ class App(Frame):
         set_class(self.results, "cm-stale", True)
         self.background.start(lambda: call.run(self._data), done)
 
-    def _show(self, rules: RuleSet, call: Call | None) -> None:
-        lens = lens_for(rules.question, self._cells)
+    def _show(self, rules: RuleSet, lens: Lens | None = None, call: Call | None = None) -> None:
+        lens = lens or lens_for(rules.question, self._cells)
         if self.form and rules.question.of_baskets:
             self.form.consequent.offer_items(lens.names)
             self.form.arrange()
@@ -142,7 +142,7 @@ class Explorer(App):
 
     @property
     def figures(self) -> RuleSet | None:
-        return self.detail.draft.figures if self.detail.draft else None
+        return self.detail.sketch.figures if self.detail.sketch else None
 
     @property
     def selected(self) -> Rule | None:
@@ -150,15 +150,15 @@ class Explorer(App):
 
     @property
     def edited(self) -> bool:
-        return bool(self.detail.draft and self.detail.draft.edited)
+        return bool(self.detail.sketch and self.detail.sketch.edited)
 
     @property
     def rows(self) -> Any:
-        return self.detail.draft.search.lens.rows(self.detail.mask) if self.detail.draft else None
+        return self.detail.sketch.search.lens.rows(self.detail.mask) if self.detail.sketch else None
 
     @property
     def pinned(self) -> list[Rule]:
-        return [draft.rule for draft in self.results.pinned()]
+        return [sketch.rule for sketch in self.results.pinned()]
 
     @property
     def call(self) -> str | None:
@@ -231,7 +231,8 @@ def explore(
         of_baskets = False if target is not None and hasattr(data, "columns") else None
     else:
         check_rules(rules)
-        if question is not None or options or target not in (None, target_of(rules.question)):
+        subject = rules.question.subject()
+        if question is not None or options or target not in (None, subject and subject.column):
             raise TypeError(
                 "rules= opens a finished search, so it takes no other target, question or options."
             )

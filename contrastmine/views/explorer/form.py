@@ -36,7 +36,7 @@ def _likely(data: Any, target: Target | None) -> list[str]:
     tabled = [question for question in QUESTIONS if question != BASKETS]
     if target is None:
         return [BASKETS, *tabled] if _is_one_hot(data) else [*tabled, BASKETS]
-    return sorted(tabled, key=lambda question: target.continuous and question != "treatments")
+    return sorted(tabled, key=lambda question: target.continuous and question != "drivers")
 
 # %% ../../../nbs/views/explorer/01_form.ipynb #e054961a
 class Aim:
@@ -112,7 +112,7 @@ class Form(Controls):
             self._between.follow()
             is_continuous = self._target.follow() and self._target.target and self._target.target.continuous
             if is_continuous and self.question.value == "contrast_sets":
-                self.question.value = "treatments"
+                self.question.value = "drivers"
         finally:
             self.arrange()
             self._changed()

@@ -15,17 +15,17 @@ import pandas as pd
 
 from ...core.reading.baskets import as_table_or_baskets, read_baskets
 from ...core.reading.tables import as_frame
+from ...core.rules.conditions import Cells
 from ...core.rules.ruleset import RuleSet
 from ...core.runtime.checks import quietly
 from ...core.runtime.display import escape, some
 from ...core.runtime.partitions import is_partitioned
 from . import markup
-from .rule_data import target_of, topic_of
-from ..plots.figures import CHANGES, Figures
+from .rule_data import Lens, lens_for, marked, topic_of
 from ..plots.labels import shortened
 from ..widgets.controls import Alert, row, set_visible, styled
 
-# %% ../../../nbs/views/explorer/19_opening.ipynb #a796cbd2
+# %% ../../../nbs/views/explorer/19_opening.ipynb #b4c3466e
 def read_data(data: Any, of_baskets: bool | None) -> Any:
     """A DataFrame or `Baskets`. `of_baskets` is None where either will do."""
     if isinstance(data, RuleSet):
@@ -67,29 +67,36 @@ def check_rules(rules: Any) -> None:
             f"rules must be a RuleSet, such as rules[:1] or tree.to_rules(), not {type(rules).__name__}."
         )
 
-
+# %% ../../../nbs/views/explorer/19_opening.ipynb #aa50a661
 def _counts(rules: RuleSet) -> Any:
     """Figures that follow the data, and not the other lines."""
-    figures = Figures(rules)
-    own = ["rows", "after" if figures.kind in CHANGES else rules.question.headline().name]
-    overall = figures.overall if figures.kind in (*CHANGES, "drivers") else {}
-    whole = [overall.get(name, 0) for name in ("rows", "before", "after", "value", "mean")]
-    return np.concatenate([*(figures.columns[name] for name in own), whole], dtype=float)
+    question = rules.question
+    whole = [
+        value
+        for name, value in (question.overall_figures(rules) or {}).items()
+        if not name.startswith("effect")
+    ]
+    levels = [value for each in question.telling(rules).findings for value in (each.level, each.base)]
+    return np.concatenate([question.figures(rules)["rows"], levels, whole], dtype=float)
 
 
-def counted_on(rules: RuleSet, data: Any) -> RuleSet:
-    target = target_of(rules.question)
-    if target is not None and target not in data.columns:
-        raise ValueError(f"These rules are about {target!r}, which the table lacks. Add it as a column.")
-    sample = rules[:: max(1, len(rules) // 20)]
-    again = sample.evaluate(data)
-    is_same = topic_of(again.question) == topic_of(rules.question)
-    if is_same and np.allclose(_counts(again), _counts(sample), 1e-6, equal_nan=True):
-        return rules
-    again = rules.evaluate(data)
+def counted_on(rules: RuleSet, cells: Cells) -> tuple[RuleSet, Lens]:
+    subject, sample = rules.question.subject(), rules[:: max(1, len(rules) // 20)]
+    if subject and subject.column not in cells.data.columns:
+        raise ValueError(
+            f"These rules are about {subject.column!r}, which the table lacks. Add it as a column."
+        )
+    lens = lens_for(rules.question, cells)
+    again = marked(lens, sample, list(map(lens.mask, sample))) if subject else sample.evaluate(cells.data)
+    old, new = _counts(sample), _counts(again)
+    if topic_of(again) == topic_of(rules) and np.allclose(
+        np.where(np.isnan(old), new, old), new, 1e-6, 0, True
+    ):
+        return rules, lens
+    again = rules.evaluate(cells.data)
     note = "The rules came with counts from other data or weights, and were counted again."
     note += " Their effects were fitted again, with no other lines than these." * ("effect" in again.extras)
-    return replace(again, notes=[note, *again.notes])
+    return replace(again, notes=[note, *again.notes]), lens_for(again.question, cells)
 
 # %% ../../../nbs/views/explorer/19_opening.ipynb #ff37d771
 OVERVIEW_COLUMNS = 40

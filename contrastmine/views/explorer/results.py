@@ -17,22 +17,21 @@ from ...core.runtime.checks import quietly
 from ...core.runtime.display import escape
 from .advice import in_form_words
 from .detail import Detail
-from .drafts import Draft, Drafts, Shelf, draft_html
 from .exports import Data
 from .rule_data import lens_for
 from .rule_list import Place, RuleList
 from .searches import Search
 from .settings import SLIDERS
-from ..plots.figures import CHANGES, Figures
+from .sketches import Shelf, Sketch, Sketches, sketch_html
 from ..report.report import Section, page, picked_section, section_of
 from ..report.whole import whole_picture
 from ..widgets.controls import Action, Alert, Choice, column, row, set_visible, styled
 
-# %% ../../../nbs/views/explorer/21_results.ipynb #96d45d8e
+# %% ../../../nbs/views/explorer/21_results.ipynb #cd8b9b4d
 def _summary(search: Search, data: str) -> str:
     """The title, the call that found the rules if it is known, and the notes."""
     rules, call, notes = search.rules, search.call, search.rules.notes
-    title = rules.question.title() + ("" if rules else rules.question.if_empty)
+    listing = rules.listing(0)
     if call:
         top, most = call.options.get("top"), SLIDERS["top"][1][-1]
         is_at_end = isinstance(top, int) and top >= most
@@ -42,8 +41,8 @@ def _summary(search: Search, data: str) -> str:
         )
     code = f"<code>{escape(call.text(data))}</code>" if call else ""
     listed = "".join(f"<li>{escape(note)}</li>" for note in notes)
-    picture = "" if rules else whole_picture(Figures(rules))  # An even change is a result.
-    return f'<div class="cm-title">{escape(title)}</div>{code}<ul class="cm-notes">{listed}</ul>{picture}'
+    picture = "" if rules else whole_picture(listing)
+    return f'<div class="cm-title">{escape(listing.title)}</div>{code}<ul class="cm-notes">{listed}</ul>{picture}'
 
 # %% ../../../nbs/views/explorer/21_results.ipynb #e00261a1
 def write_new(html: str, folder: Path) -> Path:
@@ -59,23 +58,23 @@ def write_new(html: str, folder: Path) -> Path:
     return path
 
 
-def _report(pinned: list[Draft], search: Search | None, data: str) -> str:
+def _report(pinned: list[Sketch], search: Search | None, data: str) -> str:
     """A section for each question that has pins; or with none, the whole search."""
 
     def call(search: Search) -> str:
         return search.call.text(data) if search.call else search.rules.call
 
-    def section(drafts: list[Draft]) -> Section:
-        searches = list(dict.fromkeys(draft.search for draft in drafts))
+    def section(sketches: list[Sketch]) -> Section:
+        searches = list(dict.fromkeys(sketch.search for sketch in sketches))
         notes = [note for each in searches for note in each.rules.notes]
         calls = "\n".join(dict.fromkeys(map(call, searches)))
-        return picked_section([draft.figures for draft in drafts], searches[0].lens, notes, calls)
+        return picked_section([sketch.figures for sketch in sketches], searches[0].lens, notes, calls)
 
     if not pinned:
         if search is None:
             raise ValueError("There are no rules yet.")
         return page([section_of(search.rules, search.lens, call(search))])
-    topics = dict.fromkeys(draft.search.topic for draft in pinned)
+    topics = dict.fromkeys(sketch.search.topic for sketch in pinned)
     return page([section([each for each in pinned if each.search.topic == topic]) for topic in topics])
 
 
@@ -94,7 +93,7 @@ class Results(widgets.VBox):
     """`changed` runs when what a saved notebook should keep has changed."""
 
     def __init__(self, alert: Alert, data: Data, changed: Action) -> None:
-        self._data, self._changed, self.drafts = data, changed, Drafts()
+        self._data, self._changed, self.sketches = data, changed, Sketches()
         self.search: Search | None = None
         self.summary, self.saved = styled(widgets.HTML(), "cm-grow"), widgets.HTML()
         self.save = alert.button(
@@ -110,7 +109,7 @@ class Results(widgets.VBox):
 
     def show(self, search: Search | None) -> None:
         self._found = search
-        can_break_down = search and search.rules.question.kind in ("contrast", "outcome", "drivers", *CHANGES)
+        can_break_down = search and search.rules.question.has_breakdown
         self.by.offer(search.lens.names if search and can_break_down else [], "no column")
         set_visible(self.by, can_break_down)
         self._list(search)
@@ -129,15 +128,16 @@ class Results(widgets.VBox):
         self._list(Search(rules, lens, found.call and replace(found.call, by=name)))
 
     def _list(self, search: Search | None) -> None:
-        draft, self.search = self.detail.draft, search
+        sketch, self.search = self.detail.sketch, search
         self.summary.value = _summary(search, self._data.code) if search else ""
         set_visible(self.list, search and search.rules)
         place = None
         if search and search.rules:
-            self.list.show(search.rules, search.lens.colours())
-            place = self.list.shown.place_of(draft.found[0] if draft else None)
-        if search and draft and draft.edited and draft.search.topic == search.topic and not place:
-            self._open(draft)
+            split = search.lens.split(search.rules[0])
+            self.list.show(search.rules, dict(zip(split.names, split.colours, strict=True)))
+            place = self.list.shown.place_of(sketch.found[0] if sketch else None)
+        if search and sketch and sketch.edited and sketch.search.topic == search.topic and not place:
+            self._open(sketch)
         elif search and search.rules and (place := place or self.list.first()):
             self.select(place)
         else:
@@ -146,20 +146,20 @@ class Results(widgets.VBox):
 
     def select(self, place: Place) -> None:
         assert self.search is not None
-        self._open(self.drafts.open(self.search, place.within(self.search.rules)), place)
+        self._open(self.sketches.open(self.search, place.within(self.search.rules)), place)
 
-    def _open(self, draft: Draft | None, place: Place | None = None) -> None:
+    def _open(self, sketch: Sketch | None, place: Place | None = None) -> None:
         if self.search and self.search.rules:
-            is_listed = draft and draft.search is self.search
+            is_listed = sketch and sketch.search is self.search
             self.list.shown.mark(
-                place or self.list.shown.place_of(draft.found[0] if draft and is_listed else None)
+                place or self.list.shown.place_of(sketch.found[0] if sketch and is_listed else None)
             )
-        self.detail.show(draft)
+        self.detail.show(sketch)
         self._shelve()
         self._changed()
 
     def _shelve(self) -> None:
-        self.shelf.show(self.drafts.kept(), self.detail.draft, self.search and self.search.topic)
+        self.shelf.show(self.sketches.kept(), self.detail.sketch, self.search and self.search.topic)
 
     def _edited(self) -> None:
         self._shelve()
@@ -169,8 +169,8 @@ class Results(widgets.VBox):
         set_visible(self.saved, False)
         self._changed()
 
-    def pinned(self) -> list[Draft]:
-        return [draft for draft in self.drafts.kept() if draft.pinned]
+    def pinned(self) -> list[Sketch]:
+        return [sketch for sketch in self.sketches.kept() if sketch.pinned]
 
     def report(self) -> str:
         return _report(self.pinned(), self.search, self._data.code)
@@ -184,8 +184,8 @@ class Results(widgets.VBox):
         found = self.search.rules.listing(10).html() if self.search else ""
         topic = self.search and self.search.topic
         kept = "".join(
-            f"{draft_html(draft, topic)}<pre>{escape(draft.rule.to_python(self._data.code))}</pre>"
-            for draft in self.drafts.kept()
+            f"{sketch_html(sketch, topic)}<pre>{escape(sketch.rule.to_python(self._data.code))}</pre>"
+            for sketch in self.sketches.kept()
         )
-        selected = self.detail.heading.value + self.detail.charts.value if self.detail.draft else ""
+        selected = self.detail.heading.value + self.detail.charts.value if self.detail.sketch else ""
         return found + selected + "<p><b>Your rules</b></p>" * bool(kept) + kept

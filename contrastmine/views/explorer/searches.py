@@ -12,8 +12,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-import pandas as pd
-
 from ...core.rules.calls import call_text, source
 from ...core.rules.ruleset import RuleSet
 from ...core.runtime.checks import suggestion
@@ -48,17 +46,6 @@ def defaults(question: str) -> dict[str, Any]:
     return {each.name: None if each.default is each.empty else each.default for each in parameters}
 
 
-class _Code(str):
-    def __repr__(self) -> str:
-        return str(self)
-
-
-def _runnable(group: Any) -> Any:
-    if isinstance(group, pd.Period):
-        return _Code(f"pd.Period({str(group.start_time.date())!r}, {group.freqstr!r})")
-    return group
-
-
 @dataclass(frozen=True)
 class Call:
     question: str
@@ -72,8 +59,6 @@ class Call:
     def text(self, data: str, explore: bool = False) -> str:
         """The call of the miner, or that of an explorer which opens on it."""
         options = {"question": self.question} | self.options if explore else self.options
-        if options.get("groups"):
-            options = options | {"groups": list(map(_runnable, options["groups"]))}
         text = call_text("explore" if explore else self.question, data, self.target, options)
         return text if explore or self.by is None else f"{text}.breakdown({data}, {source(self.by, data)})"
 
@@ -99,4 +84,4 @@ class Search:
     @cached_property
     def topic(self) -> Hashable:
         """Equal for two searches that ask the same of the same rows, whatever their thresholds."""
-        return topic_of(self.rules.question)
+        return topic_of(self.rules)

@@ -13,9 +13,9 @@ from ...core.rules.rules import Rule
 from ...core.runtime.arrays import Mask
 from ...core.runtime.display import escape, some
 from . import markup
-from .drafts import Draft
 from .exports import Data, Exports, exports_for
 from .rule_data import BasketLens, Lens
+from .sketches import Sketch
 from ..widgets.controls import Alert, Choice, row, set_visible, styled
 
 # %% ../../../nbs/views/explorer/18_takeaway.ipynb #02a70074
@@ -79,10 +79,10 @@ class Takeaway(widgets.VBox):
             [row(self.tabs, self.dialect, classes="cm-tight"), self.text], layout={"grid_gap": "8px"}
         )
 
-    def show(self, draft: Draft, mask: Mask) -> None:
-        self._draft, self._mask = draft, mask
-        if self._exports is None or self._exports.search is not draft.search:
-            self._exports = exports_for(draft.search)
+    def show(self, sketch: Sketch, mask: Mask) -> None:
+        self._sketch, self._mask = sketch, mask
+        if self._exports is None or self._exports.search is not sketch.search:
+            self._exports = exports_for(sketch.search)
         if (tabs := (ROWS, *self._exports.tabs, JSON)) != self.tabs.options:
             self.tabs.options, self.tabs.index = tabs, 0
         self._draw()
@@ -93,10 +93,10 @@ class Takeaway(widgets.VBox):
         assert exports is not None
         if tab == JSON:
             return (
-                self._draft.figures.to_json(),
+                self._sketch.figures.to_json(),
                 "Open this text with cm.RuleSet.from_json.",
             )
-        rule, data, call = self._draft.rule, self._data, self._draft.search.call
+        rule, data, call = self._sketch.rule, self._data, self._sketch.search.call
         remark = "It gives the matching rows."
         if tab == "Python":
             again = f" To open this search again: {call.text(data.code, explore=True)}" if call else ""
@@ -109,7 +109,7 @@ class Takeaway(widgets.VBox):
     def _draw(self) -> None:
         set_visible(self.dialect, self.tabs.value == "SQL")
         if self.tabs.value == ROWS:
-            self.text.value = rows_table(self._draft.search.lens, self._draft.rule, self._mask)
+            self.text.value = rows_table(self._sketch.search.lens, self._sketch.rule, self._mask)
             return
         try:
             code, remark = self._code(self.tabs.value)

@@ -6,7 +6,6 @@
 __all__ = ['GRAINS', 'VALUES', 'FEW_DATES', 'Target', 'Groups', 'Periods', 'Focus', 'Wanted']
 
 # %% ../../../nbs/views/explorer/10_targets.ipynb #96c7c8c4
-import re
 from typing import Any
 
 import numpy as np
@@ -78,17 +77,9 @@ class Groups(Picker):
     def arguments(self) -> dict[str, Any]:
         return {"groups": list(self.picked) or None}
 
-# %% ../../../nbs/views/explorer/10_targets.ipynb #beff38e6
+# %% ../../../nbs/views/explorer/10_targets.ipynb #5f75cab6
 GRAINS = {"days": "D", "weeks": "W", "months": "M", "quarters": "Q", "years": "Y"}
 VALUES, FEW_DATES = "values", 12
-
-
-def _unmistakable(period: Any) -> Any:
-    """A week as a `Period`. pandas reads some weeks' names, such as "2025-04-28/2025-05-04", as a time of day."""
-    if not (isinstance(period, str) and re.fullmatch(r"[\d-]{10}/[\d-]{10}", period)):
-        return period
-    last = pd.Timestamp(period[11:])
-    return last.to_period(f"W-{last.day_name()[:3].upper()}")
 
 
 class Periods(Groups):
@@ -141,10 +132,6 @@ class Periods(Groups):
         self.grain.chosen = next((each for each in GRAINS if named[0] in self._offered(each)), VALUES)
         self.offer(self._offered(self.grain.chosen), "add…", named)
         del passed["groups"]
-
-    def arguments(self) -> dict[str, Any]:
-        is_dated = self._target and self._target.kind == "date"
-        return {"groups": [_unmistakable(each) if is_dated else each for each in self.picked] or None}
 
 # %% ../../../nbs/views/explorer/10_targets.ipynb #a9237143
 class Focus(Choice):

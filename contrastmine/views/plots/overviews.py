@@ -71,12 +71,13 @@ def lifts(rules: RuleSet, ax: Axes | None = None) -> Axes:
     if len(rules) <= 200:
         style = {"s": 36, "alpha": 0.85}
     ax.scatter(support, lift, color=BLUE, linewidths=0, **style)
-    ax.axhline(1, color=GREY, linewidth=1, linestyle="--")
     ax.xaxis.set_major_formatter(PercentFormatter(1))
     ax.set(xlabel=folded(of_what, 60), ylabel="lift")
-    ax.update_datalim([(0, 1)])  # The margin is then a share of the whole axis, and leaves room for a number.
-    ax.autoscale_view()
-    ax.set_xlim(left=0)
+    ax.margins(0.08)  # Room for the numbers.
+    ax.set(
+        xlim=ax.get_xlim(), ylim=ax.get_ylim()
+    )  # The points fill the axes, even if a lift of 1 is far off.
+    ax.axhline(1, color=GREY, linewidth=1, linestyle="--")
     if len(rules) <= 30:
         _number_points(finished(ax), support, lift)
     return ax

@@ -16,20 +16,18 @@ from ...core.rules.conditions import Cells
 from ...core.rules.rules import Rule
 from ...core.rules.ruleset import RuleSet
 from ...core.runtime.checks import check_choice, check_whole
-from .bars import before_after, labelled_rows, leaves, supports
-from .effects import effects
+from .bars import before_after, effects, labelled_rows, supports, waterfall
 from .labels import rule_labels, wrapped
 from .overviews import item_graph, lifts, overlaps
 from .style import BLUE, GREY, axes_for, finished
 from .timeline import timeline
-from .waterfall import waterfall
 
 # %% ../../../nbs/views/plots/00_plots.ipynb #8be7f57c
 PICTURES: dict[str, Callable[[RuleSet, Axes | None], Axes]] = {
     "supports": supports,
     "before_after": before_after,
     "graph": item_graph,
-    "leaves": leaves,
+    "leaves": before_after,
     "waterfall": waterfall,
     "effects": effects,
     "timeline": timeline,
@@ -55,8 +53,8 @@ def _chosen(rules: RuleSet, kind: str, top: int | None) -> tuple[RuleSet, str]:
         )
     if count == len(rules):
         return rules, ""
-    if kind == "leaves":
-        largest = np.argsort(-rules.tallies[:, 0], kind="stable")[:count]
+    if not rules.question.is_ranked:
+        largest = np.argsort(-rules.question.figures(rules)["rows"], kind="stable")[:count]
         return rules[np.sort(largest)], f"\nThe largest {count} of {len(rules):,}"
     return rules[:count], f"\nThe first {count} of {len(rules):,}"
 
@@ -68,8 +66,8 @@ def _plot_rules(rules: RuleSet, ax: Axes | None, kind: str | None, data: Any, to
     if kind == "overlap" and data is None:
         raise ValueError('kind="overlap" needs the rows that the rules match: pass the table as data=.')
     rules, which = _chosen(rules, kind, top)
-    shows_all_rows = kind == "timeline" or (rules.question.kind == "change" and kind != "overlap")
-    if not rules and not shows_all_rows:
+    telling = rules.listing(0).telling
+    if not rules and not (kind == "timeline" or (telling.changes and kind != "overlap")):
         drawn = _nothing(rules, ax)
     elif kind == "overlap":
         drawn = overlaps(rules, data, ax)

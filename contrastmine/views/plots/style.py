@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['PALETTE', 'BLUE', 'ORANGE', 'GREY', 'SLANTED', 'colours', 'shades', 'ramp', 'ink_on_blue', 'font_families',
-           'axes_for', 'finished', 'loose_axes']
+           'axes_for', 'finished', 'percent_tick', 'outcome_ticks', 'loose_axes']
 
 # %% ../../../nbs/views/plots/01_style.ipynb #bfcec399
 import colorsys
@@ -15,10 +15,12 @@ import matplotlib as mpl
 import numpy as np
 from matplotlib import font_manager
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 from matplotlib.ft2font import FT2Font
 from matplotlib.text import Text
+from matplotlib.ticker import ScalarFormatter
 
 # %% ../../../nbs/views/plots/01_style.ipynb #b5727ba5
 PALETTE = (
@@ -115,6 +117,16 @@ def finished(ax: Axes) -> Axes:
         for text in texts:
             text.set_fontfamily(families)
     return ax
+
+# %% ../../../nbs/views/plots/01_style.ipynb #4e7725d2
+def percent_tick(share: float, position: Any = None) -> str:
+    return f"{round(100 * share, 6) + 0:g}%"
+
+
+def outcome_ticks(axis: Axis, is_share: bool) -> None:
+    numbers = ScalarFormatter(useOffset=False)
+    numbers.set_powerlimits((-4, 8))
+    axis.set_major_formatter(percent_tick if is_share else numbers)
 
 # %% ../../../nbs/views/plots/01_style.ipynb #0275fddd
 def loose_axes(width: float = 7.0, height: float = 4.0) -> Axes:

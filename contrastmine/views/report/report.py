@@ -7,30 +7,31 @@ __all__ = ['MOST_LINES', 'Section', 'section_of', 'picked_section', 'page', 'rep
 
 # %% ../../../nbs/views/report/00_report.ipynb #ae2eb98d
 import html
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from ...core.rules.conditions import Cells
-from ...core.rules.listing import SOME_LINES
+from ...core.rules.figures import Depends
+from ...core.rules.listing import SOME_LINES, Line, Listing
 from ...core.rules.rules import Rule
 from ...core.rules.ruleset import RuleSet
+from ...core.runtime.arrays import Mask
 from ...core.runtime.checks import quietly
-from ...core.runtime.display import escape, some
-from ...mining.summary.display import EFFECTS
+from ...core.runtime.display import escape, percent, some
 from ..explorer import markup
 from ..explorer.charts import charts
 from ..explorer.opening import check_rules, counted_on, read_data
-from ..explorer.rule_data import UNTESTED, Lens, lens_for, owners
-from ..plots.figures import Figures
-from .answer import answer_words, finding_words, others_words, question_words
-from .whole import adding_up, line_names, whole_picture
-from .words import chance_words, condition_words, meaning, note_words
+from ..explorer.rule_data import UNTESTED, Lens, marked
+from .answer import answer_words, clause, finding_words, part_words
+from .whole import whole_picture
+from .words import chance_words, conditions_words, note_words, rule_words
 from ..widgets.style_sheet import CHARTS
 
-# %% ../../../nbs/views/report/00_report.ipynb #7249bae6
+# %% ../../../nbs/views/report/00_report.ipynb #6496db55
 _STYLE = """
 :root { --cm-line: #8884; print-color-adjust: exact; -webkit-print-color-adjust: exact; }
 body { max-width: 860px; margin: 2.5em auto; padding: 0 1.2em; color: #1a1a1a; background: #fff; word-break: keep-all;
@@ -44,7 +45,7 @@ small { font-size: .88em; font-weight: 400; color: #555; }
 pre { padding: .6em; background: #f4f4f4; font-size: .85em; white-space: pre-wrap; }
 main + main { margin-top: 4em; break-before: page; }
 article, .others { padding: 1em 0; border-top: 1px solid var(--cm-line); break-inside: avoid; }
-li, dd, tr, pre { break-inside: avoid; }
+li, dd, pre { break-inside: avoid; }
 dl { display: grid; grid-template-columns: fit-content(30%) 1fr; gap: .3em 1.2em; }
 dt { font-weight: 600; }
 dd { margin: 0; }
@@ -52,198 +53,193 @@ dd { margin: 0; }
 .answer { margin: .8em 0 1.4em; font-size: 1.15em; }
 .cm-whole { margin-bottom: 1em; font-size: 14px; }
 .cm-whole h4 small { display: block; }
-.cm-charts, .cm-table, .cm-strip { font-size: 13px; }
+.cm-charts, .cm-strip { font-size: 13px; }
 .cm-strip { margin: 0 0 10px; }
 .cm-charts { grid-template-columns: repeat(auto-fit, minmax(min(290px, 100%), 1fr)); gap: 12px 28px; }
-.cm-bars { grid-template-columns: fit-content(35%) minmax(2em, 1fr) auto; }
-.cm-table td:last-child { white-space: nowrap; }
 @media (max-width: 560px) { body { margin-block: 1em; } h1 { font-size: 1.4em; } dl { display: block; }
   dd { margin-bottom: .5em; } }
 @page { margin: 16mm; }
 @media print { body { max-width: none; margin: 0; padding: 0; font-size: 13px; }
-  .cm-charts, .cm-table, .cm-strip, .cm-whole { font-size: 11px; } }
+  .cm-charts, .cm-strip, .cm-whole { font-size: 11px; } }
 """
 _HEAD = """<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">"""
 
-# %% ../../../nbs/views/report/00_report.ipynb #fe853c74
+# %% ../../../nbs/views/report/00_report.ipynb #e1e075e7
 MOST_LINES = 30
-_AS_FOUND = (*EFFECTS, "way")
 
 
 @dataclass(frozen=True)
 class Section:
     lens: Lens
-    figures: Figures  # of all its lines together
-    lines: list[RuleSet]  # each alone, as it was found or edited
+    listing: Listing
+    found: list[RuleSet]  # each line alone, as it was found or edited
     notes: Sequence[str]
     call: str
 
 
-def _together(lines: list[RuleSet], lens: Lens) -> RuleSet:
-    rules, names = [line[0] for line in lines], owners(lines[0])
-    # The parts of a change must divide their rows, unless they are those of one column.
-    may_part = lens.question.kind != "change" or len({rule.columns for rule in rules}) == 1
-    names = [name for name in (*names, *["part"] * may_part) if all(name in line.extras for line in lines)]
-    return lens.counted(
-        rules, {name: np.concatenate([line.extras[name] for line in lines]) for name in names}
-    )
-
-
-def _is_alone(line: RuleSet) -> bool:
-    """Whether its effect was fitted with no other line."""
-    return UNTESTED in line.notes or Figures(line).is_breakdown
-
-
-def _lacks_lines(lines: list[RuleSet], again: RuleSet) -> bool:
-    """Whether these are only some lines of their summary, going by its model or by fitting them `again`."""
-    refitted = Figures(again).columns
-    for position, line in enumerate(lines):
-        found, model = Figures(line).lines[0], getattr(line.question, "predictor", None)
-        if "effect" not in found or _is_alone(line):
-            continue
-        if model and "explained" in found and len(model.rules) > len(lines):
-            return True
-        for name in {"effect", "contribution"} & set(found) & set(refitted):
-            if not np.isclose(found[name], refitted[name][position], 2e-3, 0, equal_nan=True):
-                return True
-    return False
-
-
-def _as_found(lines: list[RuleSet], lens: Lens) -> Figures:
-    """The `lines` counted together, each with the effect that it came with."""
-    again = _together(lines, lens)
-    extras = {name: values for name, values in again.extras.items() if name not in _AS_FOUND}
-    for name in _AS_FOUND:
-        if any(name in line.extras for line in lines):
-            extras[name] = np.concatenate([line.extras.get(name, [np.nan]) for line in lines])
-    asked: Any = lens.question
-    question: Any = asked if asked.kind == "arms" else again.question
-    if asked.kind == "change":
-        question = replace(question, like_for_like=asked.like_for_like)
-    notes = [*again.notes, *[SOME_LINES] * _lacks_lines(lines, again)]
-    return Figures(replace(again, question=question, extras=extras, notes=notes))
+def _divided_again(listing: Listing, lens: Lens) -> Listing:
+    if not listing.is_partial or not any(line.that_depend(Depends.SHARED_ROWS) for line in listing.lines):
+        return listing
+    again = lens.counted([line.rule for line in listing.lines], {}).listing(len(listing.lines))
+    lines = [
+        replace(line, cells=line.cells | new.that_depend(Depends.SHARED_ROWS), asides=new.asides)
+        for line, new in zip(listing.lines, again.lines, strict=True)
+    ]
+    return replace(listing, lines=lines, others=again.others)
 
 
 def section_of(rules: RuleSet, lens: Lens, call: str) -> Section:
-    figures = Figures(rules[:MOST_LINES])
-    lines = [rules[[position]] for position in range(len(figures.lines))]
-    notes = [f"These are the first {len(lines)} of {len(rules):,} lines."] * (len(lines) < len(rules))
+    listing = _divided_again(rules.listing(MOST_LINES), lens)
+    found = [rules[[position]] for position in range(len(listing.lines))]
+    notes = [f"These are the first {len(found)} of {len(rules):,} lines."] * (len(found) < len(rules))
     notes += ["The search found more lines than were asked for."] * rules.more
-    if lines and "effect" in figures.columns and figures.kind != "timeline" and not figures.is_breakdown:
-        some_lines = _as_found(lines, lens)
-        if some_lines.is_partial:
-            figures, notes = some_lines, [*notes, SOME_LINES]
-    return Section(lens, figures, lines, [*notes, *rules.notes], call)
+    notes += [SOME_LINES] * (listing.is_partial and listing.shares_a_model)
+    return Section(lens, listing, found, [*notes, *rules.notes], call)
 
 
-def picked_section(lines: list[RuleSet], lens: Lens, notes: list[str], call: str) -> Section:
-    figures = _as_found(lines, lens)
+def _is_alone(found: RuleSet) -> bool:
+    """Whether its effect was fitted with no other line."""
+    return UNTESTED in found.notes or found.broken_down_by is not None
+
+
+def picked_section(found: list[RuleSet], lens: Lens, notes: list[str], call: str) -> Section:
+    listings = [each.listing() for each in found]
+    lines = [replace(each.lines[0], position=position) for position, each in enumerate(listings)]
+    first = next(
+        (each for each in listings if each.broken_down_by != listings[0].broken_down_by), listings[0]
+    )
+    listing = replace(first, lines=lines, is_partial=True, telling=replace(first.telling, recipe=""))
     said = ["These lines were picked by hand from what the search found."]
-    said += [SOME_LINES] * figures.is_partial
-    if "effect" in figures.columns and any(map(_is_alone, lines)):
+    if listing.shares_a_model and not all(map(_is_alone, found)):
+        said.append("Each effect is that of the full summary, and holds equal its other lines, shown or not.")
+    if any(line.effect and _is_alone(each) for line, each in zip(lines, found, strict=True)):
         said.append(
             "The effect of a line that was edited, or is from a breakdown, holds no other line equal."
         )
-    return Section(lens, figures, lines, [*said, *notes], call)
+    return Section(lens, _divided_again(listing, lens), found, [*said, *notes], call)
 
-# %% ../../../nbs/views/report/00_report.ipynb #f6ef4d1e
-_LEFT_OUT = ("mix", "rate", "explained", "so far", "adjusted p")
-_OF_THE_SEARCH = ("held-out", "stability")
-# The page itself says what these notes do, for the lines that are on it.
-_RESTATED = ("To predict a row", "The overall change is", "The change between like", "Nothing moved beyond")
-
-
-def _cells(section: Section) -> list[dict[str, str]]:
-    listing, lines = section.figures.rules.listing(len(section.lines)), []
-    for position, line in enumerate(section.lines):
-        found = line.listing()
-        own = found.cells(found.first)
-        cells = listing.cells(listing.first + position)
-        cells |= {heading: cell for heading, cell in own.items() if heading.startswith(_OF_THE_SEARCH)}
-        texts = {heading: cell.texts[0] for heading, cell in cells.items() if heading not in _LEFT_OUT}
-        if texts.get("to") == "(lasts)":
-            texts["to"] = "the end"
-        if "adjusted p" in own and not np.isnan(p_value := own["adjusted p"].values[0]):
-            texts["by chance"] = chance_words(p_value)
-        lines.append({heading: text for heading, text in texts.items() if text not in ("", "-")})
-    return lines
+# %% ../../../nbs/views/report/00_report.ipynb #52368746
+def _figures(line: Line) -> Iterator[tuple[str, str, str]]:
+    """The heading, the text and the meaning of each."""
+    for cell in line.printed:
+        if cell.is_known and cell.figure.name == "adjusted_p":
+            yield "by chance", chance_words(cell.value), cell.figure.meaning
+        elif cell.is_known and cell.figure.depends is not Depends.LINES_ABOVE:
+            yield cell.figure.heading, "the end" if cell.text == "(lasts)" else cell.text, cell.figure.meaning
 
 
-def _article(section: Section, position: int, name: str, cells: dict[str, str]) -> str:
-    lens, figures, found = section.lens, section.figures, section.lines[position]
-    line, badge = figures.rules[[position]], markup.UNTESTED_BADGE * (UNTESTED in found.notes)
-    drawn = charts(lens, line if figures.kind == "change" else found, lens.mask(found[0]))
-    finding = finding_words(lens, figures, position, _is_alone(found))
+def _size(lens: Lens, rule: Rule, mask: Mask) -> str:
+    split = lens.split(rule)
+    return f"{percent(split.count(mask).sum() / split.sizes.sum())} of all {lens.noun}s"
+
+
+def _article(section: Section, position: int) -> str:
+    lens, listing, found = section.lens, section.listing, section.found[position]
+    line, mask = listing.lines[position], lens.mask(found[0])
+    name = f"{position + 1}. {rule_words(line.rule)}" + f": {line.finding.owner}" * bool(line.finding.owner)
+    alike = "are like this" if lens.subject else f"hold {conditions_words(line.rule)}"
+    size = f"{_size(lens, found[0], mask)} {alike}. " * bool(line.rule.conditions)
+    said = size + finding_words(listing, line, _is_alone(found))
     return (
-        f"<article><h3>{escape(name)} {badge}</h3><p>{escape(finding)} "
-        f"{markup.asides(line)}</p>{markup.labelled(cells)}{drawn}</article>"
+        f"<article><h3>{escape(name)} {markup.UNTESTED_BADGE * (UNTESTED in found.notes)}</h3>"
+        f"<p>{escape(said if mask.any() else f'No {lens.noun}s are like this.')} {markup.asides(line)}</p>"
+        f"{markup.labelled(each[:2] for each in _figures(line))}{charts(lens, listing, line, found)}</article>"
     )
+
+# %% ../../../nbs/views/report/00_report.ipynb #2319d3f7
+def _others(section: Section) -> Iterator[str]:
+    lens, listing = section.lens, section.listing
+    if listing.others:
+        if rows := listing.others.cells["rows"].value:
+            yield f"The {some(rows, 'row')} in no line make {part_words(listing, listing.others)}."
+        return
+    by_owner = defaultdict(list)
+    for line, found in zip(listing.lines, section.found, strict=True):
+        if lens.subject and line.rule.conditions:
+            by_owner[line.finding.owner].append(found)
+    for owner, lines in by_owner.items():
+        mask = lens.mask(Rule()) & ~np.logical_or.reduce([lens.mask(each[0]) for each in lines])
+        if mask.any():
+            rest = marked(lens, lines[0], [mask]).listing()
+            size = f"{_size(lens, Rule(), mask)} match no line" + f" for {owner}" * bool(owner)
+            (line,) = rest.lines
+            yield f"{size}. There, {clause(rest, replace(line, finding=replace(line.finding, also='')))}."
+
+# %% ../../../nbs/views/report/00_report.ipynb #26d0939d
+_RESTATED = (
+    "To predict a row",
+    "The overall change is",
+    "The change between like",
+    "Nothing moved beyond",
+    UNTESTED,
+)
 
 
 def _notes(section: Section) -> list[str]:
-    notes = [
-        note_words(note) for note in section.notes if not note.startswith(_RESTATED) and note != UNTESTED
-    ]
-    if any(UNTESTED in line.notes for line in section.lines):
+    notes = [note_words(note) for note in section.notes if not note.startswith(_RESTATED)]
+    if any(UNTESTED in each.notes for each in section.found):
         notes.append(
             "An edited line was shaped while looking at this data, so it has not been tested against chance."
         )
-    if section.lines:
+    if section.found:
         notes.append(
             "A line says what goes together in this data. By itself it does not show what causes what."
         )
     return list(dict.fromkeys(filter(None, notes)))
 
 
-def _scope(section: Section) -> str:
+def _asked(listing: Listing) -> str:
+    if listing.broken_down_by is None:
+        return listing.telling.asked
+    what = "change in the " * any(line.finding.when for line in listing.lines) + listing.telling.measure.name
+    return f"How does the {what} differ by {listing.broken_down_by}?"
+
+
+def _scope(lens: Lens) -> str:
     """Which rows the page is about."""
-    lens = section.lens
     if lens.subject is None:
-        return f"From {some(section.figures.question.size, 'basket')}."
+        return f"From {some(getattr(lens.question, 'size', 0), 'basket')}."
     given = lens.subject.given
-    where = ", and ".join(map(condition_words, given.conditions)) if isinstance(given, Rule) else given
+    where = conditions_words(given) if isinstance(given, Rule) else given
     return f"From {some(lens.mask(Rule()).sum(), 'row')} of the table{f', where {where}' * bool(where)}."
 
-# %% ../../../nbs/views/report/00_report.ipynb #5dc49d89
+
 def _section(section: Section) -> str:
-    lens, figures, cells = section.lens, section.figures, _cells(section)
-    lines = "".join(
-        _article(section, position, *each)
-        for position, each in enumerate(zip(line_names(figures), cells, strict=True))
-    )
-    if lines and (others := others_words(lens, figures)):
-        lines += f'<div class="others"><h3>All other rows</h3><p>{escape(others)}</p></div>'
-    meanings = {heading: meaning(heading) for each in cells for heading in each}
-    terms = "".join(
-        f"<dt>{escape(term)}</dt><dd>{escape(said)}</dd>" for term, said in meanings.items() if said
-    )
+    lens, listing = section.lens, section.listing
+    lines = "".join(_article(section, position) for position in range(len(listing.lines)))
+    if others := "".join(f"<p>{escape(each)}</p>" for each in _others(section)):
+        lines += f'<div class="others"><h3>All other rows</h3>{others}</div>'
+    meanings = {heading: said for line in listing.lines for heading, _, said in _figures(line) if said}
+    terms = "".join(f"<dt>{escape(term)}</dt><dd>{escape(said)}</dd>" for term, said in meanings.items())
     notes = "".join(f"<li>{escape(note)}</li>" for note in _notes(section))
     made = f"<p>For the analyst, the call of the package contrastmine:</p><pre>{escape(section.call)}</pre>"
     parts = {
-        "A prediction by hand": adding_up(figures),
+        "A prediction by hand": listing.telling.recipe and f"<p>{escape(listing.telling.recipe)}</p>",
         "Line by line": lines,
         "Notes": notes and f"<ul>{notes}</ul>",
         "What the figures mean": terms and f"<dl>{terms}</dl>",
         "How it was made": section.call and made,
     }
+    answer = answer_words(
+        listing, lens.question.is_ranked, "Where" if lens.subject else "Of the baskets with"
+    )
     return (
-        f'<main><h1>{escape(question_words(figures))}</h1><p class="lead">{escape(_scope(section))}</p>'
-        f'<p class="answer">{escape(answer_words(lens, figures))}</p>{whole_picture(figures)}'
+        f'<main><h1>{escape(_asked(listing))}</h1><p class="lead">{escape(_scope(lens))}</p>'
+        f'<p class="answer">{escape(answer)}</p>{whole_picture(listing)}'
         f"{''.join(f'<h2>{heading}</h2>{body}' for heading, body in parts.items() if body)}</main>"
     )
 
 
 def page(sections: Sequence[Section]) -> str:
-    title = html.escape(question_words(sections[0].figures))
-    body = "\n".join(map(_section, sections))
+    title, body = html.escape(_asked(sections[0].listing)), "\n".join(map(_section, sections))
     whole = (
         f"{_HEAD}<title>{title}</title><style>{CHARTS}{_STYLE}</style></head>\n<body>{body}</body></html>\n"
     )
     return whole.encode("ascii", "xmlcharrefreplace").decode()  # Then any encoding saves it whole.
 
-# %% ../../../nbs/views/report/00_report.ipynb #3d5270c3
+# %% ../../../nbs/views/report/00_report.ipynb #f843ca4f
 def report(rules: RuleSet, data: Any) -> str:
     """Write a set of rules as one self-contained HTML page, for a reader who has no Python.
 
@@ -267,5 +263,5 @@ def report(rules: RuleSet, data: Any) -> str:
     check_rules(rules)
     data = read_data(data, rules.question.of_baskets)
     with quietly():
-        counted = counted_on(rules, data)
-    return page([section_of(counted, lens_for(counted.question, Cells(data)), rules.call)])
+        counted, lens = counted_on(rules, Cells(data))
+    return page([section_of(counted, lens, rules.call)])

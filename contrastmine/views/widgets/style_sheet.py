@@ -62,8 +62,12 @@ _CONTROLS = """
 # %% ../../../nbs/views/widgets/06_style_sheet.ipynb #10bd3e5d
 _LISTS = """
 .cm .widget-box.cm-lines { overflow: auto; max-height: 600px; }
-.cm .widget-box.cm-item { position: relative; border-bottom: 1px solid #8882; min-width: min-content; flex: none; }
-.cm .cm-item .widget-html, .cm .cm-item .widget-html > .widget-html-content { min-width: min-content; flex: 1; }
+.cm .widget-box.cm-page { display: grid; gap: 0 8px; }
+.cm .widget-box.cm-item { position: relative; border-bottom: 1px solid #8882; flex: none; }
+.cm .cm-page > .cm-item, .cm-line { display: grid; grid-column: 1 / -1; grid-template-columns: subgrid; }
+.cm .cm-page :is(.widget-html, .widget-html-content, .cm-figures) { display: contents; }
+.cm-page .cm-line { grid-column: 1 / -2; align-items: center; padding: 4px 0; text-align: right; white-space: nowrap; }
+.cm-page .cm-hint { grid-column: 1 / -1; }
 .cm .widget-box.cm-item.cm-heading { position: sticky; top: 0; z-index: 1; background: var(--cm-page); border: none; }
 .cm-item:hover { background: var(--cm-tint); }
 .cm-item.cm-chosen { background: #2b8fd026; box-shadow: inset 3px 0 var(--cm-accent); }
@@ -71,16 +75,12 @@ _LISTS = """
   box-shadow: none; }
 .cm .cm-item .cm-hit:hover:enabled, .cm .cm-item .cm-hit:focus:enabled { box-shadow: none; }
 .cm .cm-item .cm-hit:focus:not(:focus-visible) { outline: none; }
-.cm .cm-item .cm-fold { position: absolute; right: 2px; bottom: 3px; height: 20px; line-height: 20px;
-  padding: 0 6px; font-size: 11.5px; background: #8882; }
-.cm-line { display: flex; flex-wrap: wrap; align-items: end; gap: 2px 0; padding: 3px 0; }
-.cm-name { display: flex; flex: 1 1 20em; align-items: start; gap: 8px; padding: 1px 0; overflow-wrap: anywhere; }
-.cm-name > .cm-faint { flex: none; padding-top: 1px; text-align: right; }
-.cm-figures { display: grid; flex: 0 1 auto; min-width: min-content; margin-left: auto; align-items: center;
-  gap: 0 6px; padding-left: 8px; text-align: right; overflow-wrap: anywhere; }
-.cm-line.cm-head { border-bottom: 1px solid var(--cm-line); }
-.cm-head .cm-figures { align-items: end; padding-bottom: 1px; }
-.cm-head .cm-rule, .cm-head .cm-figures > div { font-weight: 600; font-size: 10.5px; }
+.cm .cm-item .cm-fold { position: relative; align-self: center; height: 20px; line-height: 20px; padding: 0 6px;
+  font-size: 11.5px; background: #8882; }
+.cm-rule { text-align: left; white-space: normal; overflow-wrap: anywhere; }
+.cm-page .cm-head { align-items: end; border-bottom: 1px solid var(--cm-line); font-weight: 600; font-size: 10.5px; }
+.cm-head .cm-figures > div { width: min-content; max-width: 8em; margin-left: auto; white-space: normal;
+  overflow-wrap: break-word; }
 .cm-line.cm-base { opacity: .8; border-bottom: 1px solid #8882; }
 .cm-under .cm-rule { margin: -4px 0; padding: 4px 0 4px 12px; border-left: 2px solid var(--cm-line); }
 .cm-kept { padding: 4px 8px; overflow-wrap: anywhere; }
@@ -90,7 +90,6 @@ _LISTS = """
 # %% ../../../nbs/views/widgets/06_style_sheet.ipynb #e55f079c
 CHARTS = """
 .cm-key { display: inline-block; width: 8px; height: 8px; margin-right: 5px; border-radius: 2px; }
-.cm-share { padding: 1px 4px; border-radius: 2px; }
 .cm-piece { display: inline-block; vertical-align: top; }
 .cm-joint { opacity: .6; }
 .cm-title { font-size: 15px; font-weight: 600; overflow-wrap: anywhere; }
@@ -100,14 +99,20 @@ CHARTS = """
 .cm-strip { display: flex; flex-wrap: wrap; gap: 2px 18px; margin-top: 4px; }
 .cm-charts, .cm-cards { display: grid; grid-template-columns: repeat(auto-fit, minmax(320px, 1fr)); gap: 12px 36px; }
 .cm-cards { grid-template-columns: repeat(auto-fill, minmax(250px, 1fr)); gap: 10px; }
-.cm-bars { display: grid; grid-template-columns: fit-content(35%) 1fr auto; align-items: center; gap: 4px 8px; }
 .cm-charts h4 small { display: block; }
 .cm-charts > div { max-width: 620px; }
-.cm-bars > div { overflow-wrap: anywhere; }
-.cm-bars > div:nth-child(3n) { text-align: right; white-space: nowrap; }
+.cm-bars { display: grid; grid-template-columns: fit-content(35%) minmax(2em, 1fr) fit-content(40%); gap: 0 10px; }
+.cm-bars h5 { grid-column: 1 / -1; margin: 0; padding: 8px 0 0; font-size: 1em; }
+.cm-bar { display: grid; grid-column: 1 / -1; grid-template-columns: subgrid; align-items: center; padding: 3px 0;
+  overflow-wrap: anywhere; break-inside: avoid; }
+.cm-bar > :last-child { text-align: right; overflow-wrap: normal; }
+.cm-bar small { display: block; line-height: 1.2; }
 .cm-track { position: relative; display: flex; height: 10px; margin: 2px 0; }
-.cm-track > u { position: absolute; top: 4px; height: 2px; background: currentColor; }
-.cm-levels { grid-template-columns: fit-content(50%) 1fr auto; gap: 0 8px; font-size: 12px; }
+.cm-track:not(.cm-stack) > * { position: absolute; inset-block: 0; }
+.cm-bar .cm-track > u { inset-block: 4px; }
+.cm-bar .cm-track > s { inset-block: -5px; min-width: 1px; }
+.cm-levels { grid-template-columns: fit-content(50%) 1fr auto; font-size: 12px; }
+.cm-levels .cm-bar { padding: 0; }
 .cm-off { opacity: .5; }
 .cm-ticks { position: relative; height: 15px; font-size: 11px; opacity: .72; white-space: nowrap; }
 .cm-ticks > span { position: absolute; }
@@ -118,15 +123,10 @@ CHARTS = """
 .cm-series svg { width: 100%; height: 130px; box-shadow: -1px 1px var(--cm-line); }
 .cm-series path { fill: none; stroke-width: 1.6; stroke-linecap: round; vector-effect: non-scaling-stroke; }
 .cm-whole { max-width: 860px; }
-.cm-whole h5 { margin: 0; padding: 8px 6px 0; font-size: 1em; }
-.cm-bar { display: grid; grid-template-columns: minmax(0, 5fr) minmax(0, 4fr) 9em; align-items: center; gap: 0 10px;
-  padding: 3px 6px; overflow-wrap: anywhere; break-inside: avoid; }
-.cm-bar > :last-child { text-align: right; }
-.cm-bar small { display: block; line-height: 1.2; }
-.cm-bar .cm-track > s { position: absolute; inset-block: -5px; border-left: 1px solid #888; }
+.cm-whole .cm-bars { grid-template-columns: minmax(0, 5fr) minmax(0, 4fr) fit-content(11em); }
 .cm-step { background: #8881; }
-@media (max-width: 560px) { .cm-bar { grid-template-columns: minmax(0, 1fr) 9em; }
-  .cm-bar > :first-child { grid-column: 1 / -1; } }
+@media (max-width: 560px) { .cm-whole .cm-bars { grid-template-columns: minmax(0, 1fr) fit-content(11em); }
+  .cm-whole .cm-bar > :first-child { grid-column: 1 / -1; } }
 .cm-scroll { overflow-x: auto; }
 .cm-table { border-collapse: collapse; width: 100%; }
 .cm-table th { font-weight: 600; }

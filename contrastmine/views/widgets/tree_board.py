@@ -26,8 +26,8 @@ from ...trees.single import pruning
 from ...trees.single.fitting import held_out
 from ...trees.single.tree import DecisionTreeClassifier
 from ..explorer import markup
-from ..plots.models import legend_below, percent_tick, titled
-from ..plots.style import BLUE, GREY, ORANGE, loose_axes
+from ..plots.models import legend_below, titled
+from ..plots.style import BLUE, GREY, ORANGE, loose_axes, percent_tick
 from ..plots.tree_diagram import tree_picture
 from .boards import Board
 from .controls import Choice
