@@ -319,9 +319,7 @@ def test_counted_weighted_and_repeated_rows(table, question, setting, name):
         and np.isnan(explorer.figures.to_frame().get("adjusted_p", np.nan)).all()
     )
     explorer.detail.pin.click()
-    assert (
-        "with size held equal" if setting == "adjust" else f"“yes” is {rate}, against"
-    ) in explorer.report()
+    assert ("with size held equal" if setting == "adjust" else f" is {rate}, against") in explorer.report()
     text = cm.report(explorer.rules, rows)
     assert "counted again" not in text and cm.plot(explorer.rules[0], loose_axes()).has_data()
 

@@ -53,7 +53,8 @@ def finding_words(listing: Listing, line: RuleLine, is_alone: bool) -> str:
         return said
     alike = "rows that are alike in the other lines" + " of the full summary" * listing.is_partial
     effect = listing.telling.measure.told(line.effect)
-    return f"{said} Against {alike if listing.shares_a_model and not is_alone else 'all other rows'}, the effect is {effect}."
+    others = alike if listing.shares_a_model and not is_alone else "all other rows"
+    return f"{said} Against {others}, the effect is {effect}."
 
 # %% ../../../nbs/views/report/03_answer.ipynb #47d79430
 def _leading(listing: Listing, is_ranked: bool) -> list[RuleLine]:
