@@ -78,7 +78,7 @@ _PARTS = {
 
 
 def _shown(question: "Change", rules: RuleSet) -> list[Figure]:
-    figures, measure = question.figures(rules), question.measure()
+    figures, measure = question.figures(rules), _measure(question)
     is_line = ~np.isnan(figures["p_value"]) | (rules.lengths > 0)
     figures |= {name: np.where(is_line, figures[name], np.nan) for name in ("mix", "rate")}
     ends = figures["low"], figures["high"]
@@ -166,9 +166,6 @@ class Change(Question[RuleSet]):
         """How to write a value of the metric, and a change in it."""
         return _overall_writers(self)
 
-    def measure(self) -> Measure:
-        return Measure(self.name, *self.writers(), self.is_share)
-
     def title(self) -> str:
         return _title(self)
 
@@ -196,19 +193,7 @@ class Change(Question[RuleSet]):
         return tallies
 
     def subject(self) -> Subject:
-        periods, reserved = self.periods, (*self.columns, *self.design.reserved)
-        target = periods.column, periods.reading, periods.levels
-        return Subject(
-            *target,
-            1,
-            False,
-            self.given,
-            self.design.amounts,
-            reserved,
-            self.columns,
-            periods.spans,
-            tuple(self.design.adjust),
-        )
+        return _subject(self)
 
     def headline(self) -> Headline:
         return Headline("change")
@@ -248,6 +233,17 @@ def _figures(question: Change, rules: RuleSet) -> dict[str, Any]:
     if question.is_share:
         figures |= {name: figures[name].clip(-1, 1) for name in ("low", "high")}
     return figures | {name: extras[name] for name in EFFECTS if name in extras} | tests
+
+
+def _subject(question: Change) -> Subject:
+    periods, design, columns = question.periods, question.design, question.columns
+    target = periods.column, periods.reading, periods.levels, 1, False
+    others = design.amounts, (*columns, *design.reserved), columns
+    return Subject(*target, question.given, *others, spans=periods.spans, held=tuple(design.adjust))
+
+
+def _measure(question: Change) -> Measure:
+    return Measure(question.name, *question.writers(), question.is_share)
 
 
 def _overall_writers(question: Change) -> tuple[Callable[[float], str], Callable[[float], str]]:
@@ -326,7 +322,7 @@ def overall_change(figures: dict[str, Any], name: str, heading: str, measure: Me
 
 
 def _telling(question: Change, rules: RuleSet) -> Telling:
-    overall, measure, periods = question.overall(), question.measure(), question.periods
+    overall, measure, periods = question.overall(), _measure(question), question.periods
     (base, other), like = (
         periods.headings,
         "like days" if question.agg == "sum" and question.days else "like rows",
