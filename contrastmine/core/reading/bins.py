@@ -22,7 +22,7 @@ from numpy.typing import NDArray
 from .coded import Column
 from ..runtime.checks import listing, plain
 
-# %% ../../../nbs/core/reading/02_bins.ipynb #6e6efa1a
+# %% ../../../nbs/core/reading/02_bins.ipynb #c4a38b23
 @cache
 def _steps(largest: int) -> list[tuple[float, int, int, bool]]:
     """For numbers near 10 ** `largest`: each step, its digit, and the power of ten that multiplies or divides that."""
@@ -43,26 +43,14 @@ def _number_grid(ideal: float) -> Iterator[tuple[float, float]]:
 def _as_float(cut: float) -> float:
     return float(min(cut, sys.float_info.max)) if cut >= -sys.float_info.max else -math.inf
 
+# %% ../../../nbs/core/reading/02_bins.ipynb #6e026938
+_TIME_STEPS = ("100D", "10D", "1D", "6h", "1h", "30min", "10min", "1min", "10s", "1s", "100ms", "10ms", "1ms")
+
 
 def _duration_grid(ideal: Any) -> Iterator[Any]:
-    ideal = (
-        ideal.as_unit("ms") if ideal.unit == "s" else ideal
-    )  # pandas 2 cannot round to less than the unit.
-    for step in (
-        "100D",
-        "10D",
-        "1D",
-        "6h",
-        "1h",
-        "30min",
-        "10min",
-        "1min",
-        "10s",
-        "1s",
-        "100ms",
-        "10ms",
-        "1ms",
-    ):
+    if ideal.unit == "s":  # pandas 2 cannot round to less than the unit.
+        ideal = ideal.as_unit("ms")
+    for step in _TIME_STEPS:
         yield from (ideal.floor(step), ideal.ceil(step))
 
 
@@ -80,7 +68,7 @@ def _date_grid(ideal: Any) -> Iterator[Any]:
     for start in [*starts, *(midnight + time for time in _duration_grid(clock - midnight))]:
         yield start.tz_localize(ideal.tzinfo, ambiguous=True, nonexistent="shift_forward")
 
-
+# %% ../../../nbs/core/reading/02_bins.ipynb #7b001dba
 def round_cut(above: Any, up_to: Any, ideal: Any = None) -> Any:
     """The roundest number, date or duration `cut` with `above < cut <= up_to`; among equals, the nearest to `ideal`."""
     ideal = up_to if ideal is None else ideal
@@ -103,7 +91,7 @@ def round_cut(above: Any, up_to: Any, ideal: Any = None) -> Any:
             return high
     return ideal
 
-# %% ../../../nbs/core/reading/02_bins.ipynb #ab0ef5b7
+# %% ../../../nbs/core/reading/02_bins.ipynb #b7c005fb
 FEW_VALUES = 16
 MOST_STEPS, FEWEST_STEPS, STEP_ROWS = 12, 5, 20
 
@@ -116,30 +104,39 @@ def _tail_edges(step: float, rarest: float) -> list[float]:
     return edges
 
 
+def _step(counts: NDArray[np.int64], rows: int, steps: int) -> float:
+    """The rows in a step, if no value counts for more than one step."""
+    step = rows / steps
+    while (smaller := float(np.minimum(counts, step).sum()) / steps) < 0.99 * step:
+        step = smaller
+    return step
+
+
 def _gap_windows(counts: NDArray[np.int64], rarest: float) -> list[tuple[int, int, int]]:
     """For each cut, the first, last and ideal gap that it may take. Gap `i` lies below value `i`."""
     if len(counts) <= FEW_VALUES:
         return [(gap, gap, gap) for gap in range(1, len(counts))]
-    steps = int(np.clip(counts.sum() // STEP_ROWS, FEWEST_STEPS, MOST_STEPS))
-    step = counts.sum() / steps
-    while (smaller := np.minimum(counts, step).sum() / steps) < 0.99 * step:
-        step = smaller
-    steps_below = np.cumsum(np.minimum(counts, step))[:-1] / step
+    rows = int(counts.sum())
+    steps = min(max(rows // STEP_ROWS, FEWEST_STEPS), MOST_STEPS)
+    step = _step(counts, rows, steps)
     edges = [0.5 + i for i in range(steps)]
-    if counts.sum() >= 500:
+    if rows >= 500:
         tail = _tail_edges(step, rarest)
         edges = [*tail, *edges, *(steps - edge for edge in reversed(tail))]
-    common = counts >= step
-    common[[0, -1]] |= counts[[0, -1]] >= max(step / 10, 10 * counts.mean())
-    exact = {gap for value in np.flatnonzero(common).tolist() for gap in (value, value + 1)}
+    common = (counts >= step).nonzero()[0].tolist()
+    common += [
+        end for end in (0, len(counts) - 1) if counts[end] >= max(step / 10, 10 * (rows / len(counts)))
+    ]
+    exact = {gap for value in common for gap in (value, value + 1)}
     windows = [(gap, gap, gap) for gap in exact if 0 < gap < len(counts)]
-    for start, stop in pairwise(edges):
-        first, ideal, end = (np.searchsorted(steps_below, [start, (start + stop) / 2, stop]) + 1).tolist()
+    steps_below = np.minimum(counts, step).cumsum()[:-1] / step
+    marks = [(start, (start + stop) / 2, stop) for start, stop in pairwise(edges)]
+    for first, ideal, end in (steps_below.searchsorted(marks) + 1).tolist():
         if first < end and not any(first <= gap < end for gap in exact):
             windows.append((first, end - 1, min(ideal, end - 1)))
     return sorted(windows)
 
-
+# %% ../../../nbs/core/reading/02_bins.ipynb #bd425aaa
 @lru_cache(64)
 def _even_windows(values: int, rarest: float) -> list[tuple[int, int, int]]:
     return _gap_windows(np.ones(values, np.int64), rarest)

@@ -59,7 +59,7 @@ def _factorized(series: Any) -> tuple[NDArray[Any], Any]:
                 "Expand it into columns, or leave it out."
             ) from None
     if (
-        len(distinct) > 10_000
+        len(distinct) > 1000
         and isinstance(distinct.dtype, pd.StringDtype)
         and distinct.dtype.storage == "pyarrow"
     ):

@@ -9,11 +9,9 @@ __all__ = ['read_quietly', 'with_namesakes', 'warn_of_doubts', 'read_column', 'r
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from pandas.api import types
 
 from contrastmine.core.reading.cells import (
@@ -26,12 +24,9 @@ from contrastmine.core.reading.coded import (
     Column,
     Kind,
     Reading,
-    if_any,
-    recoded,
 )
 from .dates import ISO, parse_times
 from contrastmine.core.reading.levels import (
-    filled_texts,
     from_text,
     labels_of,
     level_column,
@@ -41,7 +36,7 @@ from contrastmine.core.reading.levels import (
     tidied,
     values_in,
 )
-from .text import parse_numbers
+from .text import filled_texts, parse_numbers
 from contrastmine.core.reading.values import (
     from_objects,
     native_column,
@@ -51,20 +46,6 @@ from ..runtime.checks import listing, warn
 from ..runtime.threads import in_threads
 
 # %% ../../../nbs/core/reading/00_columns.ipynb #a690c5ae
-@lru_cache(256)
-def _plain_reading(kind: Kind, dtype: str) -> Reading:
-    return Reading(kind, dtype=dtype)
-
-
-@lru_cache(1024)
-def _few_words(cells: tuple[str, ...], kind: Kind | None, dtype: str) -> Column | None:
-    """A column with each of these cells once, if they are levels and no more need be said. Wide tables repeat them."""
-    column = from_text(None, np.arange(len(cells)), pd.Index(cells, dtype=object), "", kind)
-    if column.notes or not column.reading.has_levels:
-        return None
-    return replace(column, reading=replace(column.reading, dtype=dtype))
-
-
 def _decided(series: Any) -> Column:
     if column := native_column(series):
         return column
@@ -76,13 +57,8 @@ def _decided(series: Any) -> Column:
     if declared is None and (column := from_objects(name, codes, distinct, held)):
         return column
     if (levels := plain_levels(distinct, held)) is not None and (declared is not None or held == "boolean"):
-        return level_column(name, _plain_reading(kind, series.dtype.name), codes, levels)
-    as_declared = None if declared is None else kind
-    few = not held and len(distinct) <= 8
-    if few and (words := _few_words(tuple(distinct.tolist()), as_declared, series.dtype.name)):
-        values = recoded(codes, words.values.tolist(), words.values.dtype)
-        return Column(name, words.reading, values, if_any(values < 0), words.levels)
-    return from_text(name, codes, distinct, held, as_declared)
+        return level_column(name, Reading(kind, dtype=series.dtype.name), codes, levels)
+    return from_text(name, codes, distinct, held, None if declared is None else kind)
 
 
 def _has_truths(series: Any, column: Column) -> bool:

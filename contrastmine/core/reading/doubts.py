@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from unicodedata import normalize
 
 from .dates import formats_of, parse_times
-from .text import is_number
+from .text import filled_texts, is_number, numbers_among
 from ..runtime.checks import listing
 
 # %% ../../../nbs/core/reading/07_doubts.ipynb #c1aa93fd
@@ -68,7 +68,7 @@ def _with_units(sample: Sequence[str]) -> str | None:
     measures = [each for each in map(_WITH_UNIT.fullmatch, sample) if each]
     units = {(each[1] or each[2]).strip() for each in measures}
     if (
-        len(measures) + sum(map(is_number, sample)) < MOSTLY * len(sample)
+        len(measures) + len(numbers_among(sample)) < MOSTLY * len(sample)
         or len(measures) < 2 * len(units) + 3
     ):
         return None
@@ -78,6 +78,9 @@ def _with_units(sample: Sequence[str]) -> str | None:
     )
 
 # %% ../../../nbs/core/reading/07_doubts.ipynb #69a598c8
+_DIGIT = re.compile(r"\d")
+
+
 def _strays(kind: str, words: Sequence[str]) -> str:
     remedy = "If those mean missing, pass them to read_csv's na_values=; drop a header or total row."
     return f"it holds {kind} and also {listing(words, 3)}. {remedy}"
@@ -86,6 +89,7 @@ def _strays(kind: str, words: Sequence[str]) -> str:
 def _among_times(texts: Sequence[str], sample: Sequence[str]) -> str | None:
     for format in formats_of(sample[len(sample) // 2]):
         if parse_times(sample, format).notna().sum() >= max(4, MOSTLY * len(sample)):
+            texts = filled_texts(texts)
             times = parse_times(texts, format)
             words = [text for text, failed in zip(texts, times.isna(), strict=True) if failed]
             if words and not any(map(formats_of, words[:3])):
@@ -95,31 +99,29 @@ def _among_times(texts: Sequence[str], sample: Sequence[str]) -> str | None:
 
 def doubt(texts: Sequence[str]) -> str | None:
     """Why these sorted texts, which did not parse, look like numbers or dates all the same."""
-    sample = texts[:: len(texts) // 300 + 1]
-    if sum(bool(re.search(r"\d", text)) for text in sample) < MOSTLY * len(sample):
+    sample = filled_texts(texts[:: len(texts) // 300 + 1])
+    if len(list(filter(_DIGIT.search, sample))) < max(1, MOSTLY * len(sample)):
         return None
     if cause := _among_times(texts, sample) or _odd_spellings(sample) or _with_units(sample):
         return cause
-    if sum(map(is_number, sample)) >= max(4, MOSTLY * len(sample)):
-        words = [text for text in texts if not is_number(text)]
+    if len(numbers_among(sample)) >= max(4, MOSTLY * len(sample)):
+        words = [text for text in filled_texts(texts) if not is_number(text)]
         return _odd_spellings([*sample, *words[:20]]) or _strays("numbers", words) if words else None
     return None
 
 # %% ../../../nbs/core/reading/07_doubts.ipynb #4bd8c64f
-_UNSEEN = dict.fromkeys([*range(9), 0xAD, *range(0x200B, 0x2010), 0x2060, 0xFEFF])
+_UNSEEN = re.compile("[\0-\x08\xad\u200b-\u200f\u2060\ufeff]")
 
 
 def _look(level: str) -> str:
-    return (
-        level.lower()
-        if level.isascii() and level.isprintable()
-        else normalize("NFKC", level).translate(_UNSEEN).casefold()
-    )
+    return _UNSEEN.sub("", normalize("NFKC", level)).casefold()
 
 
 def look_alikes(levels: Sequence[str]) -> str | None:
     """What to say of levels that differ only in letter case, spacing or unseen characters."""
-    looks = list(map(_look, levels))
+    joined = "".join(levels)
+    is_plain = joined.isascii() and not any(chr(control) in joined for control in range(9))
+    looks = list(map(str.lower if is_plain else _look, levels))
     if len(levels) <= 100:  # Among more, a doubled space is one of countless ways to type the same.
         looks = [" ".join(look.split()) for look in looks]
     if len(set(looks)) == len(levels):

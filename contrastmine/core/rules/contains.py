@@ -8,10 +8,11 @@ __all__ = ['LIST', 'WORDS', 'SPACES', 'LETTERS', 'STAND_IN', 'lower_cases', 'fol
 
 # %% ../../../nbs/core/rules/08_contains.ipynb #9cbfcecf
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -48,7 +49,8 @@ def folded(text: str) -> str:
 
 def squeezed(text: str) -> str:
     """`text` with one space for each run of white space, and none at its ends."""
-    return _GAP.sub(" ", text).strip(" ")
+    is_plain = text.isprintable() and "  " not in text  # The space is the only white space that prints.
+    return (text if is_plain else _GAP.sub(" ", text)).strip(" ")
 
 # %% ../../../nbs/core/rules/08_contains.ipynb #72836445
 STAND_IN = "\ufdd1"  # Unicode keeps this for a program's own use.
@@ -66,7 +68,8 @@ def unsealed(piece: str, separator: str) -> str:
 
 
 def tags_of(text: str, separator: str) -> list[str]:
-    return [tag for piece in sealed(text, separator).split(separator) if (tag := unsealed(piece, separator))]
+    pieces = sealed(squeezed(text), separator).split(separator)
+    return [tag for piece in pieces if (tag := piece.strip(" ").replace(STAND_IN, separator))]
 
 # %% ../../../nbs/core/rules/08_contains.ipynb #c1f6f958
 _SPACE = r"[ \t\n\r\xa0]"
@@ -200,12 +203,9 @@ _PLAIN_WORD = re.compile(r"\b[^\W\d]+\b")
 
 def _share_moving(texts: Sequence[str], separator: str) -> float:
     """The share of all pieces that are seen in more than one place."""
-    places: dict[str, Counter[int]] = defaultdict(Counter)
-    for text in texts:
-        for place, tag in enumerate(tags_of(text, separator)):
-            places[tag][place] += 1
-    moving = sum(seen.total() for seen in places.values() if len(seen) > 1)
-    return moving / max(1, sum(seen.total() for seen in places.values()))
+    seen = Counter(chain.from_iterable(enumerate(tags_of(text, separator)) for text in texts))
+    places = Counter(tag for _, tag in seen)
+    return sum(times for (_, tag), times in seen.items() if places[tag] > 1) / max(1, seen.total())
 
 
 def _are_thousands(texts: Sequence[str], pieces: Sequence[str]) -> bool:

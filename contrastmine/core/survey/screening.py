@@ -6,6 +6,7 @@
 __all__ = ['SHORT_RUN', 'Role', 'names_rows', 'may_be_id', 'role_of', 'Survey', 'surveyed', 'roles_in_array']
 
 # %% ../../../nbs/core/survey/03_screening.ipynb #506aa5c9
+import re
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from enum import Enum
@@ -34,6 +35,9 @@ class Role(Enum):
     TEXT = "free text or lists"  # no cell is worth naming, though what it contains may be
 
 # %% ../../../nbs/core/survey/03_screening.ipynb #f4d203dc
+_SEVERAL = re.compile(r"[ ,;|/][^\0]*")
+
+
 def names_rows(levels: int, known: int) -> bool:
     """Whether so many `levels` in so many `known` cells leave nearly each cell its own."""
     return levels > FEW_VALUES and levels >= 0.9 * known
@@ -45,11 +49,12 @@ def _role_of_levels(column: Column, summary: Summary) -> Role:
     is_text = column.reading.kind == "category" and column.reading.stored != "native"
     if not is_text or not names_rows(summary.distinct, int(summary.counts.sum())):
         return Role.USABLE
-    if split_of(column) not in (None, WORDS):  # Tags, even under a name such as `product_ids`.
+    sample = "\0".join(
+        column.levels[code] for code in summary.values[:: summary.distinct // 200 + 1].tolist()
+    )
+    if 2 * len(_SEVERAL.findall(sample)) > sample.count("\0") + 1 and not says_id(column.name):
         return Role.TEXT
-    sample = [column.levels[code] for code in summary.values[:: summary.distinct // 200 + 1].tolist()]
-    several = sum(any(mark in level for mark in " ,;|/") for level in sample)
-    return Role.TEXT if 2 * several > len(sample) and not says_id(column.name) else Role.ID
+    return Role.ID if split_of(column) in (None, WORDS) else Role.TEXT  # Tags, even if named `product_ids`.
 
 # %% ../../../nbs/core/survey/03_screening.ipynb #b24f5fa4
 SHORT_RUN = 100

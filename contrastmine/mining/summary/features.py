@@ -16,6 +16,7 @@ from itertools import combinations_with_replacement
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from ...core.reading.bins import round_cut
@@ -190,15 +191,16 @@ class Nominal(Feature):
         return _level_spans(len(self.codes), self.bins > len(self.codes), self.has_missing, self.are_keys)
 
     def bins_of(self, column: Column) -> Any:
-        if column.reading.has_levels:
-            bins = np.full(len(column.levels) + 1, self.bins)
-            bins[self.codes] = np.arange(1, len(self.codes) + 1)
-            return recoded(column.values, bins.tolist(), np.min_scalar_type(self.bins), missing=0)
-        bins = np.full(len(column.values), self.bins, np.min_scalar_type(self.bins))
-        if len(self.codes):
-            places = bin_numbers(column, self.codes[1:]).astype(bins.dtype)
-            bins = np.where(self.codes.take(places, mode="clip") == column.values, places + 1, bins)
-        return bins if column.missing is None else bins * ~column.missing
+        dtype = np.min_scalar_type(self.bins)
+        if not column.reading.has_levels:
+            places = pd.Index(self.codes).get_indexer(column.values)
+            bins = np.append(np.arange(1, len(self.codes) + 1), self.bins).astype(dtype)[places]
+            return bins if column.missing is None else bins * ~column.missing
+        if len(self.codes) == len(column.levels):
+            return np.minimum(column.values + 1, self.bins)
+        bins = np.full(len(column.levels) + 1, self.bins)
+        bins[self.codes] = np.arange(1, len(self.codes) + 1)
+        return recoded(column.values, bins.tolist(), dtype, missing=0)
 
     def _value_test(self, bins: tuple[int, ...], negated: bool) -> Condition:
         levels = tuple(self.column.value_of(self.codes[each - 1]) for each in bins)
@@ -318,7 +320,7 @@ class Items(Feature):
         return padded[(column.own or column).values]
 
     def _value_test(self, bins: tuple[int, ...], negated: bool) -> Condition:
-        return replace(self.vocabulary.conditions[bins[0] - 1], negated=negated)
+        return self.vocabulary.condition(bins[0] - 1, negated)
 
 # %% ../../../nbs/mining/summary/01_features.ipynb #49f80d54
 MOST_POINTS = 8
@@ -392,7 +394,7 @@ def _features(division: Division, least: int, vocabulary: Vocabulary | None) -> 
     else:
         yield _nominal(division, column, least)
         if vocabulary:
-            yield Items(place, column, len(vocabulary.conditions), False, vocabulary)
+            yield Items(place, column, len(vocabulary.items), False, vocabulary)
 
 
 def features_of(table: Table, divisions: list[Division], least: int) -> tuple[list[Feature], list[str]]:

@@ -12,13 +12,13 @@ from numbers import Integral
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from pandas.api import types
 
-from ...core.reading.bins import FEW_VALUES, auto_cuts, equal_frequency_places, given_cuts
-from ...core.reading.coded import Column, code_type, row_pieces
+from ...core.reading.bins import auto_cuts, equal_frequency_places, given_cuts
+from ...core.reading.coded import Column, code_type, microseconds, row_pieces
 from ...core.reading.tables import check_column
-from ...core.rules.conditions import reaches
 from ...core.runtime.checks import check_whole, listing
 from ...core.survey.screening import Role, surveyed
 from ...core.survey.sheets import Table
@@ -114,22 +114,32 @@ def divide_columns(
             divisions.append(Division(place, column, summary, "bins", cuts))
     return divisions, notes + [f"Set aside as {reason}: {listing(names)}." for reason, names in aside.items()]
 
-# %% ../../../nbs/mining/table/05_divisions.ipynb #4023dfac
+# %% ../../../nbs/mining/table/05_divisions.ipynb #23a34293
 def as_values(column: Column, cuts: list[Any]) -> list[Any]:
     """The `cuts` on the scale of `column.values`."""
     return [column.levels.index(cut) for cut in cuts] if column.reading.has_levels else cuts
 
 
+def _in_dtype(cuts: list[Any], dtype: Any) -> NDArray[Any]:
+    """Cuts that values of this `dtype` reach just when they reach these. Those out of all reach are left out."""
+    numbers = [microseconds(cut) if isinstance(cut, pd.Timestamp | pd.Timedelta) else cut for cut in cuts]
+    if dtype.kind == "f":
+        return np.array(numbers, dtype)
+    lowest, highest = np.iinfo(dtype).min, np.iinfo(dtype).max
+    return np.array([math.ceil(max(cut, lowest)) for cut in numbers if cut <= highest], dtype)
+
+# %% ../../../nbs/mining/table/05_divisions.ipynb #e55086ef
 def bin_numbers(column: Column, cuts: Any) -> NDArray[Any]:
     """Each row's bin from 0, or -1 where the cell is missing. An array of `cuts` holds the column's own values."""
+    cuts = cuts if isinstance(cuts, np.ndarray) else _in_dtype(cuts, column.values.dtype)
     numbers = np.zeros(len(column.values), code_type(len(cuts)))
     for rows in row_pieces(len(numbers)):
         values, piece = np.ascontiguousarray(column.values[rows]), numbers[rows]
-        if isinstance(cuts, np.ndarray) and len(cuts) > FEW_VALUES:
-            piece += cuts.searchsorted(values, side="right").astype(piece.dtype)
+        if len(cuts) > 100 or len(values) < 2000:
+            piece[:] = cuts.searchsorted(values, side="right")
         else:
-            for cut in cuts.tolist() if isinstance(cuts, np.ndarray) else cuts:
-                piece += reaches(values, cut).view(np.int8)
+            for cut in cuts:
+                piece += (values >= cut).view(np.int8)
     if column.missing is not None:
         numbers |= -column.missing.view(np.int8)
     return numbers
