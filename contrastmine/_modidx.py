@@ -1719,6 +1719,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '', 'doc_host': '', 'git_url
                                                                                              'contrastmine/core/survey/units.py'),
                                                 'contrastmine.core.survey.units._is_amount': ( 'core/survey/units.html#_is_amount',
                                                                                                'contrastmine/core/survey/units.py'),
+                                                'contrastmine.core.survey.units._is_heaped': ( 'core/survey/units.html#_is_heaped',
+                                                                                               'contrastmine/core/survey/units.py'),
                                                 'contrastmine.core.survey.units._keys': ( 'core/survey/units.html#_keys',
                                                                                           'contrastmine/core/survey/units.py'),
                                                 'contrastmine.core.survey.units._kinds': ( 'core/survey/units.html#_kinds',

@@ -227,3 +227,15 @@ def test_a_size_that_has_a_few_common_values_is_no_unit(rows):
     data = pd.DataFrame({"disk": 40 * place + 80, "fast": (rng.random(60) < 0.5)[place]})
     data["price"] = rng.normal(place / 20 + rng.normal(0, 0.3, 60)[place])
     assert not any("as the unit" in note for note in cm.drivers(data, "price").notes)
+
+
+@pytest.mark.parametrize("rows", [2000, 20_000])
+@pytest.mark.parametrize("heaped_on", ["round numbers", "zero"])
+def test_a_heaped_amount_is_no_unit(rows, heaped_on):
+    """People who apply by themselves ask for round sums, or for none, and pay more."""
+    rng = np.random.default_rng(rows)
+    is_direct, amounts = rng.random(rows) < 0.3, rng.lognormal(12, 1, rows).round()
+    heaps = amounts.round(-4) if heaped_on == "round numbers" else 0
+    data = pd.DataFrame({"v1": np.where(is_direct, heaps, amounts), "direct": is_direct})
+    rules = cm.drivers(data.assign(y=rng.normal(is_direct)), "y")
+    assert not any("as the unit" in note for note in rules.notes)

@@ -139,6 +139,14 @@ def _repeats(tally: Tally) -> bool:
     rows = tally.rows.sum()
     return len(tally.rows) > FEW_VALUES and len(tally.rows) < 0.9 * rows and 2 * tally.rows.max() < rows
 
+# %% ../../../nbs/core/survey/14_units.ipynb #f8e98e93
+def _is_heaped(tally: Tally) -> bool:
+    keys, rows = tally.keys[tally.keys != 0], tally.rows[tally.keys != 0]
+    zeros, sizes = np.sum([keys % 10**digits == 0 for digits in range(1, 5)], axis=0), np.log(rows)
+    products = (zeros - zeros.mean()) * (sizes - sizes.mean())
+    z = products.sum() / np.sqrt(max(products @ products, 1e-300))
+    return bool(z > tuning.CERTAIN_Z or rows @ rows / rows.sum() < tuning.HARMFUL)
+
 # %% ../../../nbs/core/survey/14_units.ipynb #52a31159
 class Suspect(NamedTuple):
     name: Hashable
@@ -212,7 +220,9 @@ class _Inquiry:
         tally = self.tallies[name][0]
         is_rough = rough_likeness(tally).correlation > likeness(tally).correlation / 2
         may_be_id = is_rough and tally.rows.sum() / tally.usual_size >= tuning.FEWEST_UNITS
-        return self.kinds[name] == "number" and not may_be_id and bool(_is_amount(tally))
+        return self.kinds[name] == "number" and (
+            _is_heaped(tally) or (not may_be_id and bool(_is_amount(tally)))
+        )
 
 # %% ../../../nbs/core/survey/14_units.ipynb #f17a9bad
 class Blocks(NamedTuple):
