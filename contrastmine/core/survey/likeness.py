@@ -14,13 +14,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..runtime.arrays import Floats, Indices
+from ..runtime.jit import bare
 
 # %% ../../../nbs/core/survey/13_likeness.ipynb #7c032302
 MOST_TALLIED = 100_000
 
 
-def _added(codes: Indices, values: Floats, count: int) -> Floats:
-    return np.asarray(np.bincount(codes, values, count), np.float64)
+@bare
+def _add_scores(codes: Indices, counts: Floats, scores: Floats, sums: Floats) -> None:
+    for row in range(len(codes)):
+        code, total = np.uint64(codes[row]), counts[row] * scores[row]
+        sums[code, 0] += counts[row]
+        sums[code, 1] += total
+        sums[code, 2] += total * scores[row]
 
 
 @dataclass(frozen=True)
@@ -35,15 +41,14 @@ class Tally:
     @classmethod
     def of(cls, keys: NDArray[Any], codes: Indices, counts: Floats, scores: Floats) -> "Tally":
         """Row `i` has the key `keys[codes[i]]`, and counts `counts[i]` times."""
-        totals = counts * scores
-        rows, sums, squares = (_added(codes, each, len(keys)) for each in (counts, totals, totals * scores))
-        kept = np.flatnonzero(rows)[:MOST_TALLIED]
-        return cls(keys[kept], rows[kept], sums[kept], squares[kept])
+        _add_scores(codes, counts, scores, sums := np.zeros((len(keys), 3)))
+        kept = np.flatnonzero(sums[:, 0])[:MOST_TALLIED]
+        return cls(keys[kept], *sums.take(kept, axis=0).T)
 
     def __add__(self, other: "Tally") -> "Tally":
         keys, codes = np.unique(np.concatenate([self.keys, other.keys]), return_inverse=True)
         pairs = (self.rows, other.rows), (self.sums, other.sums), (self.squares, other.squares)
-        added = (_added(codes, np.concatenate(pair), len(keys))[:MOST_TALLIED] for pair in pairs)
+        added = (np.bincount(codes, np.concatenate(pair), len(keys))[:MOST_TALLIED] for pair in pairs)
         return Tally(keys[:MOST_TALLIED], *added)
 
     @cached_property

@@ -14,7 +14,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core.rules.conditions import Condition
-from ...core.runtime.arrays import Bytes, Ints, Longs, Mask, Words
+from ...core.runtime.arrays import Bytes, Ints, Longs, Mask, SignedBytes, Words
+from ...core.runtime.intrinsics import equal_bits
+from ...core.runtime.jit import bare
 from ...core.runtime.threads import in_threads
 from ...core.survey.sheets import Sheet
 from .features import Feature, Items, Term
@@ -49,7 +51,17 @@ def as_bits(mask: Mask) -> Words:
     bits[: (len(mask) + 7) // 8] = np.packbits(mask, bitorder="little")
     return bits.view(np.uint64)
 
-# %% ../../../nbs/mining/summary/03_packing.ipynb #13940b0f
+# %% ../../../nbs/mining/summary/03_packing.ipynb #3be7d618
+@bare
+def _mark_bins(codes: Bytes, place: int, bins: SignedBytes, bits: Words) -> None:
+    """Set the `bits` of the rows whose feature at `place` is in one of the `bins`."""
+    for word in range(len(codes)):
+        address, found = np.int64(codes.ctypes.data) + 64 * (word * codes.shape[1] + place), np.uint64(0)
+        for each in bins:
+            found |= equal_bits(address, np.int64(each))
+        bits[word] = found
+
+# %% ../../../nbs/mining/summary/03_packing.ipynb #b8149c49
 Conjunction = tuple[Term | Condition, ...]
 MOST_KEPT_BYTES = 2**26
 
@@ -66,34 +78,32 @@ class Packed:
     def __sizeof__(self) -> int:  # Dask manages its workers' memory by this.
         return sum(each.nbytes for each in self.binned)
 
-    def _holds(self, feature: int, bins: Sequence[int]) -> Mask:
-        home, binned, rows = self.homes[feature], self.binned, len(self.sheet.labels)
-        if home.field == "listed":
-            entries = np.flatnonzero(np.isin(binned.listed, np.add(home.start, bins), kind="sort"))
-            held = np.zeros(rows, bool)
-            held[binned.ends.searchsorted(entries, side="right") - 1] = True
-            return held
+    def _holds(self, feature: int, bins: Sequence[int]) -> Words:
+        home, binned = self.homes[feature], self.binned
+        if home.field == "codes":
+            bits = np.empty(len(binned.codes), np.uint64)
+            _mark_bins(binned.codes, home.place, np.array(bins, np.uint8).view(np.int8), bits)
+            return bits
         if home.field == "wide":
-            return np.isin(binned.wide[home.place], np.add(home.start, bins), kind="sort")
-        codes = binned.codes[:, home.place].ravel()[:rows]
-        if bins[-1] - bins[0] == len(bins) - 1:
-            return np.asarray(codes - np.uint8(bins[0]) < len(bins))
-        return np.asarray(np.logical_or.reduce([codes == each for each in bins]))
+            return as_bits(np.isin(binned.wide[home.place], np.add(home.start, bins), kind="sort"))
+        entries = np.flatnonzero(np.isin(binned.listed, np.add(home.start, bins), kind="sort"))
+        held = np.zeros(len(self.sheet.labels), bool)
+        held[binned.ends.searchsorted(entries, side="right") - 1] = True
+        return as_bits(held)
 
-    def _matches(self, term: Term | Condition) -> Mask:
+    def _matches(self, term: Term | Condition) -> Words:
+        """The bits beyond the last row mean nothing."""
         if not isinstance(term, Term):
-            return term.matches(self.sheet.cells)
+            return as_bits(term.matches(self.sheet.cells))
         if term.exact is not None:
             return self._matches(term.exact)
-        return (
-            ~self._holds(term.feature, (0, *term.bins))
-            if term.negated
-            else self._holds(term.feature, term.bins)
-        )
+        if term.negated:
+            return ~self._holds(term.feature, (0, *term.bins))
+        return self._holds(term.feature, term.bins)
 
     def bits(self, term: Term | Condition) -> Words:
         if (bits := self.made.get(term)) is None:
-            bits = as_bits(self._matches(term))
+            bits = self._matches(term)
             if len(self.made) * bits.nbytes > MOST_KEPT_BYTES:
                 self.made.clear()
             self.made[term] = bits

@@ -121,10 +121,11 @@ def _by_bin(
     return reduce(operator.iadd, in_threads(add, range(threads), threads))
 
 
-def _by_cell(packed: Packed, rules: Sequence[Conjunction], cells: int, observed: Observed) -> Floats:
-    add_by_cell(
-        packed.covers(rules, observed.in_play), observed, sums := np.zeros((len(rules), 2 * cells, 4))
-    )
+def _by_cell(
+    packed: Packed, rules: Sequence[Conjunction], cells: int, is_brief: bool, observed: Observed
+) -> Floats:
+    sums = np.zeros((len(rules), 2 * cells, 4))
+    add_by_cell(packed.covers(rules, observed.in_play), observed, sums, is_brief)
     return sums.reshape(len(rules), cells, 8)
 
 
@@ -291,9 +292,9 @@ class Rows:
         sums = self._each(_by_bin, [rule], slopes, bins, keys, periods, self.n_jobs).total(_itself)
         return np.asarray(sums.reshape(periods, bins + 1, 4))
 
-    def by_cell(self, rules: Sequence[Conjunction], cells: int) -> Floats:
-        """The eight `Moments`, by rule and cell."""
-        return np.asarray(self._each(_by_cell, rules, cells).total(_itself))
+    def by_cell(self, rules: Sequence[Conjunction], cells: int, is_brief: bool = False) -> Floats:
+        """The eight `Moments`, by rule and cell. If it `is_brief`, the last four are left at 0."""
+        return np.asarray(self._each(_by_cell, rules, cells, is_brief).total(_itself))
 
     def by_unit(self, field: str, units: int, by_total: Floats, by_exposure: Floats) -> Floats:
         """By unit, which a `field` of the sheets gives, and by column of the two tables of multipliers."""

@@ -244,7 +244,7 @@ def further_gains(
     model = selection.model
     step = MOST_CELL_SUMS // (8 * len(model.sums)) + 1
     for start in range(0, len(rules), step):
-        matched = model.rows.by_cell(rules[start : start + step], len(model.sums))
+        matched = model.rows.by_cell(rules[start : start + step], len(model.sums), is_brief=True)
         gains, rows = selection.gains(way, scanner, matched), matched[:, :, 0].sum(axis=1)
         yield from zip(gains.tolist(), rows.tolist(), strict=True)
 

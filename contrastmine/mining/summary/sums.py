@@ -116,8 +116,8 @@ class Moments(NamedTuple):
 
 
 @bare
-def add_by_cell(covers: Words, observed: Observed, sums: Floats) -> None:
-    """Add each rule's rows to its `Moments`, which take two rows of `sums` for each cell."""
+def add_by_cell(covers: Words, observed: Observed, sums: Floats, is_brief: bool) -> None:
+    """Add each rule's rows to its `Moments`, which take two rows of `sums` for each cell; or to the first four."""
     for rule in range(len(covers)):
         own = sums[rule]
         for word in range(covers.shape[1]):
@@ -125,14 +125,14 @@ def add_by_cell(covers: Words, observed: Observed, sums: Floats) -> None:
             while left:
                 row, left = _next_row(word, left)
                 place, count = 2 * np.int64(observed.cells[row]), _or_one(observed.counts, row)
-                y, d, weight = (
-                    observed.totals[row],
-                    _or_one(observed.exposures, row),
-                    _or_one(observed.weights, row),
-                )
-                ratio = y / d if len(observed.exposures) and d > 0 else y
+                y, d = observed.totals[row], _or_one(observed.exposures, row)
                 add_four(own, place, count, count * d, count * y, count * d * d)
-                add_four(own, place + 1, count * y * d, count * y * y, count * weight * d, count * y * ratio)
+                if not is_brief:
+                    weight = _or_one(observed.weights, row)
+                    ratio = y / d if len(observed.exposures) and d > 0 else y
+                    add_four(
+                        own, place + 1, count * y * d, count * y * y, count * weight * d, count * y * ratio
+                    )
 
 
 @bare
