@@ -66,9 +66,16 @@ USUAL_LINES, MOST_LINES = 20, 100
 
 
 def selections(
-    start: Callable[[Mask], Selection], leaks: Mask, most_lines: int, planned: int = 0
+    start: Callable[[Mask], Selection],
+    leaks: Mask,
+    most_lines: int,
+    planned: int = 0,
+    looks_ahead: bool = True,
 ) -> list[Selection]:
-    """The selection, after one for any `leaks`. It has up to `most_lines`, which are the first of so many `planned`."""
+    """The selection, after one for any `leaks`. It has up to `most_lines`, which are the first of so many `planned`.
+
+    It knows whether there are more only if it `looks_ahead`.
+    """
     done = list[Selection]()
     if leaks.any():
         done.append(start(np.ones_like(leaks)))
@@ -78,7 +85,7 @@ def selections(
     if not leaks.all():
         room = most_lines - sum(len(each.lines) for each in done)
         done.append(start(~leaks))
-        done[-1].run(max(room, planned))
+        done[-1].run(max(room, planned) - (not looks_ahead))
         if planned > room:
             done[-1].finish(planned)
         done[-1].finish(room)

@@ -103,7 +103,7 @@ def _treatments(
     rules = replace(answer.rules, notes=notes + target_notes(table, summary) + answer.notes)
     if not (cv and rules):
         return rules
-    in_folds, again = replace(plan, for_reader=False), answer.again or find
+    in_folds, again = replace(plan, top=len(rules), for_reader=False), answer.again or find
     if isinstance(plan.min_support, Integral):  # A count shrinks with the rows.
         in_folds = replace(in_folds, min_support=max(1, round(int(plan.min_support) * (cv - 1) / cv)))
     return cross_validated(

@@ -6,7 +6,7 @@
 __all__ = ['as_first_released']
 
 # %% ../../../nbs/mining/tar3/09_first_release.ipynb #6e11c02b
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from scipy import special
@@ -14,9 +14,7 @@ from scipy import special
 from ...core.rules.ruleset import RuleSet
 from ...core.runtime.arrays import Floats
 from ...core.runtime.statistics import share
-
-if TYPE_CHECKING:
-    from contrastmine.mining.tar3.question import Outcome
+from .scoring import Scoring
 
 # %% ../../../nbs/mining/tar3/09_first_release.ipynb #64551980
 def _trend_p_values(counts: Floats, sizes: Floats, ranks: Floats) -> Floats:
@@ -34,7 +32,7 @@ def _trend_p_values(counts: Floats, sizes: Floats, ranks: Floats) -> Floats:
         return np.where(z > 0, special.ndtr(-np.where(z * skew > 1e-4, np.sqrt(deviance.clip(0)), z)), 1.0)
 
 
-def as_first_released(outcome: "Outcome", rules: RuleSet) -> dict[str, Any]:
+def as_first_released(outcome: Scoring, rules: RuleSet) -> dict[str, Any]:
     """The figures that differ, if release 0.1 made the `rules`. Only it kept the extra `lift_without`."""
     if "lift_without" not in rules.extras:
         return {}

@@ -78,7 +78,7 @@ def _summary(study: Study, outcome: Outcome, plan: Plan, space: Space, rows: Row
 
     shares = explained_alone(space, [scored.model])
     leaks = leaking(space, shares, study.table.unit)
-    done = selections(start, leaks, min(plan.top or MOST_LINES, MOST_LINES))
+    done = selections(start, leaks, min(plan.top or MOST_LINES, MOST_LINES), looks_ahead=plan.for_reader)
     if not plan.for_reader:
         return Answer(
             unmeasured(outcome, space, [line for each in done for line in each.lines]).rules, [], []
