@@ -38,7 +38,7 @@ def test_a_rule_set_is_a_sequence(rules):
     assert frame["rule"].tolist() == [str(rule) for rule in listed]
     assert list(rules[2:4]) == listed[2:4] and list(rules[[5, 0]]) == [listed[5], listed[0]]
     assert list(rules[frame["length"] == 1]) == [rule for rule in listed if len(rule.conditions) == 1]
-    assert len(rules.folded(2)) > 0 and rules[[5, 2]].folded(1) == rules.folded(2)
+    assert len(rules.folded(1)) > 0 and rules[[5, 3, 1]].folded(2) == rules.folded(1)
     assert "raise top" in repr(rules) and "raise top" not in repr(rules[:3])
     with pytest.raises(IndexError):
         rules[6]
@@ -58,7 +58,7 @@ def test_a_change_to_a_frame_shows_nowhere_else(rules, adult):
     people = adult[:2000]
     for found in (
         rules,
-        rules.folded(2),
+        rules.folded(1),
         cm.treatments(people, "income", best=">50K", max_length=2, cv=None),
         cm.association_rules(cm.datasets.load_baskets(), alpha=None, keep="all"),
         cm.DecisionTreeClassifier(max_depth=2).fit(people[["age"]], people["sex"]).to_rules(),

@@ -48,7 +48,9 @@ class Tally:
     def __add__(self, other: "Tally") -> "Tally":
         keys, codes = np.unique(np.concatenate([self.keys, other.keys]), return_inverse=True)
         pairs = (self.rows, other.rows), (self.sums, other.sums), (self.squares, other.squares)
-        added = (np.bincount(codes, np.concatenate(pair), len(keys))[:MOST_TALLIED] for pair in pairs)
+        added = (
+            np.bincount(codes, np.concatenate(pair), len(keys))[:MOST_TALLIED].astype(float) for pair in pairs
+        )
         return Tally(keys[:MOST_TALLIED], *added)
 
     @cached_property

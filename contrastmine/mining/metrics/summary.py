@@ -41,12 +41,11 @@ from contrastmine.mining.metrics.screening import (
     subtotal_notes,
 )
 from ..search.reporting import NO_CONDITIONS, UNTESTED
-from ..summary.beam import Candidate, Scanner, best_first
+from ..summary.beam import Beam, Candidate, Scanner
 from ..summary.display import EFFECTS
 from ..summary.features import Feature, Nominal, Ordered, features_of
 from ..summary.lines import MOST_LINES, as_rules, model_figures, names_of, searched_note
 from ..summary.rows import Rows, no_response
-from ..summary.scan import AS_LINE
 from ..summary.selection import Selection, Trial, adjusted_gains, slopes_of
 from ..summary.space import Space, Terms
 from ..summary.testing import Test
@@ -162,15 +161,13 @@ class TotalsSelection(ChangeSelection):
                 levels
             )
             if work <= tuning.PAIRS_WORK:
-                slices += [Candidate(0.0, terms) for each in columns for terms in product(*each)]
+                slices += [Candidate(math.inf, terms) for each in columns for terms in product(*each)]
         return slices
 
-    def proposed(self, scanner: Scanner, lines: Sequence[Terms] = ()) -> list[Candidate]:
-        found = {frozenset(each.terms): each for each in super().proposed(scanner, lines)}
-        for children in scanner.in_batches(self._slices):
-            for child in children.best(AS_LINE, tuning.SHORTLIST):
-                found.setdefault(frozenset(child.terms), child)
-        return best_first(each for rule, each in found.items() if rule not in self._used)
+    def beam(self, scanner: Scanner, way: int = 0) -> Beam:
+        beam = super().beam(scanner, way)
+        beam.waiting += self._slices
+        return beam
 
 # %% ../../../nbs/mining/metrics/09_summary.ipynb #8074c0f5
 def overall_note(question: Change) -> str:
