@@ -1,15 +1,14 @@
 """Reading, summarising and screening: the cost of a column and of a row, and how often the unit is found."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 
 import numpy as np
 import pandas as pd
 from common import options
 
-from contrastmine.core.survey.screening import role_of
-from contrastmine.core.survey.summaries import summarise
-from contrastmine.core.survey.table import read_table
+from contrastmine.core.survey.screening import surveyed
+from contrastmine.core.survey.table import read_table, survey_table
 
 RUNS = 100
 
@@ -17,9 +16,7 @@ RUNS = 100
 def survey_time(data: pd.DataFrame) -> float:
     """Seconds of one core."""
     start = time.process_time()
-    table = read_table(data, "y", unit="auto")
-    summaries = summarise(table.sheets, range(len(table.columns)))
-    list(map(role_of, table.columns, summaries))
+    surveyed(read_table(data, "y", unit="auto"))
     return time.process_time() - start
 
 
@@ -70,13 +67,17 @@ def one_bad_device(seed: int) -> pd.DataFrame:
     return pd.DataFrame({"device_id": device, "slot": device % 3, "y": failed})
 
 
+def unit_of(data: pd.DataFrame) -> Hashable:
+    return survey_table(read_table(data, "y", unit="auto"), seek=True).unit
+
+
 def units() -> None:
     for name, likeness in [("who", 1.0), ("user_id", 1.0), ("user_id", 0.3), ("user_id", 0.05)]:
         for people in (50, 500, 5000):
             tables = (panel(seed, people, likeness, name) for seed in range(RUNS))
-            found = sum(read_table(data, "y", unit="auto").unit == name for data in tables)
+            found = sum(unit_of(data) == name for data in tables)
             print(f"{people:,} units named {name!r}, likeness {likeness}: found in {found} of {RUNS}")
-    left = sum(read_table(one_bad_device(seed), "y", unit="auto").unit is None for seed in range(RUNS))
+    left = sum(unit_of(one_bad_device(seed)) is None for seed in range(RUNS))
     print(f"One bad device among 3,000: left to the search in {left} of {RUNS}")
 
 

@@ -164,6 +164,15 @@ def test_a_vocabulary_has_each_common_set_of_rows_once(seed):
         assert np.array_equal(matrix[column.values].T, masks)
 
 
+@pytest.mark.parametrize("parts", [1, 5])
+def test_a_full_vocabulary_keeps_the_commonest(parts, monkeypatch):
+    data = log(2)[["message", "y"]]
+    table = read_table(data if parts == 1 else dd.from_pandas(data, parts), "y")
+    everything = vocabularies(table, 2)[0].items
+    monkeypatch.setattr("contrastmine.core.survey.vocabulary.MOST_CONDITIONS", 20)
+    assert len(everything) > 100 and vocabularies(table, 2)[0].items == everything[:20]
+
+
 def listed(table, least=4):
     return {place: list(map(str, each.conditions)) for place, each in vocabularies(table, least).items()}
 

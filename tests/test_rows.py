@@ -1,5 +1,8 @@
 """Counted, weighted and repeated rows, as the reader sees them."""
 
+from collections import Counter
+from dataclasses import replace
+
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
@@ -8,9 +11,12 @@ import pyarrow as pa
 import pytest
 
 import contrastmine as cm
-from contrastmine.core.survey.screening import role_of
+from contrastmine.core.reading import cells
+from contrastmine.core.runtime.partitions import Parts
+from contrastmine.core.survey import rows, summaries
+from contrastmine.core.survey.screening import Role, role_of, surveyed
 from contrastmine.core.survey.summaries import summarise
-from contrastmine.core.survey.table import find_units, read_table
+from contrastmine.core.survey.table import find_groupings, read_table
 from contrastmine.core.survey.units import with_groupings
 
 pytestmark = pytest.mark.filterwarnings("error::contrastmine.DataWarning", "error::RuntimeWarning")
@@ -166,7 +172,7 @@ def test_the_unit_is_found(units, name, spelling, likeness):
         name,
         units,
     ) and f"'{name}' was taken as the unit" in table.notes[0]
-    assert find_units(data.drop(columns="y"), data["y"].to_numpy()).name == name
+    assert find_groupings(data.drop(columns="y"), data["y"].to_numpy()).units.name == name
 
 
 def test_an_excluded_unit_is_found(engine):
@@ -237,3 +243,44 @@ def test_partitions_may_be_empty_or_sorted():
     kept = lazy.map_partitions(lambda part: part[part.index >= len(data) // 5 + 1])
     table, whole = (grouped(each, "y", counts="n") for each in (kept, kept.compute()))
     assert table.unit == whole.unit == "who" and (field(table, "units") == field(whole, "units")).all()
+
+
+@pytest.mark.parametrize("library", [pd.DataFrame, pl.from_pandas])
+@pytest.mark.parametrize("settings", [{}, {"unit": "who", "adjust": "age", "weights": "share"}])
+def test_a_call_reads_and_sorts_each_column_once(library, settings, monkeypatch):
+    rng = np.random.default_rng(0)
+    who = rng.integers(0, 60, 900)
+    data = pd.DataFrame(
+        {"who": [f"p{each}" for each in who], "age": who % 40, "share": 1 + rng.random(900), "y": who % 7 < 3}
+    )
+    passes = Counter()
+
+    def count(module, name, subject):
+        original = getattr(module, name)
+
+        def counted(*arguments):
+            passes[name, subject(*arguments)] += 1
+            return original(*arguments)
+
+        monkeypatch.setattr(module, name, counted)
+
+    count(cells, "_factorized", lambda series: series.name)
+    count(summaries, "summary_of", lambda column, *_: column.name)
+    count(rows, "read_amounts", lambda frame, name, *_: name)
+    cm.contrast_sets(library(data), "y", **settings)
+    del passes["summary_of", "y"]  # The target is summarised before its rows are labelled, and after.
+    assert {("_factorized", "who"), ("summary_of", "age")} <= passes.keys() and set(passes.values()) == {1}
+
+
+def test_other_labels_get_a_survey_of_their_own():
+    survey = surveyed(read_table(pd.DataFrame({"x": [1, 1, 2, 3], "y": 0}), "y"))
+    (sheet,) = survey.sheets.parts
+    fewer = survey.with_sheets(Parts([replace(sheet, labels=np.array([0, 0, -1, -1], np.int32))]))
+    assert surveyed(survey) is survey and survey.roles == [Role.USABLE]
+    assert surveyed(fewer).roles == [Role.CONSTANT]
+
+
+def test_a_named_unit_is_taken_as_it_is_stored():
+    data = pd.DataFrame({"who": ["7", "7.0", "NA", "NA", "7"], "x": 1, "y": [0, 1, 0, 1, 0]})
+    assert read_table(data, "y", unit="who").unit_count == 3
+    assert read_table(data, "y", exclude="who", unit="who").unit_count == 3

@@ -26,7 +26,7 @@ from ..runtime.cpython import uncollected
 from ..runtime.item_codes import number_objects
 from ..runtime.ragged import Lists
 
-# %% ../../../nbs/core/reading/05_cells.ipynb #8a7695db
+# %% ../../../nbs/core/reading/05_cells.ipynb #9a0144d6
 def declared_levels(series: Any) -> Any:
     """The cells as a pandas Categorical, if their dtype says that they are levels. Otherwise None."""
     if isinstance(dtype := series.dtype, pd.CategoricalDtype):
@@ -35,7 +35,7 @@ def declared_levels(series: Any) -> Any:
         return categorical_of(series.array.__arrow_array__(), dtype.pyarrow_dtype.ordered)
     return None
 
-
+# %% ../../../nbs/core/reading/05_cells.ipynb #41e293b6
 def _hashable(cell: Any) -> Any:
     if isinstance(cell, np.ndarray):
         cell = cell.tolist()

@@ -19,7 +19,7 @@ from ..runtime.arrays import Mask
 from ..runtime.checks import plain
 from ..runtime.pickling import pickled_by_name
 
-# %% ../../../nbs/core/reading/09_coded.ipynb #26b70b6f
+# %% ../../../nbs/core/reading/09_coded.ipynb #e8316f00
 Kind = Literal["number", "date", "duration", "category", "ordered"]
 Stored = Literal["native", "float32", "text", "object", "list"]
 
@@ -59,7 +59,7 @@ class Reading:
     def has_levels(self) -> bool:
         return self.kind in ("category", "ordered")
 
-
+# %% ../../../nbs/core/reading/09_coded.ipynb #4f42ed73
 @dataclass(frozen=True, eq=False)
 class Column:
     """A column as an array: numbers as they are, dates and durations in microseconds, levels as codes."""
@@ -90,7 +90,7 @@ class Column:
         missing = None if self.missing is None else if_any(self.missing[rows])
         return replace(self, values=self.values[rows], missing=missing, own=self.own and self.own.take(rows))
 
-
+# %% ../../../nbs/core/reading/09_coded.ipynb #ef890551
 def microseconds(time: Any) -> int:
     """A date or duration as it stands in `Column.values`."""
     return int(time.asm8.astype(f"{time.asm8.dtype.kind}8[us]").astype(np.int64))

@@ -40,12 +40,11 @@ from .text import filled_texts, parse_numbers
 from contrastmine.core.reading.values import (
     from_objects,
     native_column,
-    number_column,
 )
 from ..runtime.checks import listing, warn
 from ..runtime.threads import in_threads
 
-# %% ../../../nbs/core/reading/00_columns.ipynb #a690c5ae
+# %% ../../../nbs/core/reading/00_columns.ipynb #88f8187b
 def _decided(series: Any) -> Column:
     if column := native_column(series):
         return column
@@ -58,7 +57,7 @@ def _decided(series: Any) -> Column:
         return column
     if (levels := plain_levels(distinct, held)) is not None and (declared is not None or held == "boolean"):
         return level_column(name, Reading(kind, dtype=series.dtype.name), codes, levels)
-    return from_text(name, codes, distinct, held, None if declared is None else kind)
+    return from_text(name, codes, distinct, held, None if declared is None else kind, series.dtype.name)
 
 
 def _has_truths(series: Any, column: Column) -> bool:
@@ -77,7 +76,7 @@ def read_quietly(series: Any) -> Column:
         return column
     return replace(column, reading=replace(column.reading, dtype=str(series.dtype)))
 
-
+# %% ../../../nbs/core/reading/00_columns.ipynb #f3abd19c
 def with_namesakes(columns: list[Any], names: Sequence[Hashable]) -> list[Any]:
     """The same columns, each told which of the table's other `names` a query or a database may take for its own."""
     keys = [str(name).lower().replace(" ", "_") for name in names]
@@ -108,28 +107,7 @@ def read_column(series: Any) -> Column:
 # %% ../../../nbs/core/reading/00_columns.ipynb #37b7d6e4
 def read_columns(frame: Any, names: Sequence[Hashable], n_jobs: int | None = 1) -> list[Column]:
     """These columns of a pandas DataFrame, read. It is for the caller to warn of doubts."""
-    place_of, dtypes = (
-        {name: place for place, name in enumerate(frame.columns.tolist())},
-        frame.dtypes.tolist(),
-    )
-    by_dtype: dict[Any, list[Hashable]] = {}
-    for name in names if len(names) > 100 and len(frame) < 10_000 else ():
-        if isinstance(dtype := dtypes[place_of[name]], np.dtype) and dtype.kind in "iuf":
-            by_dtype.setdefault(dtype, []).append(name)
-    read: dict[Hashable, Column] = {}
-    for alike in by_dtype.values():
-        block = frame if len(alike) == len(dtypes) else frame.take([place_of[name] for name in alike], axis=1)
-        read |= dict(
-            zip(alike, map(number_column, alike, np.ascontiguousarray(block.to_numpy().T)), strict=True)
-        )
-    others = [name for name in names if name not in read]
-    # Taking all the columns at once is quicker than looking up each one.
-    by_name = dict(frame.items()) if 2 * len(others) > len(dtypes) else frame
-    columns = in_threads(
-        read_quietly, [by_name[name] for name in others], n_jobs if len(frame) > 200_000 else 1
-    )
-    read |= dict(zip(others, columns, strict=True))
-    return [read[name] for name in names]
+    return in_threads(read_quietly, [frame[name] for name in names], n_jobs if len(frame) > 200_000 else 1)
 
 # %% ../../../nbs/core/reading/00_columns.ipynb #35dfbd62
 def read_target(series: Any) -> Column:

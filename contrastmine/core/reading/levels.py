@@ -78,7 +78,9 @@ def plain_levels(distinct: Any, held: str) -> list[Any] | None:
     return list(map(plain, distinct.tolist()) if distinct.dtype == object else distinct.tolist())
 
 # %% ../../../nbs/core/reading/11_levels.ipynb #1438c625
-def tidied(distinct: Any, held: str, spellings: tuple[str, ...] = ()) -> tuple[list[str], Reading]:
+def tidied(
+    distinct: Any, held: str, spellings: tuple[str, ...] = (), dtype: str = ""
+) -> tuple[list[str], Reading]:
     """The distinct cells as trimmed text in composed form, and what it took to get there."""
     raw = as_texts(distinct.tolist(), spellings) if held else distinct.tolist()
     trimmed = list(map(str.strip, raw))
@@ -95,6 +97,7 @@ def tidied(distinct: Any, held: str, spellings: tuple[str, ...] = ()) -> tuple[l
         spellings=spellings,
         decomposed=texts != trimmed,
         unified=True,
+        dtype=dtype,
     )
 
 
@@ -183,10 +186,12 @@ def _spelled(name: Hashable, codes: NDArray[Any], texts: list[str], as_text: Rea
     return replace(column, notes=(_note_on_parsing(column),))
 
 
-def from_text(name: Hashable, codes: NDArray[Any], distinct: Any, held: str, kind: Kind | None) -> Column:
+def from_text(
+    name: Hashable, codes: NDArray[Any], distinct: Any, held: str, kind: Kind | None, dtype: str = ""
+) -> Column:
     """The column of these cells taken as text: as levels of a declared `kind`, or else as whatever it spells."""
     spellings = spellings_by_number(distinct.tolist()) if held == "mixed" else {}
-    texts, reading = tidied(distinct, held, own_spellings(spellings))
+    texts, reading = tidied(distinct, held, own_spellings(spellings), dtype)
     if isinstance(cause := None if kind else _spelled(name, codes, texts, reading), Column):
         return cause
     reading = _with_spellings(replace(reading, kind=kind) if kind else reading, texts)

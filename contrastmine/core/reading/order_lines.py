@@ -23,7 +23,7 @@ from ..runtime.partitions import is_partitioned
 from ..runtime.pickling import pickled_by_name
 from ..runtime.ragged import Lists, running_total
 
-# %% ../../../nbs/core/reading/21_order_lines.ipynb #9b0417e5
+# %% ../../../nbs/core/reading/21_order_lines.ipynb #f71334b7
 def names_in(data: Any) -> list[Any]:
     """The names of a table's columns and of the levels of its index. Anything but a table has none."""
     data = getattr(data, "_meta", data) if is_partitioned(data) else data
@@ -38,7 +38,7 @@ def names_in(data: Any) -> list[Any]:
         *(level for level in data.index.names if level is not None and level not in data.columns),
     ]
 
-
+# %% ../../../nbs/core/reading/21_order_lines.ipynb #17bf0e34
 @pickled_by_name
 @dataclass(frozen=True)
 class BasketColumns:

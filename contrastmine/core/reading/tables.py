@@ -17,7 +17,7 @@ from .frames import foreign_table, to_pandas
 from ..runtime.checks import listing, suggestion
 from ..runtime.partitions import is_partitioned
 
-# %% ../../../nbs/core/reading/08_tables.ipynb #e1be1390
+# %% ../../../nbs/core/reading/08_tables.ipynb #fbd6e7dc
 def column_names(data: Any) -> Any:
     """An Index of the names of a pandas, Polars, Arrow or Dask table."""
     if isinstance(data, pd.DataFrame) or is_partitioned(data):
@@ -45,7 +45,7 @@ def check_names(names: Any) -> None:
         repeated = names[names.duplicated()].unique()
         raise ValueError(f"More than one column is named {listing(repeated)}. Rename or drop the duplicates.")
 
-
+# %% ../../../nbs/core/reading/08_tables.ipynb #a92768c5
 def check_column(names: Sequence[Hashable], name: Any, role: str = "column") -> None:
     """Refuse a `name` that is not among a table's `names`, and say what probably went wrong."""
     if not types.is_scalar(name) and not (isinstance(name, tuple) and types.is_hashable(name)):

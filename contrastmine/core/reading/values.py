@@ -20,7 +20,7 @@ from .coded import Column, Kind, Reading, if_any
 from .dates import ISO
 from .frames import has_nan
 
-# %% ../../../nbs/core/reading/10_values.ipynb #d52d37d3
+# %% ../../../nbs/core/reading/10_values.ipynb #2794fefa
 @lru_cache(256)
 def _number_reading(dtype: Any) -> tuple[Reading, Any]:
     """The reading of numbers of this dtype, and the NumPy type that holds them."""
@@ -31,10 +31,10 @@ def _number_reading(dtype: Any) -> tuple[Reading, Any]:
 
 
 def number_column(name: Hashable, cells: Any) -> Column:
-    """The column of a Series or a NumPy array of numbers."""
+    """The column of a Series of numbers."""
     reading, held = _number_reading(dtype := cells.dtype)
     if isinstance(dtype, np.dtype):
-        values = np.asarray(cells if isinstance(cells, np.ndarray) else cells.values, held)
+        values = np.asarray(cells.values, held)
         return Column(name, reading, values, if_any(np.isnan(values)) if held.kind == "f" else None)
     if held.kind != "f":
         return Column(name, reading, cells.to_numpy(held, na_value=0), if_any(np.asarray(cells.isna())))
@@ -43,7 +43,7 @@ def number_column(name: Hashable, cells: Any) -> Column:
         reading = replace(reading, nan=True)
     return Column(name, reading, values, if_any(np.isnan(values)))
 
-
+# %% ../../../nbs/core/reading/10_values.ipynb #d9055934
 def zone_name(zone: Any) -> str:
     """A name such as "Asia/Seoul" or "UTC+09:00", from any library's time zone."""
     if zone is not None and (offset := zone.utcoffset(None)) is not None:

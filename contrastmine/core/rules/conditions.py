@@ -83,7 +83,7 @@ class Cells:
             self._named_baskets[named] = read_baskets(self.data, 1, named)
         return self._named_baskets[named].rows_with(item)
 
-# %% ../../../nbs/core/rules/01_conditions.ipynb #e797053a
+# %% ../../../nbs/core/rules/01_conditions.ipynb #42776331
 @pickled_by_name
 @dataclass(frozen=True)
 class Condition(ABC):
@@ -121,7 +121,7 @@ class Condition(ABC):
         """A boolean array that says which rows of `data` match."""
         return self.matches(Cells(data))
 
-
+# %% ../../../nbs/core/rules/01_conditions.ipynb #7346642a
 @dataclass(frozen=True)
 class ValueTest(Condition):
     """A test of a cell's value, which a missing cell passes only if `or_missing`."""
@@ -157,7 +157,7 @@ class ValueTest(Condition):
     def __str__(self) -> str:
         return f"({self._words()} or missing)" if self.or_missing else self._words()
 
-
+# %% ../../../nbs/core/rules/01_conditions.ipynb #cbc2da5e
 def value_text(value: Any) -> str:
     """A bound or a level as a rule prints it: short, and with nothing rounded away."""
     if isinstance(value, pd.Timestamp):

@@ -71,7 +71,7 @@ def tags_of(text: str, separator: str) -> list[str]:
     pieces = sealed(squeezed(text), separator).split(separator)
     return [tag for piece in pieces if (tag := piece.strip(" ").replace(STAND_IN, separator))]
 
-# %% ../../../nbs/core/rules/08_contains.ipynb #c1f6f958
+# %% ../../../nbs/core/rules/08_contains.ipynb #1c0f908f
 _SPACE = r"[ \t\n\r\xa0]"
 
 
@@ -111,7 +111,7 @@ class Phrase:
         # Looking behind only after the first letter lets the search skip ahead to that letter.
         return re.compile(f"{first}(?<![{LETTERS}].){''.join(rest)}(?![{LETTERS}])")
 
-
+# %% ../../../nbs/core/rules/08_contains.ipynb #9ac0a9fe
 @dataclass(frozen=True)
 class Tag:
     text: str

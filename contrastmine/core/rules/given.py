@@ -65,19 +65,8 @@ _BARE_DATE = re.compile(r"\d{4} - \d\d - \d\d")  # which pandas would take for a
 _METHODS = {
     *("isna", "notna", "isnull", "notnull", "isin", "between", "abs", "round", "fillna", "astype", "replace"),
     *("str", "strip", "lower", "upper", "len", "contains", "startswith", "endswith", "match"),
-    *(
-        "dt",
-        "year",
-        "quarter",
-        "month",
-        "day",
-        "dayofweek",
-        "day_of_week",
-        "weekday",
-        "hour",
-        "minute",
-        "days",
-    ),
+    *("dt", "year", "quarter", "month", "day", "days", "hour", "minute"),
+    *("dayofweek", "day_of_week", "weekday"),
 }
 
 
@@ -149,7 +138,7 @@ def _as_read(series: Any, converted: bool, compared: list[str]) -> Any:
     cells = cells.dt.tz_localize("UTC").dt.tz_convert(column.zone) if reading.zoned else cells
     return cells if column.missing is None else cells.mask(column.missing)
 
-# %% ../../../nbs/core/rules/14_given.ipynb #b1da904d
+# %% ../../../nbs/core/rules/14_given.ipynb #1b646781
 def _compiled(
     given: str, labels: Iterable[Hashable], index: Iterable[Hashable]
 ) -> tuple[str, dict[str, Hashable]]:
@@ -173,7 +162,7 @@ def _compiled(
         columns[name] = by_text[column]
     return query, columns
 
-
+# %% ../../../nbs/core/rules/14_given.ipynb #72cdd417
 def _evaluated(given: str, frame: Any) -> Any:
     query, columns = _compiled(given, frame.columns, frame.index.names)
     converted, compared = _uses(_parsed(query))
@@ -207,13 +196,8 @@ def given_rows(given: Rule | str, frame: Any) -> Mask:
 def rule_or_query(given: str, data: Any) -> Rule | str:
     """`given` itself if it is a query on `data`, and otherwise the rule that it spells."""
     labels = column_names(data)
-    index = (
-        data.index.names
-        if isinstance(data, pd.DataFrame)
-        else [data.index.name]
-        if is_partitioned(data)
-        else []
-    )
+    index = data.index.names if isinstance(data, pd.DataFrame) else []
+    index = [data.index.name] if is_partitioned(data) else index
     try:
         _compiled(_TOKENS.sub(lambda token: "0" if token["variable"] else token[0], given), labels, index)
     except ValueError as error:

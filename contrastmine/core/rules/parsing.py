@@ -161,7 +161,7 @@ class _Subject:
         column: Column = with_namesakes([read_quietly(cells)], self.names)[0]
         return column
 
-# %% ../../../nbs/core/rules/09_parsing.ipynb #3e3e4dbb
+# %% ../../../nbs/core/rules/09_parsing.ipynb #64c5f883
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _BARE = r"""(?:(?!\s(?:and|or|=>)\s)[^'"`,()\[\]<>=!&|])+?"""
 _VALUE = rf"""(?:{_QUOTED}|\((?:{_QUOTED}|[^'"()])*\)|{_BARE})"""
@@ -219,7 +219,7 @@ def _contains(
 def _between(column: Column, low: str, above: str, below: str, high: str) -> Condition:
     return _range(column, [(above.replace("<", ">"), low), (below, high)])
 
-
+# %% ../../../nbs/core/rules/09_parsing.ipynb #0438ee10
 _CONTAINS = rf" (?P<verb>contains|does not contain) (?P<value>{_VALUE})"
 _FORMS: dict[str, Callable[..., Condition]] = {
     rf"NAME ?(?P<sign>==?|!=) ?(?P<values>{_VALUE})": _levels,
@@ -238,7 +238,7 @@ _FORMS: dict[str, Callable[..., Condition]] = {
     rf"split\(NAME, ?(?P<mark>{_QUOTED})\)" + _CONTAINS: _contains,
 }
 
-# %% ../../../nbs/core/rules/09_parsing.ipynb #5a25729e
+# %% ../../../nbs/core/rules/09_parsing.ipynb #3caee3e6
 _END = r"\s*(?P<next>\Z|(?<=\s)(?:and|=>)\s+(?=\S))"
 
 
@@ -278,7 +278,7 @@ def _condition_at(text: str, start: int, subject: _Subject) -> tuple[Condition, 
         "message contains 'timeout'."
     )
 
-
+# %% ../../../nbs/core/rules/09_parsing.ipynb #a5c06978
 def parse_rule(
     text: str, data: Any, basket: Any = None, item: Any = None
 ) -> tuple[tuple[Condition, ...], Condition | None]:

@@ -72,8 +72,8 @@ def counted_by(frame: Any, target: Hashable) -> Hashable | None:
     """The column that a pandas DataFrame seems to be counted by, if there is one."""
     if frame.shape[1] > MOST_FACTORS + 1 or frame.shape[1] < 3:
         return None
-    dtypes = dict(zip(frame.columns, frame.dtypes, strict=True))
-    numeric = [name for name, dtype in dtypes.items() if dtype.kind in "iuf" and name != target]
+    dtypes = zip(frame.columns.tolist(), frame.dtypes.tolist(), strict=True)
+    numeric = [name for name, dtype in dtypes if dtype.kind in "iuf" and name != target]
     named = [name for name in numeric if hint_of(name) == Hint.COUNT or name in (0, "0", "size")]
     if not named and (len(numeric) != 1 or hint_of(numeric[0]) or len(frame) > ROWS_LOOKED_AT):
         return None

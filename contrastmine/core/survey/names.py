@@ -11,7 +11,7 @@ from collections.abc import Hashable
 from enum import Enum, auto
 from functools import lru_cache
 
-# %% ../../../nbs/core/survey/06_names.ipynb #52b5e16b
+# %% ../../../nbs/core/survey/06_names.ipynb #7e4bda3f
 class Hint(Enum):
     """What a name suggests that its column is."""
 
@@ -48,7 +48,7 @@ _HINTS = {
 }
 _PATTERNS = {hint: re.compile(pattern) for hint, pattern in _HINTS.items()}
 
-
+# %% ../../../nbs/core/survey/06_names.ipynb #1e7c6a9f
 @lru_cache(2**12)
 def _hint_of_words(words: str) -> Hint | None:
     return next((hint for hint, pattern in _PATTERNS.items() if pattern.fullmatch(words)), None)

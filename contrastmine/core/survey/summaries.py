@@ -59,7 +59,7 @@ class Summary:
             extent = (min(lowest), max(highest), sum(known))
         return Summary(values, counts, self.missing + other.missing, distinct, extent)
 
-# %% ../../../nbs/core/survey/02_summaries.ipynb #9d33ad6e
+# %% ../../../nbs/core/survey/02_summaries.ipynb #9390f3e5
 def _summary_of_levels(column: Column, labels: Ints | None, counts: Any) -> Summary:
     codes, left_out = column.values, 0
     if counts is not None:
@@ -74,32 +74,26 @@ def _summary_of_levels(column: Column, labels: Ints | None, counts: Any) -> Summ
     (present,) = by_level.nonzero()
     return Summary(present, by_level[present], by_code.item(0) - left_out, len(present))
 
-
+# %% ../../../nbs/core/survey/02_summaries.ipynb #3c2bb7e9
 def _value_counts(cells: NDArray[Any], counts: Any) -> tuple[NDArray[Any], Longs]:
     """`np.unique` with counts, which takes several times as long on a short column, or on few whole numbers."""
     if counts is not None:
         values, places = np.unique(cells, return_inverse=True)
         return values, np.bincount(places, counts, len(values)).astype(np.int64)
-    if (
-        cells.dtype.kind == "i"
-        and len(cells) > 2**16
-        and (span := int(cells.max()) - int(low := cells.min())) < 2**16
-    ):
-        totals = sum(
-            (
-                np.bincount(np.subtract(cells[rows], low, dtype=np.intp), minlength=span + 1)
-                for rows in row_pieces(len(cells))
-            ),
-            np.zeros(span + 1, np.int64),
-        )
-        return (totals.nonzero()[0] + low).astype(cells.dtype), totals[totals > 0]
+    if cells.dtype.kind == "i" and len(cells) > 2**16:
+        lowest = cells.min()
+        if (span := int(cells.max()) - int(lowest) + 1) <= 2**16:
+            totals = np.zeros(span, np.int64)
+            for rows in row_pieces(len(cells)):
+                totals += np.bincount(np.subtract(cells[rows], lowest, dtype=np.intp), minlength=span)
+            return (totals.nonzero()[0] + lowest).astype(cells.dtype), totals[totals > 0]
     ordered, is_edge = np.sort(cells), np.empty(len(cells) + 1, bool)
     is_edge[0] = is_edge[-1] = True
     np.not_equal(ordered[1:], ordered[:-1], out=is_edge[1:-1])
     (edges,) = is_edge.nonzero()
     return ordered if len(edges) > len(cells) else ordered[edges[:-1]], edges[1:] - edges[:-1]
 
-
+# %% ../../../nbs/core/survey/02_summaries.ipynb #f3254160
 def summary_of(column: Column, labels: Ints | None, windows: Any = None, counts: Any = None) -> Summary:
     """Summarise the rows whose label is not -1, or all rows. With `windows`, be exact inside those ranges only."""
     if column.reading.has_levels:
@@ -126,12 +120,9 @@ def summary_of(column: Column, labels: Ints | None, windows: Any = None, counts:
     summary = Summary(values, totals, size(in_play) - size(used), len(values), extent)
     return summary.thin() if windows is None else summary
 
-
+# %% ../../../nbs/core/survey/02_summaries.ipynb #32a8dcb2
 def _summarise_sheet(sheet: Sheet, windows: Mapping[int, Any], n_jobs: int) -> list[Summary]:
-    columns, labels = (
-        [*sheet.columns, sheet.target],
-        None if sheet.all_labelled else sheet.labels,
-    )
+    columns, labels = [*sheet.columns, sheet.target], None if sheet.all_labelled else sheet.labels
 
     def summarise(index: int) -> Summary:
         return summary_of(columns[index], labels, windows[index], sheet.counts)

@@ -179,7 +179,7 @@ class Feature(ABC):
         """The condition for the other known cells, if there is one."""
         return term._replace(negated=not term.negated) if term.tests_value else None
 
-# %% ../../../nbs/mining/summary/01_features.ipynb #67b415bb
+# %% ../../../nbs/mining/summary/01_features.ipynb #0220f5a3
 @dataclass(frozen=True, eq=False)
 class Nominal(Feature):
     """Levels, of which the first `len(codes)` may be named. The rare ones share the last bin."""
@@ -222,7 +222,7 @@ class Nominal(Feature):
             return term._replace(bins=others)
         return super().opposite(term)
 
-
+# %% ../../../nbs/mining/summary/01_features.ipynb #eef8a035
 @dataclass(frozen=True, eq=False)
 class Disjoint(Feature):
     """The bins that the user asked for, each of which is a condition."""
@@ -345,7 +345,7 @@ def _ordered(division: Division, column: Column) -> Ordered:
         division.place, column, len(cuts) + 1, summary.missing > 0, cuts, summary, tuple(points.tolist())
     )
 
-# %% ../../../nbs/mining/summary/01_features.ipynb #033386c8
+# %% ../../../nbs/mining/summary/01_features.ipynb #4df1fbd8
 _DAY = 86_400_000_000
 
 
@@ -361,7 +361,7 @@ def _parts_that_recur(dates: Column) -> Iterator[str]:
         if recurs and len(np.unique(part_codes(dates, part, dates.reading.zone))) > 2:
             yield part
 
-
+# %% ../../../nbs/mining/summary/01_features.ipynb #986be42a
 MOST_NAMED = 10_000
 
 

@@ -93,7 +93,7 @@ Pairs = list[tuple[int, int]]
 def pair_array(pairs: Pairs) -> Ints:
     return np.fromiter(chain.from_iterable(pairs), np.int32, 2 * len(pairs)).reshape(-1, 2)
 
-# %% ../../../nbs/mining/table/00_candidates.ipynb #263addeb
+# %% ../../../nbs/mining/table/00_candidates.ipynb #2fa37b5b
 @dataclass
 class Coding:
     """The conditions of a table, column by column."""
@@ -121,22 +121,22 @@ class Coding:
     def longest(self, max_length: int) -> int:
         return max(1, min(int(max_length), len(self.per_column)))
 
-    def _new_atoms(self, count: int) -> range:
+    def new_atoms(self, count: int) -> range:
         self.atoms += count
         return range(self.atoms - count, self.atoms)
 
-    def _add_range(self, column: Column, ends: Any, outer: int, inner: int = NONE) -> None:
+    def add_range(self, column: Column, ends: Any, outer: int, inner: int = NONE) -> None:
         self.conditions.add(column, [Range(column.name, *ends, reading=column.reading)])
         self.spans.append((outer, inner))
 
-    def _add_as_atoms(self, column: Column, entries: Sequence[Any]) -> range:
+    def add_as_atoms(self, column: Column, entries: Sequence[Any]) -> range:
         """Add conditions or levels that each have an atom of their own, and return those."""
-        atoms = self._new_atoms(len(entries))
+        atoms = self.new_atoms(len(entries))
         self.conditions.add(column, entries)
         self.spans += zip(atoms, repeat(NONE))
         return atoms
 
-    def _close(
+    def close(
         self,
         index: int,
         column: Column,
@@ -149,7 +149,7 @@ class Coding:
         """Finish a column whose cells go to `atoms`, with `is missing` if it needs that."""
         missing = NONE
         if summary.missing >= self.least:
-            (missing,) = self._add_as_atoms(column, [Missing(column.name, reading=column.reading)])
+            (missing,) = self.add_as_atoms(column, [Missing(column.name, reading=column.reading)])
         if added := len(self.spans) - len(self.columns):
             self.per_column.append(added)
             self.columns += [len(self.packings)] * added
@@ -159,35 +159,36 @@ class Coding:
         own = range(self.packings[-1].atoms.stop if self.packings else ALL + 1, self.atoms)
         self.packings.append(Packing(index, cuts, [missing, *atoms], own, accumulate))
 
-    def add_levels(self, index: int, column: Column, summary: Summary) -> None:
-        """One `==` for each value."""
-        cuts, cells, values = _common_values(column, summary, self.least)
-        atoms = [NONE] * (len(column.levels if column.reading.has_levels else summary.values) + 1)
-        for cell, atom in zip(cells, self._add_as_atoms(column, values), strict=True):
-            atoms[cell] = atom
-        self._close(index, column, summary, cuts, atoms, len(summary.values))
+# %% ../../../nbs/mining/table/00_candidates.ipynb #207076f1
+def _add_levels(coding: Coding, index: int, column: Column, summary: Summary) -> None:
+    """One `==` for each value."""
+    cuts, cells, values = _common_values(column, summary, coding.least)
+    atoms = [NONE] * (len(column.levels if column.reading.has_levels else summary.values) + 1)
+    for cell, atom in zip(cells, coding.add_as_atoms(column, values), strict=True):
+        atoms[cell] = atom
+    coding.close(index, column, summary, cuts, atoms, len(summary.values))
 
-    def add_bins(self, index: int, column: Column, summary: Summary, cuts: list[Any]) -> None:
-        """Disjoint bins, open at both ends."""
-        bins = [
-            Range(column.name, *ends, reading=column.reading)
-            for ends in pairwise([None, *cuts, None])
-            if cuts
-        ]
-        atoms = self._add_as_atoms(column, bins) or [NONE]
-        self._close(index, column, summary, as_values(column, cuts), atoms, len(bins))
 
-    def add_thresholds(self, index: int, column: Column, summary: Summary, cuts: list[Any]) -> None:
-        """`<` and `>=` at each cut, and the range between each two."""
-        first, atoms = len(self.conditions), self._new_atoms(len(cuts) + 1)
-        for cut, below in zip(cuts, atoms, strict=False):
-            self._add_range(column, (None, cut), below)
-            self._add_range(column, (cut, None), atoms[-1], below)
-        for low, high in combinations(range(len(cuts)), 2):
-            self._add_range(column, (cuts[low], cuts[high]), atoms[high], atoms[low])
-            self.has_ranges = True
-        offered = len(self.conditions) - first
-        self._close(index, column, summary, as_values(column, cuts), atoms, offered, accumulate=atoms)
+def _add_bins(coding: Coding, index: int, column: Column, summary: Summary, cuts: list[Any]) -> None:
+    """Disjoint bins, open at both ends."""
+    bins = [
+        Range(column.name, *ends, reading=column.reading) for ends in pairwise([None, *cuts, None]) if cuts
+    ]
+    atoms = coding.add_as_atoms(column, bins) or [NONE]
+    coding.close(index, column, summary, as_values(column, cuts), atoms, len(bins))
+
+# %% ../../../nbs/mining/table/00_candidates.ipynb #14fe242a
+def _add_thresholds(coding: Coding, index: int, column: Column, summary: Summary, cuts: list[Any]) -> None:
+    """`<` and `>=` at each cut, and the range between each two."""
+    first, atoms = len(coding.conditions), coding.new_atoms(len(cuts) + 1)
+    for cut, below in zip(cuts, atoms, strict=False):
+        coding.add_range(column, (None, cut), below)
+        coding.add_range(column, (cut, None), atoms[-1], below)
+    for low, high in combinations(range(len(cuts)), 2):
+        coding.add_range(column, (cuts[low], cuts[high]), atoms[high], atoms[low])
+        coding.has_ranges = True
+    offered = len(coding.conditions) - first
+    coding.close(index, column, summary, as_values(column, cuts), atoms, offered, accumulate=atoms)
 
 # %% ../../../nbs/mining/table/00_candidates.ipynb #2f1eb7b7
 def code_table(table: Table, bins: Any, least: int, n_jobs: int = 1, rarest: float = math.inf) -> Coding:
@@ -199,11 +200,11 @@ def code_table(table: Table, bins: Any, least: int, n_jobs: int = 1, rarest: flo
     coding = Coding(max(least, 1), notes=notes)
     for place, column, summary, form, cuts, _ in divisions:
         if form == "levels":
-            coding.add_levels(place, column, summary)
+            _add_levels(coding, place, column, summary)
         elif form == "bins":
-            coding.add_bins(place, column, summary, cuts)
+            _add_bins(coding, place, column, summary, cuts)
     # A search is cheapest when the columns with many conditions come last, where they are seldom parents.
     for place, column, summary, form, cuts, _ in sorted(divisions, key=lambda division: len(division.cuts)):
         if form == "thresholds":
-            coding.add_thresholds(place, column, summary, cuts)
+            _add_thresholds(coding, place, column, summary, cuts)
     return coding

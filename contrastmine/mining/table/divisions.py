@@ -8,6 +8,7 @@ __all__ = ['MOST_CUTS', 'Division', 'divide_columns', 'as_values', 'bin_numbers'
 # %% ../../../nbs/mining/table/05_divisions.ipynb #0bae341c
 import math
 from collections.abc import Hashable, Iterator, Mapping
+from functools import partial
 from numbers import Integral
 from typing import Any, Literal, NamedTuple
 
@@ -20,7 +21,7 @@ from ...core.reading.bins import auto_cuts, equal_frequency_places, given_cuts
 from ...core.reading.coded import Column, code_type, microseconds, row_pieces
 from ...core.reading.tables import check_column
 from ...core.runtime.checks import check_whole, listing
-from ...core.survey.screening import Role, surveyed
+from ...core.survey.screening import Role, Survey, surveyed
 from ...core.survey.sheets import Table
 from ...core.survey.summaries import Summary, sharpened
 
@@ -55,7 +56,7 @@ def _bins_by_column(bins: Any, table: Table) -> Iterator[Any]:
             raise ValueError(f"bins asks for more than {MOST_CUTS:,} bins in {column.name!r}. Use fewer.")
         yield choice
 
-# %% ../../../nbs/mining/table/05_divisions.ipynb #ee586df8
+# %% ../../../nbs/mining/table/05_divisions.ipynb #0abe1004
 class Division(NamedTuple):
     """How one column is divided."""
 
@@ -74,44 +75,51 @@ def _are_labels(table: Table, column: Column, role: Role) -> bool:
         return True
     return role == Role.REPEATED_ID if is_amount is None else not (is_amount or table.chosen)
 
+# %% ../../../nbs/mining/table/05_divisions.ipynb #dd38f183
+def _division(
+    survey: Survey, place: int, choice: Any, exact: Summary, rarest: float, with_text: bool
+) -> Division | None:
+    """None if the column is set aside."""
+    column, summary, role = survey.columns[place], survey.summaries[place], survey.roles[place]
+    divided = partial(Division, place, column, summary)
+    if isinstance(choice, list):
+        return divided("bins", choice)
+    if with_text and (role == Role.TEXT or (role == Role.ID and summary.missing)):
+        return divided("text", [])
+    if choice == "auto" and not summary.thinned and _are_labels(survey, column, role):
+        return divided("levels", [])
+    if role not in (Role.USABLE, Role.REPEATED_ID):
+        return None
+    if column.reading.kind == "category" or (
+        summary.distinct <= 2 and column.reading.kind in ("number", "ordered")
+    ):
+        return divided("levels", [])
+    if choice == "auto":
+        cuts = auto_cuts(column, summary.values, summary.counts, rarest)
+        return divided("thresholds", cuts, not survey.amounts.get(column.name, True))
+    return divided(
+        "bins", list(map(column.value_of, exact.values[equal_frequency_places(exact.counts, choice)]))
+    )
+
 
 def divide_columns(
     table: Table, bins: Any, n_jobs: int = 1, rarest: float = math.inf, with_text: bool = False
 ) -> tuple[list[Division], list[str]]:
     """The usable columns, divided by their labelled rows; and the notes on how they were read or set aside."""
-    choices = list(_bins_by_column(bins, table))
-    survey = surveyed(table, n_jobs)
-    summaries = survey.summaries[:-1]
+    choices, survey = list(_bins_by_column(bins, table)), surveyed(table, n_jobs)
     rough = {
         place: (summary, summary.values[equal_frequency_places(summary.counts, int(choice))])
-        for place, (summary, choice) in enumerate(zip(summaries, choices, strict=True))
+        for place, (summary, choice) in enumerate(zip(survey.summaries, choices, strict=False))
         if summary.thinned and isinstance(choice, Integral)
     }
-    sharp = sharpened(table.sheets, rough)
-    divisions, notes, aside = list[Division](), list[str](), dict[str, list[Hashable]]()
-    for place, (column, summary, choice) in enumerate(zip(table.columns, summaries, choices, strict=True)):
-        notes += column.notes
-        few = summary.distinct <= 2 and column.reading.kind in ("number", "ordered")
-        role = survey.roles[place]
-        if isinstance(choice, list):
-            divisions.append(Division(place, column, summary, "bins", choice))
-        elif with_text and (role == Role.TEXT or (role == Role.ID and summary.missing)):
-            divisions.append(Division(place, column, summary, "text", []))
-        elif choice == "auto" and not summary.thinned and _are_labels(table, column, role):
-            divisions.append(Division(place, column, summary, "levels", []))
-        elif role not in (Role.USABLE, Role.REPEATED_ID):
-            aside.setdefault(role.value, []).append(column.name)
-        elif few or column.reading.kind == "category":
-            divisions.append(Division(place, column, summary, "levels", []))
-        elif choice == "auto":
-            cuts = auto_cuts(column, summary.values, summary.counts, rarest)
-            divisions.append(
-                Division(place, column, summary, "thresholds", cuts, not table.amounts.get(column.name, True))
-            )
+    exact = dict(enumerate(survey.summaries)) | sharpened(table.sheets, rough)
+    divisions, aside = list[Division](), dict[str, list[Hashable]]()
+    for place, choice in enumerate(choices):
+        if division := _division(survey, place, choice, exact[place], rarest, with_text):
+            divisions.append(division)
         else:
-            exact = sharp.get(place, summary)
-            cuts = list(map(column.value_of, exact.values[equal_frequency_places(exact.counts, choice)]))
-            divisions.append(Division(place, column, summary, "bins", cuts))
+            aside.setdefault(survey.roles[place].value, []).append(table.columns[place].name)
+    notes = [note for column in table.columns for note in column.notes]
     return divisions, notes + [f"Set aside as {reason}: {listing(names)}." for reason, names in aside.items()]
 
 # %% ../../../nbs/mining/table/05_divisions.ipynb #23a34293

@@ -18,7 +18,7 @@ from ...core.runtime.partitions import Parts
 from ...core.runtime.threads import in_threads
 from ...core.survey.sheets import Sheet
 
-# %% ../../../nbs/mining/table/07_folds.ipynb #acfeb8ff
+# %% ../../../nbs/mining/table/07_folds.ipynb #da9b2ec8
 MOST_LISTED, CLASS_BITS = 2**14, 11
 
 
@@ -43,7 +43,7 @@ def row_hashes(sheet: Sheet, salt: int, n_jobs: int = 1) -> Words:
         [np.empty(0, np.uint64), *in_threads(hashed, row_pieces(len(sheet.labels)), n_jobs)]
     )
 
-
+# %% ../../../nbs/mining/table/07_folds.ipynb #113d6661
 def _hashes(sheet: Sheet, salt: int) -> Words:
     classes = (sheet.labels + 1).astype(np.uint64) << np.uint64(64 - CLASS_BITS)
     return row_hashes(sheet, salt) >> np.uint64(CLASS_BITS) | classes
@@ -82,7 +82,7 @@ def _with_turns(sheet: Sheet, salt: int, first_turns: Any) -> tuple[Sheet, Longs
 def _with_unit_turns(sheet: Sheet, turns: Longs) -> tuple[Sheet, Longs]:
     return sheet, turns[sheet.blocks if sheet.units is None else sheet.units]
 
-
+# %% ../../../nbs/mining/table/07_folds.ipynb #e4f2e081
 def _side(turned: tuple[Sheet, Longs], fold: int, cv: int, held_out: bool) -> Sheet:
     sheet, turns = turned
     counts, wait = _counts(sheet), (fold - turns) % cv
