@@ -364,14 +364,14 @@ def test_sorting_searching_and_paging_agree_with_the_frame(adult):
     tools.names.choice.chosen = "age"
     tools.sort.chosen = "rows"
     tools.direction.click()
-    tools.next.click()
+    tools.pager.next.click()
     wanted = (
         frame["rule"].str.lower().map(lambda text: all(word in text for word in ("female", "white", "age")))
     )
     expected = frame[wanted].sort_values("rows", kind="stable").index
     assert len(expected) > 20 and listed(explorer) == list(expected[10:20])
-    tools.page.value = 10**6
-    assert listed(explorer)[-1] == expected[-1] and tools.next.disabled
+    tools.pager.page.value = 10**6
+    assert listed(explorer)[-1] == expected[-1] and tools.pager.next.disabled
     tools.lines[0].button.click()
     assert explorer.selected == rules[listed(explorer)[0]]
     tools.search.value = "no such thing"

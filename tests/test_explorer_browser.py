@@ -141,7 +141,7 @@ explorer""",
     app.field("Target").select_option(label="salary")
     expect(app.call).to_contain_text("cm.drivers(")
     app.button("Compare groups").click()
-    expect(app.all.locator(".cm-alert")).to_contain_text("choose “Reach an outcome”")
+    expect(app.all.locator(".cm-alert")).to_contain_text("choose “Explain a number”")
 
 
 def test_every_export_runs_as_pasted(lab):
@@ -365,7 +365,7 @@ cm.explore(wide, columns=["at"])""",
     expect(app.cards).to_have_count(2)
     card = app.cards.nth(1)
     card.get_by_placeholder("find among").fill("1199")
-    card.locator("select", has_text=re.compile(r"^add…shop\s1199$")).select_option(index=1)
+    card.locator("select", has_text=re.compile(r"^another…shop\s1199$")).select_option(index=1)
     expect(app.title).to_contain_text("'shop 1199']")
 
     listed = (

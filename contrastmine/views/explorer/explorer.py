@@ -54,10 +54,9 @@ class App(Frame):
     def _ask(self, target: Any, question: str | None, options: dict[str, Any]) -> None:
         """Add the form. Its first search is not in the background, so that the cell ends with a result or an error."""
         with self.alert.turn():  # Filling a control must start no search.
-            self.form = Form(self._data, target, question, options, self.alert, self._search)
-        self.children = [self.form, *self.children]
-        self.alert.reworded = in_form_words
-        with self.alert.turn():
+            self.form = Form(self._data, self.alert, self._search)
+            self.children, self.alert.reworded = [self.form, *self.children], in_form_words
+            self.form.start(target, question, options)
             if call := self._next_call():
                 self._show(call.run(self._data), call=call)
 
@@ -73,7 +72,7 @@ class App(Frame):
                 self._clear()
         if hint:
             self.alert.say(hint, "cm-hint")
-            self.overview.turn()
+            self.overview.draw()
         set_visible(self.overview, hint)
         return call
 
@@ -94,7 +93,7 @@ class App(Frame):
     def _show(self, rules: RuleSet, lens: Lens | None = None, call: Call | None = None) -> None:
         lens = lens or lens_for(rules.question, self._cells)
         if self.form and rules.question.of_baskets:
-            self.form.consequent.offer_items(lens.names)
+            self.form.consequent.aim(lens.names, self.form.consequent.picked)
             self.form.arrange()
         self.results.show(Search(rules, lens, call))
         self._settle()

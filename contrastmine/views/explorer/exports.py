@@ -8,8 +8,9 @@ __all__ = ['Data', 'Exports', 'BasketExports', 'exports_for']
 # %% ../../../nbs/views/explorer/15_exports.ipynb #b1715418
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,14 @@ from ...core.rules.databases import sql_dialect
 from ...core.rules.given import given_rows
 from ...core.rules.rules import Rule
 from .rule_data import BasketLens, column_of
-from .scope import Test, all_of, in_periods, target_conditions, translated, written
+from contrastmine.views.explorer.scope import (
+    Language,
+    comparison,
+    joined,
+    periods,
+    target_conditions,
+    translated,
+)
 from .searches import Search
 
 # %% ../../../nbs/views/explorer/15_exports.ipynb #2224d2ff
@@ -58,11 +66,6 @@ class Data:
         )
 
 # %% ../../../nbs/views/explorer/15_exports.ipynb #8c39fcdb
-_PYTHON = {"and": " & ", "or": " | ", "not": "~({})"}
-_QUERY = {"and": " and ", "or": " or ", "not": "~({})"}
-_SQL = {"and": " AND ", "or": " OR ", "not": "({}) IS NOT TRUE"}
-
-
 class Exports:
     """For the rules of one `search`."""
 
@@ -70,40 +73,46 @@ class Exports:
 
     def __init__(self, search: Search) -> None:
         self.search, self.lens = search, search.lens
+        self._rule_of = cache(lambda query: comparison(query, self.lens.cells.frame))
 
-    @cached_property
-    def _scope(self) -> tuple[Test, str | None]:
-        """What rows must meet to be in play: a test, and any query that could not be made part of it."""
+    def _in_play(self, rule: Rule, language: Language) -> tuple[list[str], str | None]:
+        """The tests that a row in play meets if it matches `rule`, and any query that could not be one of them."""
         assert self.lens.subject is not None
-        given = self.lens.subject.given or Rule()
-        target = all_of(Rule(tuple(target_conditions(self.lens))), in_periods(self.lens))
+        given, spans = self.lens.subject.given or Rule(), list(map(language.write, periods(self.lens)))
+        conditions = (*rule.conditions, *target_conditions(self.lens), *getattr(given, "conditions", ()))
+        tests = [language.write(Rule(tuple(dict.fromkeys(conditions))))] if conditions else []
+        tests += [joined(language.either, spans)] if spans else []
         try:
-            return all_of(
-                target, given if isinstance(given, Rule) else translated(given, self.lens.cells.frame)
-            ), None
+            return tests if isinstance(given, Rule) else [
+                *tests,
+                translated(given, self._rule_of, language),
+            ], None
         except (ValueError, SyntaxError):
-            return target, str(given)
+            return tests, str(given)
 
-    def _query_as_it_is(self) -> str | None:
-        frame, (_, query) = self.lens.cells.frame, self._scope
-        try:
-            if query is None or np.array_equal(frame.eval(query), given_rows(query, frame)):
-                return query
-        except Exception:  # pandas has many ways to refuse a column of text that the search read as numbers.
-            pass
+    def _as_it_is(self, query: str) -> str:
+        frame = self.lens.cells.frame
+        with suppress(
+            Exception
+        ):  # pandas has many ways to refuse a column of text that the search read as numbers.
+            if np.array_equal(frame.eval(query), given_rows(query, frame)):
+                return repr(query)
         raise ValueError(
             f"pandas does not read {query!r} as the search did. Use the explorer’s attribute rows."
         )
 
     def mask(self, rule: Rule, data: Data) -> str:
         """Code for the mask of the rows on the screen, once `rule` is set."""
-        masks, scope = [f"rule.mask({data.name})"], self._scope[0]
-        if scope != Rule():
-            code = written(scope, lambda rule: f"{rule.to_python(data.name)}.mask({data.name})", _PYTHON)
-            masks.append(code if isinstance(scope, Rule) else f"({code})")
-        if query := self._query_as_it_is():
-            masks.append(f"{data.in_pandas(self.lens.cells.frame)}.eval({query!r}).to_numpy(bool)")
-        return " & ".join(masks)
+        python = Language(
+            lambda each: f"{each.to_python(data.name)}.mask({data.name})", " & ", " | ", "~({})"
+        )
+        tests, query = self._in_play(Rule(), python)
+        tests += (
+            [f"{data.in_pandas(self.lens.cells.frame)}.eval({self._as_it_is(query)}).to_numpy(bool)"]
+            if query
+            else []
+        )
+        return joined(python.both, [f"rule.mask({data.name})", *tests])
 
     def python(self, rule: Rule, data: Data) -> str:
         call, used = self.search.call, re.findall(r"\w+", data.code)
@@ -118,19 +127,19 @@ class Exports:
         return "\n".join([*imports, *lines])
 
     def pandas(self, rule: Rule, data: Data) -> str:
-        queries = [self._query_as_it_is(), written(all_of(rule, self._scope[0]), Rule.to_query, _QUERY)]
-        code = data.in_pandas(self.lens.cells.frame) + "".join(
-            f".query({each!r})" for each in queries if each
-        )
-        return "\n".join([*data.naming, code])
+        tests, query = self._in_play(rule, Language(Rule.to_query, " and ", " or ", "~({})"))
+        code = data.in_pandas(self.lens.cells.frame) + (f".query({self._as_it_is(query)})" if query else "")
+        return "\n".join([*data.naming, f"{code}.query({joined(' and ', tests or [rule.to_query()])!r})"])
 
     def sql(self, rule: Rule, data: Data, dialect: str) -> str:
-        scope, query = self._scope
+        tests, query = self._in_play(
+            rule, Language(lambda each: each.to_sql(dialect), " AND ", " OR ", "({}) IS NOT TRUE")
+        )
         if query:
             raise ValueError(
                 f"{query!r} has no translation into SQL. The rule alone is: {rule.to_sql(dialect)}"
             )
-        where = written(all_of(rule, scope), lambda each: each.to_sql(dialect), _SQL)
+        where = joined(" AND ", tests or [rule.to_sql(dialect)])
         return f"SELECT * FROM {sql_dialect(dialect).name(data.name)}\nWHERE {where}"
 
 # %% ../../../nbs/views/explorer/15_exports.ipynb #a4992a92

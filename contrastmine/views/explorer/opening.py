@@ -23,7 +23,7 @@ from ...core.runtime.partitions import is_partitioned
 from . import markup
 from .rule_data import Lens, lens_for, marked, topic_of
 from ..plots.labels import shortened
-from ..widgets.controls import Alert, row, set_visible, styled
+from ..widgets.controls import Alert, Pager, styled
 
 # %% ../../../nbs/views/explorer/19_opening.ipynb #b4c3466e
 def read_data(data: Any, of_baskets: bool | None) -> Any:
@@ -104,24 +104,16 @@ OVERVIEW_COLUMNS = 40
 
 class Overview(widgets.VBox):
     def __init__(self, frame: pd.DataFrame, alert: Alert) -> None:
-        self._frame, self._start, self.table, self._count = frame, 0, widgets.HTML(), widgets.HTML()
-        self.back = alert.watch(widgets.Button(description="Back"), lambda: self.turn(-1), clears=False)
-        self.next = alert.watch(widgets.Button(description="Next"), lambda: self.turn(1), clears=False)
-        pager = row(self._count, self.back, self.next, classes="cm-tight")
-        set_visible(pager, frame.shape[1] > OVERVIEW_COLUMNS)
-        super().__init__([pager, self.table], layout={"grid_gap": "4px", "display": "none"})
+        self._frame, self.table = frame, widgets.HTML()
+        self.pager = Pager(alert, self.draw, OVERVIEW_COLUMNS, "Columns ")
+        super().__init__([self.pager, self.table], layout={"grid_gap": "4px", "display": "none"})
 
-    def turn(self, pages: int = 0) -> None:
+    def draw(self) -> None:
         rows, columns = self._frame.shape
-        start = self._start + pages * OVERVIEW_COLUMNS
-        self._start = start = start if 0 <= start < columns else self._start
-        stop = min(start + OVERVIEW_COLUMNS, columns)
         lines = [
             (name, cells.dtype, f"{cells.isna().sum():,}", ", ".join(map(markup.cell_text, cells.iloc[:4])))
-            for name, cells in self._frame.iloc[:, start:stop].items()
+            for name, cells in self._frame.iloc[:, self.pager.among(columns)].items()
         ]
         body = markup.table(["column", "type", "missing", "first values"], lines, "cm-words")
         size = f"{some(rows, 'row')} and {some(columns, 'column')}"
         self.table.value = markup.section(size, f'<div class="cm-scroll">{body}</div>')
-        self._count.value = f"Columns {start + 1:,}–{stop:,} of {columns:,}"
-        self.back.disabled, self.next.disabled = start == 0, stop == columns

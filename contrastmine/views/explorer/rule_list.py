@@ -6,7 +6,6 @@
 __all__ = ['PAGE', 'WORDINGS', 'Place', 'Entry', 'Item', 'Items', 'Page', 'RuleList']
 
 # %% ../../../nbs/views/explorer/02_rule_list.ipynb #8c025ac1
-import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -29,6 +28,7 @@ from contrastmine.views.widgets.controls import (
     Action,
     Alert,
     Choice,
+    Pager,
     Picker,
     row,
     set_class,
@@ -189,18 +189,12 @@ class RuleList(widgets.VBox):
         self.side: Choice = alert.watch(Choice(width="11em"), self._find)
         self.sort: Choice = alert.watch(Choice("Sort by", "16em"), self._find)
         self.direction = alert.button("↓", self._reverse, tooltip="Reverse the order")
-        self.back = alert.button("Back", partial(self._turn, -1))
-        self.next = alert.button("Next", partial(self._turn, 1))
-        self.page = alert.watch(
-            widgets.BoundedIntText(1, min=1, max=1, layout={"width": "4.5em"}), self._draw
-        )
-        self.count, self.shown = widgets.HTML(), Page(alert, selected)
+        self.pager, self.shown = Pager(alert, self._draw, PAGE), Page(alert, selected)
         self.lines = self.shown.items
-        self._pager = row(self.back, self.page, self.next, classes="cm-tight")
         tools = row(
             row(self.search, self.names, self.side, classes="cm-tight cm-grow"),
             row(self.sort, self.direction, classes="cm-tight"),
-            row(self.count, self._pager, classes="cm-tight"),
+            self.pager,
         )
         super().__init__([tools, self.shown], layout={"grid_gap": "4px"})
 
@@ -226,21 +220,13 @@ class RuleList(widgets.VBox):
             self.search.value, self.names.picked, side, self.sort.chosen, rising
         )
         set_visible(self.side, self.side.values and self.names.picked)
-        self.page.value, self.page.max = 1, max(1, math.ceil(len(self.positions) / PAGE))
+        self.pager.page.value = 1
         self._draw()
 
     def _reverse(self) -> None:
         self.direction.description = "↓" if self.direction.description == "↑" else "↑"
         self._find()
 
-    def _turn(self, pages: int) -> None:
-        self.page.value += pages
-        self._draw()
-
     def _draw(self) -> None:
-        start, found = (self.page.value - 1) * PAGE, len(self.positions)
         sought = partial(self._finder.wording_with, self.search.value)
-        self.shown.show(self.positions[start : start + PAGE], sought)
-        self.count.value = f"{min(start + 1, found):,}–{min(start + PAGE, found):,} of {found:,}"
-        self.back.disabled, self.next.disabled = start == 0, start + PAGE >= found
-        set_visible(self._pager, found > PAGE)
+        self.shown.show(self.positions[self.pager.among(len(self.positions))], sought)

@@ -24,39 +24,19 @@ from ...trees.ensembles.forest import RandomForestClassifier, RandomForestRegres
 from ...trees.estimator.base import TableEstimator
 from ...trees.evaluation.report import Evaluation
 from ...trees.single.tree import DecisionTreeClassifier, DecisionTreeRegressor
+from .bars import labelled_rows, legend_beside, marked_rows, shaded_grid
 from .labels import wrapped, wrapped_apart
 from contrastmine.views.plots.style import (
     BLUE,
     GREY,
     ORANGE,
-    PALETTE,
-    SLANTED,
     axes_for,
     finished,
-    ink_on_blue,
     percent_tick,
 )
 from .tree_diagram import tree_picture
 
 # %% ../../../nbs/views/plots/05_models.ipynb #89936096
-def _lines(ax: Axes | None, names: list[Any], height: float) -> Axes:
-    """Axes with a labelled line for each name, the first on top."""
-    labels = wrapped_apart(names, 30, 2)
-    height = max(height, 0.2 * max(label.count("\n") + 1 for label in labels))
-    ax = axes_for(ax, 7, 1.5 + height * len(names))
-    ax.set_yticks(range(len(names)), labels)
-    ax.set_ylim(len(names) - 0.4, -0.6)
-    ax.tick_params(axis="y", length=0)
-    return ax
-
-
-def _ruled(ax: Axes) -> Axes:
-    ax.set_yticks(ax.get_yticks()[1:] - 0.5, minor=True)
-    ax.tick_params(axis="y", which="minor", length=0)
-    ax.grid(axis="y", which="minor", color=GREY, alpha=0.3)
-    return ax
-
-
 def titled(ax: Axes, title: str) -> Axes:
     ax.set_title(wrapped(title, 60, 2), loc="left", fontsize="medium")
     return ax
@@ -64,23 +44,17 @@ def titled(ax: Axes, title: str) -> Axes:
 
 def legend_below(ax: Axes, columns: int) -> None:
     """A legend under the axis label, where it covers no data."""
-    ax.legend(
-        ncols=columns,
-        loc="upper center",
-        bbox_to_anchor=(0.5, 0),
-        borderaxespad=4.4,
-        frameon=False,
-        fontsize="small",
-    )
+    place: dict[str, Any] = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "borderaxespad": 4.4}
+    ax.legend(ncols=columns, frameon=False, fontsize="small", **place)
 
 # %% ../../../nbs/views/plots/05_models.ipynb #9fe9c1fd
 def importances(model: Any, ax: Axes | None = None, top: int | None = None) -> Axes:
     shuffled = hasattr(model, "oob_importances_")
     values = model.oob_importances_ if shuffled else model.feature_importances_
     order = np.argsort(-values, kind="stable")[: top or 15]
-    ax = _lines(ax, [model.features_.all_names[column] for column in order], 0.26)
+    ax, places = labelled_rows(ax, wrapped_apart([model.features_.all_names[each] for each in order], 30, 2))
     errors = model.oob_importances_std_[order] / np.sqrt(len(model.oob_curve_)) if shuffled else None
-    ax.barh(range(len(order)), values[order], 0.7, color=BLUE, xerr=errors, error_kw={"linewidth": 1})
+    ax.barh(places, values[order], 1.2, color=BLUE, xerr=errors, error_kw={"linewidth": 1})
     loss = "accuracy lost" if is_classifier(model) else "rise in mean squared error"
     ax.set_xlabel(
         f"{loss} in a tree when the column is shuffled" if shuffled else "share of the impurity removed"
@@ -122,27 +96,21 @@ def history(model: Any, ax: Axes | None = None, top: int | None = None) -> Axes:
     return titled(ax, "Boosting")
 
 # %% ../../../nbs/views/plots/05_models.ipynb #a1721c18
-_SCORE_MARKS = {"accuracy": (-0.17, BLUE, "o"), "balanced_accuracy": (0.17, ORANGE, "D")}
+_SCORE_MARKS = {"accuracy": (-0.5, BLUE, "o"), "balanced_accuracy": (0.5, ORANGE, "D")}
 _R2_MARK = {"r2": (0.0, BLUE, "o")}
-_BESIDE: dict[str, Any] = {
-    "textcoords": "offset points",
-    "va": "center",
-    "size": "small",
-    "annotation_clip": False,
-}
 
 
 def scores(report: Evaluation, ax: Axes | None = None, top: int | None = None) -> Axes:
     summary, folds = report.to_frame(), report.per_fold()
     names = [*report.models[:top], report.baseline]
-    ax = _ruled(_lines(ax, names, 0.5))
+    ax, places = labelled_rows(ax, wrapped_apart(names, 30, 2), 2.2)
     marks, write = (_R2_MARK, "{:z.3f}".format) if report.is_regression else (_SCORE_MARKS, percent)
     for figure, (offset, colour, marker) in marks.items():
         for line, name in enumerate(names):
-            each, pooled, height = folds.loc[name, figure], summary.loc[name, figure], line + offset
+            each, pooled, height = folds.loc[name, figure], summary.loc[name, figure], places[line] + offset
             ax.plot(each, [height] * len(each), "|", color=colour, linestyle="-", linewidth=1, alpha=0.6)
             ax.plot(pooled, height, marker, color=colour, label=None if line else figure.replace("_", " "))
-            ax.annotate(write(pooled), (max(each.max(), pooled), height), (7, 0), **_BESIDE)
+            ax.text(max(each.max(), pooled), height, f"  {write(pooled)}", va="center", size="small")
     ax.margins(x=0.12)
     if report.is_regression:
         ax.set_xlabel("R² on held-out rows")
@@ -166,38 +134,26 @@ def _hardest(report: Evaluation, top: int | None) -> tuple[Any, str]:
 def confusion(report: Evaluation, ax: Axes | None = None, top: int | None = None) -> Axes:
     (chosen, title), whole = _hardest(report, top), report.confusion().to_numpy()
     counts, labels = whole[np.ix_(chosen, chosen)], wrapped_apart(report.classes[chosen], 18, 2)
-    shares, side = counts / whole.sum(axis=1, keepdims=True)[chosen].clip(1), max(2.2, 0.5 * len(chosen))
-    ax = axes_for(ax, side + 1.8, side + 1.3)
-    ax.imshow(shares, "Blues", vmin=0, vmax=1)
-    for line, column in zip(*np.nonzero(counts), strict=True):
-        ink = ink_on_blue(shares[line, column])
-        ax.text(
-            column, line, f"{counts[line, column]:,}", ha="center", va="center", color=ink, fontsize="small"
-        )
-    slanted = max(map(len, labels)) > 11 * side / len(chosen)
-    ax.set_xticks(range(len(chosen)), labels, **SLANTED if slanted else {})
-    ax.set_yticks(range(len(chosen)), labels)
+    shares = counts / whole.sum(axis=1, keepdims=True)[chosen].clip(1)
+    ax = shaded_grid(
+        ax, shares, labels, labels, [[f"{each:,}" if each else "" for each in line] for line in counts]
+    )
     ax.set(xlabel="predicted", ylabel="true")
-    ax.tick_params(length=0)
-    ax.spines[:].set_visible(False)
-    ax.set_title(wrapped(title, int(12 * side), 3), loc="left", fontsize="medium")
+    ax.set_title(wrapped(title, max(26, 5 * len(chosen)), 3), loc="left", fontsize="medium")
     return ax
 
 
 def classes(report: Evaluation, ax: Axes | None = None, top: int | None = None) -> Axes:
     chosen, title = _hardest(report, top)
     figures = report.per_class().iloc[chosen]
-    ax = _ruled(_lines(ax, list(figures.index), 0.5))
-    names = ["sensitivity", "specificity", "precision", "f1"]
-    for offset, name, colour, marker in zip([-0.27, -0.09, 0.09, 0.27], names, PALETTE, "osD^", strict=False):
-        value, spread = figures[name].to_numpy(), figures[f"{name}_std"].to_numpy()
-        reach = np.minimum(spread, [value, 1 - value])
-        heights, label = np.arange(len(value)) + offset, name.replace("f1", "F1")
-        ax.errorbar(value, heights, xerr=reach, fmt=marker, color=colour, markersize=4.5, lw=1, label=label)
+    names = ["sensitivity", "specificity", "precision", "F1"]
+    values, spreads = (figures[[name.lower() + end for name in names]].to_numpy().T for end in ("", "_std"))
+    intervals = np.clip([values, values - spreads, values + spreads], 0, 1)
+    ax = marked_rows(ax, wrapped_apart(figures.index, 30, 2), names, intervals)
     ax.xaxis.set_major_formatter(percent_tick)
     bars = ", ± the standard deviation over folds" if len(report.truths) > 1 else ""
     ax.set_xlabel(f"on held-out rows{bars}")
-    legend_below(ax, 4)
+    legend_beside(ax)
     return titled(ax, title)
 
 # %% ../../../nbs/views/plots/05_models.ipynb #82718c27

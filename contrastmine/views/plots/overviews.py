@@ -13,51 +13,33 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import Normalize
 from matplotlib.patches import FancyArrowPatch
-from matplotlib.text import Text
 from matplotlib.ticker import PercentFormatter
-from matplotlib.transforms import Bbox
+from scipy.optimize import linear_sum_assignment
+from scipy.spatial.distance import cdist
 
 from ...core.rules.ruleset import RuleSet
 from ...core.runtime.arrays import Floats
 from ...core.runtime.display import percent
 from ...core.runtime.statistics import share
+from .bars import shaded_grid
 from .labels import folded, rule_labels, wrapped_apart
-from .style import BLUE, GREY, axes_for, finished, ink_on_blue
+from .style import BLUE, GREY, axes_for, finished
 
 # %% ../../../nbs/views/plots/03_overviews.ipynb #a306cad9
-_LEADER = {"arrowstyle": "-", "color": GREY, "linewidth": 0.5, "shrinkA": 0, "shrinkB": 3}
-_NUMBER: dict[str, Any] = {
-    "fontsize": "small",
-    "ha": "center",
-    "va": "center",
-    "arrowprops": _LEADER,
-    "in_layout": False,
-}
-_NEAREST_FIRST = sorted(  # where a point's number may stand, in points
-    product(range(-99, 100, 6), range(-99, 100, 6)),
-    key=lambda offset: np.hypot(offset[0] - 1, offset[1] - 1),
-)
-
-
-def _is_free(box: Bbox, ax: Axes, taken: list[Bbox]) -> bool:
-    return ax.bbox.contains(*box.min) and ax.bbox.contains(*box.max) and not box.count_overlaps(taken)
-
-
-def _number_points(ax: Axes, xs: Floats, ys: Floats) -> None:
-    """Give each point the nearest place that is free, and a line to it."""
+def _number_points(ax: Axes, points: Floats) -> None:
     ax.figure.figure.draw_without_rendering()  # The layout decides what is near.
-    drawn = np.flatnonzero(np.isfinite(xs + ys))
-    points = np.column_stack([xs, ys])
-    dots, to_data = ax.transData.transform(points), ax.transData.inverted().transform
-    shifts = np.array(_NEAREST_FIRST) * ax.figure.dpi / 72
-    taken = [Bbox([dot - 3, dot + 3]) for dot in dots[drawn]]
-    for position in drawn:
-        label = ax.annotate(str(position), tuple(points[position]), tuple(points[position]), **_NUMBER)
-        label.get_window_extent()  # Only this puts its text in the axes' coordinates.
-        box = Text.get_window_extent(label)
-        shift = next((each for each in shifts if _is_free(box.translated(*each), ax, taken)), shifts[0])
-        label.set_position(tuple(to_data(dots[position] + shift)))
-        taken.append(box.translated(*shift).padded(2))
+    drawn, cell = np.flatnonzero(np.isfinite(points).all(axis=1)), np.array([16, 12]) * ax.figure.dpi / 72
+    dots = ax.transData.transform(points[drawn])
+    places = np.reshape(
+        list(product(*map(np.arange, ax.bbox.min + cell / 2, ax.bbox.max - cell / 2, cell))), (-1, 2)
+    )
+    free = places[(cdist(places / cell, dots / cell, "chebyshev") > 0.7).all(axis=1)]
+    leader = {"arrowstyle": "-", "color": GREY, "linewidth": 0.5, "shrinkA": 0, "shrinkB": 3}
+    for dot, place in zip(*linear_sum_assignment(cdist(dots, free)), strict=True):
+        ends = tuple(points[drawn[dot]]), tuple(ax.transData.inverted().transform(free[place]))
+        ax.annotate(
+            str(drawn[dot]), *ends, size="small", ha="center", va="center", arrowprops=leader, in_layout=False
+        )
 
 
 def lifts(rules: RuleSet, ax: Axes | None = None) -> Axes:
@@ -79,7 +61,7 @@ def lifts(rules: RuleSet, ax: Axes | None = None) -> Axes:
     )  # The points fill the axes, even if a lift of 1 is far off.
     ax.axhline(1, color=GREY, linewidth=1, linestyle="--")
     if len(rules) <= 30:
-        _number_points(finished(ax), support, lift)
+        _number_points(finished(ax), np.column_stack([support, lift]))
     return ax
 
 # %% ../../../nbs/views/plots/03_overviews.ipynb #cb71df10
@@ -93,18 +75,10 @@ def overlaps(rules: RuleSet, data: Any, ax: Axes | None = None) -> Axes:
     """A cell for each pair of rules."""
     shares, positions = overlap_shares(rules, data), range(len(rules))
     labels = [f"{label}  [{position}]" for position, label in enumerate(rule_labels(rules))]
-    row_inches = max(0.4, 0.16 * max(label.count("\n") + 1 for label in labels))
-    ax = axes_for(ax, min(5.5 + 0.42 * len(rules), 40), min(1.3 + row_inches * len(rules), 60))
-    image = ax.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto")
-    for row, column in np.argwhere((shares >= 0.005) & (len(rules) <= 15)):
-        value, ink = shares[row, column], ink_on_blue(shares[row, column])
-        ax.text(column, row, f"{value:.0%}", ha="center", va="center", fontsize="x-small", color=ink)
-    ax.set_yticks(positions, labels, fontsize="small")
-    ax.set_xticks(positions, [f"[{position}]" for position in positions], fontsize="small")
-    ax.tick_params(length=0)
-    ax.spines[:].set_visible(False)
-    ax.figure.colorbar(image, ax=ax, format=PercentFormatter(1), label="rows in both, of rows in either")
-    return ax
+    texts = np.where((shares >= 0.005) & (len(rules) <= 15), np.vectorize("{:.0%}".format)(shares), "")
+    return shaded_grid(
+        ax, shares, labels, [f"[{each}]" for each in positions], texts, "rows in both, of rows in either"
+    )
 
 # %% ../../../nbs/views/plots/03_overviews.ipynb #b64cfbbb
 def _spaced(keys: Any) -> Floats:

@@ -11,6 +11,7 @@ from matplotlib.axes import Axes
 
 from ...core.rules.figures import Measure, Series
 from ...core.rules.ruleset import RuleSet
+from .bars import legend_beside
 from .labels import plain, rule_labels, wrapped
 from .style import BLUE, GREY, ORANGE, axes_for, finished, outcome_ticks
 
@@ -31,7 +32,7 @@ def _draw(ax: Axes, series: Series | None, measure: Measure) -> Axes:
     ax.tick_params(labelsize="small")
     outcome_ticks(ax.yaxis, measure.is_share)
     ax.set_ylabel(wrapped(measure.name, 20, 2), fontsize="small")
-    ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize="small", reverse=True)
+    legend_beside(ax)
     return ax
 
 

@@ -18,6 +18,7 @@ from ...core.rules.conditions import Condition, Has, Levels, Missing, Range, lev
 from ...core.rules.contains import Contains
 from ...core.rules.figures import and_list
 from ...core.rules.rules import Rule
+from ..explorer.advice import Ways, reworded
 
 # %% ../../../nbs/views/report/01_words.ipynb #13fcfce2
 _DAYS = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday"
@@ -80,16 +81,6 @@ def rule_words(rule: Rule) -> str:
     return words if rule.consequent is None else f"If {words}, then {condition_words(rule.consequent)}"
 
 # %% ../../../nbs/views/report/01_words.ipynb #16c53186
-_PLAINER = {
-    r"min_support": "the least support",
-    r"min_deviation": "the least deviation",
-    r"min_confidence": "the least confidence",
-    r"max_length": "the longest rule",
-    r"cv_lift and": "Held-out figures and",
-    r"adjusted_p": "The figure “by chance”",
-    r"(?<=at )alpha=": "a level of ",
-    r"(?<=Chosen from the data: )alpha\b": "the level",
-}
 _SIGNS = {
     "==": "is",
     "!=": "is not",
@@ -98,7 +89,6 @@ _SIGNS = {
     "<": "is below",
     ">": "is above",
 }
-_QUOTED = re.compile(r"""((?<!\w)'(?:\\.|[^'\\])*'(?!\w)|"(?:\\.|[^"\\])*")""")
 _CALL = r"\w\((?:\)|\.\.\.|data)|pandas\.|\.astype"
 _ARGUMENT = r"\b[a-z_]+=(?!=)|\b(?:[Rr]aise|[Ll]ower) (?:top|alpha|the least|the longest)\b"
 _PYTHON = re.compile(f"{_CALL}|{_ARGUMENT}")
@@ -108,22 +98,29 @@ def _positional(found: re.Match[str]) -> str:
     return "nearly 0" if abs(value := float(found[0])) < 1e-9 else np.format_float_positional(value, trim="-")
 
 
+def _facts(sentence: re.Match[str]) -> str:
+    """The clauses before the first that speaks Python."""
+    clauses = re.split(r"(?=[;:] )", sentence[0])
+    facts = list(takewhile(lambda clause: not _PYTHON.search(clause), clauses))
+    return "".join(facts) + "." * (0 < len(facts) < len(clauses))
+
+
+_WAYS: Ways = {
+    r"\bmin_(support|deviation|confidence)": r"the least \1",
+    r"\bmax_length": "the longest rule",
+    r"\bcv_lift and": "Held-out figures and",
+    r"\badjusted_p": "The figure “by chance”",
+    r"(?<=at )alpha=": "a level of ",
+    r"(?<=Chosen from the data: )alpha\b": "the level",
+    r" ([<>=!]=|[<>]) ": lambda sign: f" {_SIGNS[sign[1]]} ",
+    r"\b\d(?:\.\d+)?e[-+]\d+\b": _positional,
+    r"(?s).+?(?:\.(?= [A-Z])|$)": _facts,
+}
+
+
 def note_words(note: str) -> str:
     """What is left of a note for a reader, which may be nothing."""
-    pieces = _QUOTED.split(note)
-    text = "\0".join(pieces[::2])
-    for name, words in _PLAINER.items():
-        text = re.sub(rf"\b{name}", words, text)
-    text = re.sub(r" ([<>=!]=|[<>]) ", lambda sign: f" {_SIGNS[sign[1]]} ", text)
-    text = re.sub(r"\b\d(?:\.\d+)?e[-+]\d+\b", _positional, text)
-    quotes, sentences = iter(pieces[1::2]), []
-    for sentence in re.split(r"(?<=\.) (?=[A-Z])", text):
-        clauses = re.split(r"(?=[;:] )", sentence)
-        facts = list(takewhile(lambda clause: not _PYTHON.search(clause), clauses))
-        whole = [re.sub("\0", lambda _: next(quotes), clause) for clause in clauses]
-        if facts:
-            sentences.append("".join(whole[: len(facts)]) + "." * (len(facts) < len(clauses)))
-    return " ".join(sentences)
+    return reworded(note, _WAYS).strip()
 
 # %% ../../../nbs/views/report/01_words.ipynb #625da543
 def chance_words(p_value: float) -> str:

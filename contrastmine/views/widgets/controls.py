@@ -4,9 +4,10 @@
 
 # %% auto #0
 __all__ = ['Action', 'MOST_OFFERED', 'MOST_CHIPS', 'LONGEST_CHIP', 'styled', 'row', 'column', 'set_visible', 'set_class', 'parts',
-           'Alert', 'Choice', 'Picker']
+           'Alert', 'Choice', 'Picker', 'Pager']
 
 # %% ../../../nbs/views/widgets/00_controls.ipynb #98e709ac
+import math
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -156,13 +157,11 @@ class Picker(widgets.HBox):
         self.offer([], "")
 
     def offer(self, values: Sequence[Any], prompt: str, picked: Sequence[Any] = ()) -> None:
-        if values is not self.values or prompt != self.prompt:
-            self.values, self.find.value = values, ""
-            self.prompt: str = prompt
-            self.find.placeholder = f"find among {len(values):,}"
+        """`prompt` heads the list until something is picked."""
+        if values is not self.values:
+            self.values, self.find.value, self.find.placeholder = values, "", f"find among {len(values):,}"
             set_visible(self.find, len(values) > MOST_OFFERED)
-            self._narrow()
-        self.picked = list(picked)
+        self.prompt, self.picked = prompt, list(picked)
         self._draw()
 
     def _narrow(self) -> None:
@@ -173,7 +172,7 @@ class Picker(widgets.HBox):
         if sought:  # The shortest first, or a value that is part of a thousand others could not be reached.
             found = sorted(found, key=lambda each: len(level_text(each)))
         cut = f" (the first {MOST_OFFERED:,} of {len(found):,})" * (len(found) > MOST_OFFERED)
-        self.choice.offer(found[:MOST_OFFERED], self.prompt + cut)
+        self.choice.offer(found[:MOST_OFFERED], ("another…" if self.picked else self.prompt) + cut)
 
     def _add(self) -> None:
         value, self.choice.index = self.choice.chosen, 0
@@ -197,6 +196,7 @@ class Picker(widgets.HBox):
         return chip
 
     def _draw(self) -> None:
+        self._narrow()
         texts = shortened(map(level_text, self.picked[:MOST_CHIPS]), LONGEST_CHIP)
         self.chips += [self._new_chip() for _ in range(len(self.chips), len(texts))]
         for chip, text in zip_longest(self.chips, texts):
@@ -204,3 +204,33 @@ class Picker(widgets.HBox):
             chip.description = "" if text is None else f"{text} ×"
         self._unshown.value = f"and {len(self.picked) - len(texts):,} more" * (len(self.picked) > len(texts))
         self.children = [self.choice, self.find, *self.chips, self._unshown]
+
+# %% ../../../nbs/views/widgets/00_controls.ipynb #1e44b56e
+class Pager(widgets.HBox):
+    """Pages of `size` things. `turned` runs when another is chosen."""
+
+    def __init__(self, alert: Alert, turned: Action, size: int, things: str = "") -> None:
+        self._size, self._things, self._count = size, things, widgets.HTML()
+        self.page = alert.watch(
+            widgets.BoundedIntText(1, min=1, layout={"width": "4.5em"}), turned, clears=False
+        )
+
+        def button(text: str, pages: int) -> Any:
+            def turn() -> None:
+                self.page.value += pages
+                turned()
+
+            return alert.watch(widgets.Button(description=text), turn, clears=False)
+
+        self.back, self.next = button("Back", -1), button("Next", 1)
+        super().__init__([self._count, row(self.back, self.page, self.next, classes="cm-tight")])
+        self.add_class("cm-tight")
+
+    def among(self, total: int) -> slice:
+        """The things in view, out of `total`."""
+        self.page.max = max(1, math.ceil(total / self._size))
+        start, stop = (self.page.value - 1) * self._size, min(self.page.value * self._size, total)
+        self._count.value = f"{self._things}{min(start + 1, total):,}–{stop:,} of {total:,}"
+        self.back.disabled, self.next.disabled = start == 0, stop == total
+        set_visible(self.children[1], total > self._size)
+        return slice(start, stop)
