@@ -8,6 +8,7 @@ __all__ = ['USUAL_LINES', 'MOST_LINES', 'Measure', 'explained_alone', 'leaking',
            'model_figures', 'refitted', 'best_lead', 'searched_note', 'design_veto', 'repeated_by_weight']
 
 # %% ../../../nbs/mining/summary/14_lines.ipynb #4f513a19
+import math
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -140,9 +141,16 @@ def settled(values: Any) -> Floats:
     return rounded(values, 5)
 
 
+def _settled_effect(effect: Effect) -> Floats:
+    """An effect that is very sure keeps more digits: enough for its interval to have two of its own."""
+    value, low, high = effect
+    sureness = abs(value) / (high - low) if high > low else 0
+    return rounded(effect, min(max(5, 2 + math.ceil(math.log10(max(1, sureness)))), 9))
+
+
 def effect_figures(effects: Sequence[Effect]) -> dict[str, Floats]:
     names = "effect", "effect_low", "effect_high"
-    return dict(zip(names, settled(np.reshape(effects, (-1, 3))).T, strict=True))
+    return dict(zip(names, np.reshape(list(map(_settled_effect, effects)), (-1, 3)).T, strict=True))
 
 # %% ../../../nbs/mining/summary/14_lines.ipynb #0eeedf09
 def _wordings(done: Sequence[Selection], least_phi: float) -> tuple[list[Line], dict[str, Any]]:

@@ -28,7 +28,7 @@ from ...core.rules.listing import OTHER_ROWS
 from ...core.rules.question import Question
 from ...core.rules.rule_matrix import as_matrix
 from ...core.rules.rules import Rule
-from ...core.rules.ruleset import RuleSet
+from ...core.rules.ruleset import RuleSet, untested
 from ...core.runtime.arrays import Floats, Mask
 from ...core.runtime.checks import quietly
 from ...core.survey.level_counts import count_codes
@@ -277,8 +277,6 @@ def with_shorter(lens: Lens, rule: Rule, found: RuleSet) -> RuleSet:
     tests = rule.conditions
     rules = [rule, *(Rule(tests[:each] + tests[each + 1 :], rule.consequent) for each in range(len(tests)))]
     extras = {name: found.extras[name].repeat(len(rules)) for name in owners(found)}
-    counted = lens.counted(rules, extras | {"part": np.arange(len(rules))})
-    unknown = {"corrected_p": np.full(len(rules), np.nan)} if "corrected_p" in counted.extras else {}
-    return replace(
-        counted, question=counted.question.untested(), extras=counted.extras | unknown, notes=[UNTESTED]
+    return untested(
+        replace(lens.counted(rules, extras | {"part": np.arange(len(rules))}), notes=[]), UNTESTED
     )

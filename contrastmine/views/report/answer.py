@@ -19,9 +19,7 @@ from .words import conditions_words
 # %% ../../../nbs/views/report/03_answer.ipynb #e2ee1cc4
 def clause(listing: Listing, line: RuleLine) -> str:
     finding, measure, held = line.finding, listing.telling.measure, held_words(listing.held)
-    if held and "effect" in line.cells:
-        if not line.effect:
-            return f"there are no comparable rows{held}"
+    if held and line.effect:
         verb = "differs from that of comparable rows by" if line.rule.conditions else "is"
         return f"the {finding.effect_on or finding.outcome} {verb} {measure.told(line.effect)}{held}"
     if math.isnan(finding.level):
@@ -29,10 +27,9 @@ def clause(listing: Listing, line: RuleLine) -> str:
     level = f"the {finding.outcome} is {measure.plain(finding.level)} {finding.when}".strip()
     if math.isnan(finding.base):
         return level + f", and there are no rows {finding.against}" * bool(finding.when)
-    return (
-        f"{level}, against {measure.plain(finding.base)} {finding.against}{held}"
-        + f", {finding.also}" * bool(finding.also)
-    )
+    held = f", but no rows are comparable{held}" if held and "effect" in line.cells else held
+    also = f", {finding.also}" * bool(finding.also)
+    return f"{level}, against {measure.plain(finding.base)} {finding.against}{held}{also}"
 
 # %% ../../../nbs/views/report/03_answer.ipynb #0cc2662e
 def part_words(listing: Listing, line: Line) -> str:

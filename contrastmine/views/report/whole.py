@@ -16,7 +16,9 @@ from .words import rule_words
 def _chosen(listing: Listing) -> tuple[str, list[Bar]]:
     measure, changes = listing.telling.measure, listing.telling.changes
     outcome = measure.name + ", in points" * measure.is_share
-    has_effects = all("effect" in line.cells for line in listing.lines)
+    has_effects = all("effect" in line.cells for line in listing.lines) and any(
+        line.effect for line in listing.lines
+    )
     if changes and not (listing.held and has_effects):
         parts = part_bars(listing)
         return f"The change in the {outcome}", [
