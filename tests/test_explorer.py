@@ -18,6 +18,7 @@ import contrastmine as cm
 from contrastmine.core.reading.columns import read_column
 from contrastmine.core.rules.conditions import value_text
 from contrastmine.core.runtime.threads import progress
+from contrastmine.views.explorer.advice import in_form_words
 from contrastmine.views.explorer.cards import INCLUDED, LEFT_OUT, ONLY
 from contrastmine.views.explorer.histograms import Spread
 from contrastmine.views.explorer.searches import Call
@@ -227,8 +228,8 @@ def test_the_code_shown_reproduces_the_view(table):
     explorer.form.sliders["treatments"]["min_support"].chosen = 0.1
     explorer.wait()
     explorer.list.lines[0].fold.click()
-    explorer.list.lines[2].button.click()
-    assert explorer.selected == explorer.rules.folded(0)[1] and not explorer.edited
+    explorer.list.lines[1].button.click()
+    assert explorer.selected == explorer.rules.folded(0)[0] and not explorer.edited
     names = pasted(explorer, "Python", search=True, table=table)
     again = eval(words(explorer.detail.taken.text.value).split("again: ")[1], names)
     assert names["rules"] == explorer.rules == again.rules and again.call == explorer.call
@@ -692,3 +693,24 @@ def test_the_tree_board_holds_out_the_end_of_a_series():
     )
     board = cm.explore_tree(table.assign(y=level + rng.normal(0, 0.5, 3000) > 0), "y")
     assert "forward in time" in board.table.value
+
+
+def test_a_continuous_number_opens_on_its_drivers():
+    table = orders()[["age", "city", "price"]]
+    assert cm.explore(table, "price").call == "cm.drivers(table, 'price')"
+    assert cm.explore(table, "price", best="low").call == "cm.treatments(table, 'price', best='low')"
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "Use fewer columns or bins, a lower max_length, or the defaults for top, search and correction.",
+        'alpha=0.001 would need 10,000 permutations. Use correction="layered".',
+        "bins names 'city', whose values have no order.",
+        'Get more rows, or pass alpha=None, keep="all" to list differences without testing them.',
+        'A timeline of a sum cannot hold columns equal. Drop adjust, or agg="sum".',
+        "Raise min_support, lower max_length or set top.",
+    ],
+)
+def test_advice_names_controls_and_no_arguments(message):
+    assert not re.search(r"\w=|\w_\w|\b(bins|correction|adjust|top|alpha)\b", in_form_words(message))

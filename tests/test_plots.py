@@ -274,3 +274,9 @@ def test_a_timeline_draws_each_line_against_the_rest():
         assert means.columns[round(panel.patches[0].get_x() + 0.5)] == pd.Timestamp("2025-03-01")
     (line,) = cm.plot(answer_of("still timeline")[0]).lines
     assert np.allclose(line.get_ydata(), table.groupby("day")["flat"].mean())
+
+
+def test_the_points_of_support_against_lift_fill_the_axes():
+    ax = cm.plot(answer_of("complete list")[0], kind="lift")
+    points = ax.transAxes.inverted().transform(ax.transData.transform(ax.collections[0].get_offsets()))
+    assert (np.ptp(points, axis=0) > 0.8).all()

@@ -237,3 +237,62 @@ def test_the_odds_multiply_up_from_the_page():
     )
     odds = float(start) * np.where(rules.transform(table), np.array(factors, float), 1).prod(axis=1)
     assert np.allclose(odds / (1 + odds), rules.predict(table), atol=0.005)
+
+
+def others_in(rules, table):
+    return Page(cm.report(rules, table).partition('<div class="others">')[2].partition("</div>")[0]).text
+
+
+def test_all_other_rows_have_the_figures_that_pandas_gives():
+    table = orders()
+    leaves, profiles, arms, moves = (
+        answer_of(kind)[0] for kind in ("leaves", "profiles", "arms", "timeline")
+    )
+
+    def rest(rules):
+        return table[~rules.transform(table).any(axis=1)]
+
+    assert others_in(leaves, table) == ""
+    assert f"the mean price is {rest(leaves[:2])['price'].mean():,.0f}" in others_in(leaves[:2], table)
+    for group, lines in profiles.to_frame().groupby("group"):
+        share = (rest(profiles[list(lines.index)])["plan"] == group).mean()
+        assert f"the share with plan “{group}” is {share:.1%}" in others_in(profiles, table)
+    bought = rest(arms[arms.lengths > 0]).groupby("arm")["bought"].mean()
+    assert f"{bought['b']:.1%} in “b”, against {bought['control']:.1%} in" in others_in(arms, table)
+    said = re.search(r"is ([\d.]+) from 2025-03-01 on", others_in(moves[:1], table))[1]
+    assert float(said) == pytest.approx(rest(moves[:1]).query("day >= '2025-03'")["spend"].mean(), abs=0.05)
+
+
+@pytest.mark.parametrize("kind", ["treatments", "drivers", "change", "timeline", "leaves"])
+def test_a_tiny_metric_has_no_exponents(kind):
+    table = orders().assign(price=orders()["price"] * 1e-12, spend=orders()["spend"] * 1e-9)
+    text = Page(cm.report(KINDS[kind](table), table).partition("<body>")[2]).text
+    assert "0.0000000" in text and not re.search(r"\de[-+]\d", text)
+
+
+def test_a_breakdown_by_a_held_column_says_why_it_has_no_effects():
+    table = orders()
+    parts = cm.drivers(table, "price", columns=["age"], adjust="city").breakdown(table, "city")
+    assert "'city' is held equal" in repr(parts) and parts.to_frame()["adjusted_p"].isna().all()
+    seoul = table["price"][table["city"] == "Seoul"].mean()
+    assert f"the mean price is {seoul:,.0f}" in answer_in(cm.report(parts, table))
+
+
+def test_a_sure_effect_has_the_digits_of_its_mean():
+    table = orders().assign(price=lambda each: 108561.3 * (each["device"] == "phone") + each["flat"])
+    means = table.groupby("device")["price"].mean()
+    (line, *_) = cm.drivers(table, "price", columns=["device"]).listing().lines
+    assert line.effect.text[1:] == f"{means['phone'] - means['desk']:,.0f}"
+
+
+def test_a_profile_of_one_column_is_no_breakdown():
+    assert "<h1>What tells" in cm.report(*answer_of("profiles"))
+
+
+def test_each_condition_is_matched_once(monkeypatch):
+    table = orders().assign(note=np.where(orders()["age"] < 30, "paid late again", "paid on time"))
+    rule = cm.Rule.parse("note contains 'late'", table)
+    rules, calls = cm.RuleSet.of([rule], answer_of("contrast")[0].question, table), []
+    matches = type(rule.conditions[0]).matches
+    monkeypatch.setattr(type(rule.conditions[0]), "matches", lambda *each: calls.append(1) or matches(*each))
+    assert "All other rows" in cm.report(rules, table) and len(calls) == 1

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from every_question import KINDS, answer_of
 
 import contrastmine as cm
 from contrastmine.core.rules import rule_matrix
@@ -170,3 +171,33 @@ def test_a_forged_file_opens_as_data_or_is_refused(adult):
         else:
             assert len(opened.to_frame()) == len(list(opened)) == 2
     assert refused > 200
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_listing_has_the_figures_of_the_frame_by_name(kind):
+    rules, _ = answer_of(kind)
+    listing, frame = rules.listing(), rules.to_frame()
+    for line in listing.lines:
+        named = {name: cell for name, cell in line.cells.items() if name in frame.select_dtypes("number")}
+        assert len(named) >= 3
+        assert np.allclose(
+            [cell.value for cell in named.values()],
+            frame.loc[line.position, list(named)].astype(float),
+            equal_nan=True,
+        )
+    assert not listing.is_partial and rules[1:].listing().is_partial == bool(rules)
+    assert rules[::-1].listing().is_partial is False
+
+
+def test_an_item_is_not_taken_for_its_namesake():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({1: rng.random(500) < 0.5, "1": rng.random(500) < 0.5})
+    table = table.assign(a=table[1], b=table["1"])
+    with pytest.warns(cm.DataWarning, match="differ only"):
+        rules = cm.association_rules(table, keep="all", max_length=2)
+    assert {rule.columns for rule in rules} >= {(1,), ("1",)}
+    for rule in rules:
+        try:
+            assert table.query(rule.to_query()).equals(table[rule.mask(table)])
+        except ValueError as refusal:  # Only pandas 2 can tell them apart.
+            assert "cannot tell the column" in str(refusal)

@@ -323,4 +323,4 @@ class Has(Condition):
                 f"items are tested in a table with a column for each, and these are all in {self.named.item!r}. "
                 "Mine a one-hot table"
             )
-        return dialect.bought(self.column)
+        return dialect.bought(dialect.name(self.column, self.reading.namesakes))

@@ -171,8 +171,8 @@ class SQL(Dialect):
     def negation(self, test: str) -> str:
         return f"NOT {test}"
 
-    def bought(self, item: Hashable) -> str:
-        return f"CAST({self.name(item)} AS INTEGER) = 1"
+    def bought(self, cells: str) -> str:
+        return f"CAST({cells} AS INTEGER) = 1"
 
 # %% ../../../nbs/core/rules/11_databases.ipynb #54cababd
 # PostgreSQL would take these zones for abbreviations, which have no summer time.

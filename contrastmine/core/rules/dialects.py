@@ -70,7 +70,7 @@ class Dialect(ABC):
         """The text holds what is `sought`, a `Phrase` or a `Tag`. False for a missing cell."""
 
     @abstractmethod
-    def bought(self, item: Hashable) -> str:
+    def bought(self, cells: str) -> str:
         """A test of a one-hot column, whether it holds truth values or 0 and 1."""
 
     def value(self, value: Any, reading: Reading) -> str:

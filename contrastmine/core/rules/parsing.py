@@ -19,7 +19,7 @@ import numpy as np
 import pandas as pd
 
 from ..reading.coded import Column, Reading
-from ..reading.columns import read_quietly, with_namesakes
+from ..reading.columns import namesakes_among, read_quietly, with_namesakes
 from ..reading.order_lines import BasketColumns
 from ..reading.tables import as_frame, check_column, column_names
 from .calendar import PART_NAMES, Calendar
@@ -270,7 +270,8 @@ def _condition_at(text: str, start: int, subject: _Subject) -> tuple[Condition, 
         item = subject.spellings.get(found["item"], _literal(found["item"]))
         is_literal = item != found["item"]
         if not subject.is_table or item in subject.names or is_literal:
-            return Has(item, named=subject.named), found
+            namesakes = namesakes_among(subject.names).get(item, ())
+            return Has(item, named=subject.named, reading=Reading("category", namesakes=namesakes)), found
     _test_at(text, start, f"`[^`]*`|{_BARE}", subject)
     raise ValueError(
         f"Cannot read a condition at {text[start:]!r}. Join conditions with 'and', and write each as a rule prints it: "

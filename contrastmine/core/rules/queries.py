@@ -135,5 +135,5 @@ class Query(Dialect):
     def finds(self, cells: str, sought: Any) -> str:
         return f"{cells}.str.contains({self.text(sought.pattern)}, na=False)"
 
-    def bought(self, item: Hashable) -> str:
-        return f"{self.name(item)}.astype('Int8') == 1"
+    def bought(self, cells: str) -> str:
+        return f"{cells}.astype('Int8') == 1"

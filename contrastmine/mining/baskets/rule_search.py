@@ -6,7 +6,7 @@
 __all__ = ['Ranking', 'RuleSearch', 'same_baskets', 'folded', 'given_list']
 
 # %% ../../../nbs/mining/baskets/16_rule_search.ipynb #1e5d0690
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -14,6 +14,8 @@ from typing import Any
 import numpy as np
 
 from ...core.reading.baskets import Baskets
+from ...core.reading.coded import Reading
+from ...core.reading.columns import namesakes_among
 from ...core.reading.order_lines import BasketColumns
 from ...core.rules.conditions import Has
 from ...core.rules.ruleset import RuleSet
@@ -42,7 +44,9 @@ def _sorted_columns(columns: Ints) -> Ints:
     return columns
 
 # %% ../../../nbs/mining/baskets/16_rule_search.ipynb #fb5a6c8a
-def _ranked(drafts: list[Draft], counter: BasketCounter, question: Association) -> tuple[RuleSet, Ints]:
+def _ranked(
+    drafts: list[Draft], counter: BasketCounter, question: Association, has: Callable[[Any], Has]
+) -> tuple[RuleSet, Ints]:
     """The rules in order, and the counter's index of each of their conditions."""
     used = np.zeros(len(counter.items), bool)
     for draft in drafts:
@@ -64,7 +68,7 @@ def _ranked(drafts: list[Draft], counter: BasketCounter, question: Association) 
     rank = lifts.max(initial=0) - lifts
     digits = [rank >> 48, rank >> 24 & 2**24 - 1, rank & 2**24 - 1]
     order = order_by([*digits, lengths, counter.size - hits, *(members + 1), consequents])
-    conditions = tuple(Has(counter.items[code], named=question.named) for code in codes.tolist())
+    conditions = tuple(has(counter.items[code]) for code in codes.tolist())
     tallies = tallies.take(order, axis=1).T
     return RuleSet(
         question,
@@ -102,6 +106,14 @@ class RuleSearch:
     def _buyers(self) -> tuple[Parts[Baskets], Census]:
         buyers = holding(self.parts, self.consequent)
         return buyers, buyers.total(Census.of)
+
+    @cached_property
+    def _namesakes(self) -> dict[Any, tuple[Any, ...]]:
+        return namesakes_among(self.census.items)
+
+    def has(self, item: Any) -> Has:
+        reading = Reading("category", namesakes=self._namesakes.get(item, ()))
+        return Has(item, named=self.named if self.named.roles() else None, reading=reading)
 
     def _itemsets(self, threshold: Threshold, most: int) -> tuple[Itemsets, BasketCounter]:
         """The itemsets to make rules of, and a counter of their items and the consequent in all baskets."""
@@ -149,7 +161,9 @@ class RuleSearch:
                     self._drafts(found, counter, min_confidence), counter, found.levels, rivals
                 )
         return Ranking(
-            *_ranked(passed, counter, self._question(threshold, corrections, counter.items)), counter, funnel
+            *_ranked(passed, counter, self._question(threshold, corrections, counter.items), self.has),
+            counter,
+            funnel,
         )
 
 # %% ../../../nbs/mining/baskets/16_rule_search.ipynb #b58b088a

@@ -13,7 +13,6 @@ from typing import Any, cast
 import numpy as np
 from scipy import special
 
-from ...core.rules.conditions import Has
 from ...core.rules.ruleset import RuleSet
 from ...core.runtime.arrays import Floats, Ints, Longs, Mask
 from ...core.runtime.checks import least_count
@@ -161,10 +160,9 @@ def _reserve(asked: RuleSearch, rules: RuleSet) -> RuleSet:
     best = np.flatnonzero(counts >= np.sort(counts)[-BEST_SELLERS:].clip(1).min(initial=census.size))
     best = best[alphabetical([census.items[item] for item in best.tolist()])]
     best = best[np.argsort(-counts[best], kind="stable")[:BEST_SELLERS]]
-    named = asked.named if asked.named.roles() else None
     return replace(
         rules,
-        conditions=(*rules.conditions, *(Has(census.items[item], named=named) for item in best.tolist())),
+        conditions=(*rules.conditions, *(asked.has(census.items[item]) for item in best.tolist())),
         members=np.pad(rules.members, ((0, len(best)), (0, 0)), constant_values=-1),
         tallies=np.vstack(
             [rules.tallies, np.column_stack([counts[best], np.full(len(best), census.size), counts[best]])]

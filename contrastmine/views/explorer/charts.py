@@ -8,7 +8,7 @@ __all__ = ['mix_chart', 'supports_chart', 'periods_chart', 'parts_chart', 'serie
 # %% ../../../nbs/views/explorer/11_charts.ipynb #32a45059
 import numpy as np
 
-from ...core.rules.figures import Depends, Finding, Series, from_to
+from ...core.rules.figures import Depends, Finding, Series
 from ...core.rules.listing import Line, Listing, RuleLine
 from ...core.rules.ruleset import RuleSet
 from ...core.runtime.arrays import Floats, Mask
@@ -29,8 +29,8 @@ def mix_chart(split: Split, mask: Mask, tries: float, noun: str) -> str:
         part = float(share(hits, counts.sum()))
         bar = Bar(name, part, percent(part), colour, remark=f"{percent(base)} of all", base=base)
         if tries >= 1 and counts.any():
-            low, high = map(float, wilson(hits, counts.sum(), tries))
-            bar = bar._replace(ends=(low, high), interval=from_to(percent)((low, high)))
+            low, high = wilson(hits, counts.sum(), tries)
+            bar = bar._replace(ends=(float(low), float(high)))
         bars.append(bar)
     if split.numbers is not None:
         both = np.array([split.mean(split.labels >= 0), split.mean(mask)])
