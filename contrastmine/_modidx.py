@@ -3552,6 +3552,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '', 'doc_host': '', 'git_url
                                                                                                        'contrastmine/mining/summary/selection.py'),
                                                        'contrastmine.mining.summary.selection.Line.adjusted_p': ( 'mining/summary/selection.html#line.adjusted_p',
                                                                                                                   'contrastmine/mining/summary/selection.py'),
+                                                       'contrastmine.mining.summary.selection.Proposal': ( 'mining/summary/selection.html#proposal',
+                                                                                                           'contrastmine/mining/summary/selection.py'),
                                                        'contrastmine.mining.summary.selection.Selection': ( 'mining/summary/selection.html#selection',
                                                                                                             'contrastmine/mining/summary/selection.py'),
                                                        'contrastmine.mining.summary.selection.Selection.__post_init__': ( 'mining/summary/selection.html#selection.__post_init__',

@@ -57,9 +57,12 @@ class Children(NamedTuple):
         spans = self.spans[kind].take(places)
         for place, merit, span in zip(places.tolist(), merits[places].tolist(), spans.tolist(), strict=True):
             index, feature = divmod(place, len(space.features))
-            term, parent = space.term(feature, span, self.orders[index]), self.parents[index]
-            if all(term[:2] != other[:2] for other in parent.terms):
-                yield Candidate(merit, (*parent.terms, term), parent.extends_line)
+            term, (_, terms, extends_line) = (
+                space.term(feature, span, self.orders[index]),
+                self.parents[index],
+            )
+            if not terms or term[:2] not in [other[:2] for other in terms]:
+                yield Candidate(merit, (*terms, term), extends_line)
 
 
 ROOT = Candidate(0.0, ())

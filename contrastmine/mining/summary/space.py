@@ -73,12 +73,11 @@ class Space:
             term = self._terms[feature, span] = Term(
                 feature, tuple(range(first, last + 1)), negated, cost, size
             )
-        if order is None or not self.menu.sortable[feature]:
+        if order is None or not self.menu.sortable.item(feature):
             return term
         start = self.menu.starts.item(feature)
-        return Term(
-            feature, tuple(sorted([order.item(start + each) - start for each in term.bins])), *term[2:]
-        )
+        bins = tuple(sorted([order.item(start + each) - start for each in term.bins]))
+        return Term(feature, bins, term.negated, term.cost, term.size)
 
     def tries(self, terms: Terms, two_sided: bool = False) -> float:
         """How many rules the correction counts for this one. A `two_sided` test serves a condition's opposite too."""
