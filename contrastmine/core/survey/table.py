@@ -8,7 +8,7 @@ __all__ = ['read_table', 'survey_table', 'as_list', 'usable_columns', 'read_shee
 # %% ../../../nbs/core/survey/00_table.ipynb #3a9af07f
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import pandas as pd
@@ -69,7 +69,8 @@ def read_table(
 
 def survey_table(table: Table, seek: bool, by_arm: bool = False, n_jobs: int = 1) -> Survey:
     """What the labelled rows show: each column's summary and role and, if it may `seek` them, the units."""
-    return surveyed(with_groupings(surveyed(table, n_jobs), seek, by_arm))
+    survey = surveyed(table, n_jobs)
+    return cast(Survey, with_groupings(survey, seek, by_arm))
 
 # %% ../../../nbs/core/survey/00_table.ipynb #a405cc39
 def as_list(names: Any, known: Any = ()) -> list[Any]:
