@@ -14,7 +14,7 @@ from sklearn.metrics import log_loss
 
 import contrastmine as cm
 from contrastmine.core.survey.table import read_table
-from contrastmine.mining.summary.features import Items, Nominal, features_of
+from contrastmine.mining.summary.features import Containing, Nominal, features_of
 from contrastmine.mining.summary.rows import Response, Rows
 from contrastmine.mining.summary.space import Space
 from contrastmine.mining.table.divisions import divide_columns
@@ -66,7 +66,7 @@ def test_histograms_and_bits_equal_the_conditions_masks(seed):
         np.column_stack([outcome - 2, 0 * outcome + 3, (outcome - 2) ** 2, 0 * outcome + 1]),
         [1.0, -2, 3, 1],
     )
-    assert {type(each).__name__ for each in space.features} == {"Nominal", "Ordered", "Cyclic", "Items"}
+    assert {type(each).__name__ for each in space.features} == {"Nominal", "Ordered", "Cyclic", "Containing"}
     for feature, described in enumerate(space.features):
         for span in rng.integers(*space.menu.offers[feature], 8).tolist():
             term, start = space.term(feature, span), space.menu.starts[feature]
@@ -95,7 +95,9 @@ def test_the_shares_of_alpha_add_up_to_no_more_than_it():
     assert np.allclose(shares, 1 / len(space.features))
     pairs = sum(a * b for a, b in combinations(shares, 2))
     pairs += sum(
-        share**2 / 2 for share, each in zip(shares, space.features, strict=True) if isinstance(each, Items)
+        share**2 / 2
+        for share, each in zip(shares, space.features, strict=True)
+        if isinstance(each, Containing)
     )
     one, other = (space.term(index, space.menu.offers[index, 0]) for index in (0, 1))
     by_length = [

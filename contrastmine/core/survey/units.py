@@ -24,7 +24,7 @@ from ..runtime.arrays import Floats, Indices, Longs
 from .likeness import Tally, likeness, rough_likeness, smoothness
 from .rows import content_order
 from .screening import surveyed
-from .sheets import Days, Sheet, Table
+from .sheets import DayBlocks, Sheet, Table
 from .summaries import Summary
 
 # %% ../../../nbs/core/survey/14_units.ipynb #d2a4d5c3
@@ -300,7 +300,7 @@ def _reading(sheet: Sheet, name: Hashable) -> Reading:
     return sheet.named([name])[0].reading
 
 
-def in_blocks(table: Table, days: Days) -> tuple[Table, Days]:
+def in_blocks(table: Table, days: DayBlocks) -> tuple[Table, DayBlocks]:
     """The table with the block of each labelled row. A row with no date is a block of its own."""
     table, _, count = _grouped(table, "blocks", days.column, days.length)
     days = replace(days, blocks=count)
@@ -333,7 +333,7 @@ def with_groupings(
     if found := {name: blocks for name, blocks in dates.items() if blocks}:
         name = max(found, key=found.__getitem__)
         (reading,) = type(table.sheets)(table.sheets.parts[:1]).gather(_reading, name)
-        table, days = in_blocks(table, Days(name, reading, found[name].length, 0))
+        table, days = in_blocks(table, DayBlocks(name, reading, found[name].length, 0))
         counted = "days" if days.length == 1 else f"blocks of {days.length:,} days"
         notes.append(
             f"Rows that are close in {days.column!r} move together, so the tests count {days.blocks:,} {counted}. "

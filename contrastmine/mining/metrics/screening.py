@@ -21,7 +21,7 @@ from ...core.survey.sheets import Sheet
 from ...core.survey.summaries import summarise
 from ...core.survey.units import Score
 from .metric import numerators
-from ..summary.features import Disjoint, Feature, Items, Nominal, Ordered
+from ..summary.features import Containing, Disjoint, Feature, Nominal, Ordered
 from ..summary.lines import explained_alone, leaking
 from ..summary.model import Model
 from ..summary.outcomes import in_group
@@ -62,7 +62,7 @@ def restating(space: Space, rows: Rows) -> Mask:
             and (named := counts[: len(feature.codes) + 1]).sum() > counts.sum() / 2
         ):
             counts = named if named.any(axis=0).all() else counts
-        found.append(not isinstance(feature, Items) and restates(counts, isinstance(feature, Ordered)))
+        found.append(not isinstance(feature, Containing) and restates(counts, isinstance(feature, Ordered)))
     return np.array(found)
 
 # %% ../../../nbs/mining/metrics/06_screening.ipynb #56b26994

@@ -22,7 +22,7 @@ from ...core.runtime import tuning
 from ...core.runtime.arrays import Floats, Mask
 from ...core.runtime.checks import listing, warn
 from ...core.runtime.display import some
-from ...core.survey.sheets import Days as Blocks
+from ...core.survey.sheets import DayBlocks
 from ...core.survey.units import in_blocks
 from .comparison import Comparison
 from .metric import period_sums
@@ -256,7 +256,7 @@ def _by_days(study: Study, space: Space, restates: Mask, seeks: bool) -> tuple[S
             own = (
                 found
                 if found and found.column == feature.column.name
-                else Blocks(feature.column.name, feature.column.reading, 1, 0)
+                else DayBlocks(feature.column.name, feature.column.reading, 1, 0)
             )
             table, days = in_blocks(study.table, own)
             if days.blocks >= tuning.FEWEST_BLOCKS:

@@ -19,7 +19,7 @@ from ...core.runtime.intrinsics import equal_bits
 from ...core.runtime.jit import bare
 from ...core.runtime.threads import in_threads
 from ...core.survey.sheets import Sheet
-from .features import Feature, Items, Term
+from .features import Containing, Feature, Term
 
 # %% ../../../nbs/mining/summary/03_packing.ipynb #9ec61476
 class Binned(NamedTuple):
@@ -121,7 +121,7 @@ class Packed:
 def pack(sheet: Sheet, features: Sequence[Feature], n_jobs: int) -> Packed:
     rows, homes, bins, taken = len(sheet.labels), list[Home](), 0, {"codes": 0, "wide": 0, "listed": 0}
     for feature in features:
-        kept_in = "listed" if isinstance(feature, Items) else "codes" if feature.bins < 256 else "wide"
+        kept_in = "listed" if isinstance(feature, Containing) else "codes" if feature.bins < 256 else "wide"
         homes.append(Home(bins, kept_in, taken[kept_in]))
         bins += feature.bins + 1
         taken[kept_in] += 1

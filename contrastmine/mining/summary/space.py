@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core.runtime.arrays import Ints, Longs, Mask
-from .features import Cyclic, Feature, Items, Nominal, Ordered, Spans, Term
+from .features import Containing, Cyclic, Feature, Nominal, Ordered, Spans, Term
 
 # %% ../../../nbs/mining/summary/02_space.ipynb #f2ced393
 Terms = tuple[Term, ...]
@@ -40,7 +40,7 @@ def _menu(features: Sequence[Feature]) -> Menu:
         np.cumsum([0, *(each.bins + 1 for each in features)]),
         np.array([(ends[id(each)] - len(each.first), ends[id(each)]) for each in own], np.int64),
         np.array(sortable, np.int64),
-        np.array([isinstance(each, Items) for each in features], bool),
+        np.array([isinstance(each, Containing) for each in features], bool),
         Spans._make(map(np.concatenate, zip(*distinct.values(), strict=True))),
     )
 
@@ -52,7 +52,7 @@ class Space:
         self.features, self.menu, self._terms = features, _menu(features), dict[tuple[int, int], Term]()
         # Two conditions may test one column only if they are on parts of a date, or on what it contains.
         owners = [
-            -1 - index if isinstance(each, Cyclic | Items) else each.place
+            -1 - index if isinstance(each, Cyclic | Containing) else each.place
             for index, each in enumerate(features)
         ]
         self.owners = np.array(owners)

@@ -21,7 +21,7 @@ from ...core.runtime.checks import listing
 from ...core.runtime.partitions import Parts
 from ...core.survey.rows import Jobs, frames_of, with_units
 from ...core.survey.screening import Survey
-from ...core.survey.sheets import Days, Selector, Sheet, Table
+from ...core.survey.sheets import DayBlocks, Selector, Sheet, Table
 from ...core.survey.summaries import summarise
 from ...core.survey.table import as_list, read_sheet, read_table, survey_table
 from ...core.survey.units import in_blocks
@@ -40,7 +40,7 @@ class Design:
     adjust: tuple[Hashable, ...] = ()
     readings: tuple[Reading, ...] = ()  # of the adjusted columns
     within: tuple[Hashable, ...] = ()  # the columns that name the unit together with `unit`
-    days: Days | None = None
+    days: DayBlocks | None = None
     labels: tuple[Hashable, ...] = ()  # the adjusted numbers that name things
 
     @property

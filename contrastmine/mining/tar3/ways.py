@@ -18,7 +18,7 @@ from ...core.runtime import tuning
 from ...core.runtime.arrays import Floats
 from ..summary.beam import Candidate, Scanner, size_of, totals_of
 from ..summary.cuts import with_moved_cuts
-from ..summary.features import Feature, Items, Ordered, Term
+from ..summary.features import Containing, Feature, Ordered, Term
 from ..summary.model import Model
 from ..summary.regression import Fit, Regression
 from ..summary.scan import AS_PARENT, Standard, Sums, cautious_mean
@@ -49,7 +49,7 @@ def _takes_in(feature: Feature, wide: Term, narrow: Term) -> bool:
     wide_bins, narrow_bins = (
         known - set(term.bins) if term.negated else set(term.bins) for term in (wide, narrow)
     )
-    return not isinstance(feature, Items) and wide_bins > narrow_bins
+    return not isinstance(feature, Containing) and wide_bins > narrow_bins
 
 
 def _mean(sums: Sums) -> float:
