@@ -65,13 +65,8 @@ def test_weighted_itemsets_equal_brute_force(seed):
     assert counts(baskets, **options) == oracle.itemsets(baskets, **options)
 
 
-@pytest.fixture(params=[0, 2**40], ids=["spans", "kept tiles"])
-def either_way(request, monkeypatch):
-    monkeypatch.setattr(tiles, "_KEPT_BITS", request.param)
-
-
 @pytest.mark.parametrize("n_jobs", [1, 3])
-def test_sparse_baskets_over_several_tiles(n_jobs, monkeypatch, either_way):
+def test_sparse_baskets_over_several_tiles(n_jobs, monkeypatch):
     monkeypatch.setattr(tiles, "_WORDS_PER_CALL", 2**12)
     rng = np.random.default_rng(0)
     patterns = [rng.choice(3000, rng.integers(2, 5), replace=False).tolist() for _ in range(900)]
@@ -99,7 +94,7 @@ def test_pairs_over_several_blocks_of_baskets(n_jobs):
 
 
 @pytest.mark.parametrize("rarest", [0.001, 0.03, 0.6])
-def test_counts_of_given_sets_whether_their_covers_are_sparse_or_dense(rarest, either_way):
+def test_counts_of_given_sets_whether_their_covers_are_sparse_or_dense(rarest):
     rng = np.random.default_rng(0)
     table = rng.random((20_000, 50)) < np.geomspace(rarest, 0.9, 50)
     counter = basket_counts.BasketCounter(basket_counts.basket_parts(table, 1), list(range(50)), 2)
@@ -111,7 +106,7 @@ def test_counts_of_given_sets_whether_their_covers_are_sparse_or_dense(rarest, e
 
 
 @pytest.mark.parametrize("n_jobs", [2, 3, 7])
-def test_threads_that_share_out_the_sets(n_jobs, either_way):
+def test_threads_that_share_out_the_sets(n_jobs):
     table = np.random.default_rng(0).random((700, 60)) < 0.5
     found = cm.frequent_itemsets(table, min_support=80, max_length=3, n_jobs=n_jobs)
     assert len(found) > 20_000 and found.equals(

@@ -187,13 +187,10 @@ def test_kernels_still_run_when_numbas_dispatcher_is(sample, change):
     assert [sample(change + CALL), sample(change + COMPILE + CALL).split()[0]] == ["11", "11"]
 
 
-def test_the_switch_for_short_loops_is_turned_back(sample):
+def test_short_loops_are_compiled_as_usual_when_llvmlite_has_changed(sample):
     caller = "from .jit import bare_short_loops\n@bare_short_loops\ndef outer(x): return x + 1"
-    code = "import numba; before = numba.config.LOOP_VECTORIZE\n" + COMPILE + CALL
-    assert sample(code + "; print(numba.config.LOOP_VECTORIZE == before)", caller=caller).split() == [
-        "11",
-        "True",
-    ]
+    change = "from sample import compiler; compiler.llvm = None\n"
+    assert [sample(change + COMPILE + CALL, caller=caller), sample(CALL)] == ["11", "11 cached"]
 
 
 def test_only_a_long_wait_for_our_own_kernels_is_announced(sample):

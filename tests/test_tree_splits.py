@@ -2,14 +2,18 @@
 
 from itertools import combinations
 
+import numba
 import numpy as np
 import pytest
 import sklearn.tree
 
 import contrastmine as cm
+from contrastmine.core.runtime.compiler import CalleeCompiler
 from contrastmine.trees.grower import growing
 from contrastmine.trees.grower.binning import code_table
+from contrastmine.trees.grower.general_splits import grouped_of
 from contrastmine.trees.grower.growing import Grower
+from contrastmine.trees.grower.level_splits import split_groups
 from contrastmine.trees.grower.workspace import Growth
 from contrastmine.trees.single import impurity
 
@@ -281,3 +285,19 @@ def test_codes_are_the_ranks_of_the_values(distinct):
             table.wide[0][np.argsort(table.wide[0] % 2**32)] >> 32 if distinct > 255 else table.narrow[:, 0]
         )
         assert codes.tolist() == ranks.tolist()
+
+
+def test_a_plain_tree_does_not_wait_for_the_code_of_the_extras():
+    state, grouped = grouped_of([[3, 1], [0, 4]], Growth())
+    table = code_table(np.array([[0.0], [1.0]]))
+    search = numba.njit(
+        split_groups.py_func,
+        pipeline_class=CalleeCompiler,
+        no_cpython_wrapper=True,
+        **split_groups.kernel_options,
+    )
+    arguments = state, table.columns[0], grouped, np.array([3.0, 5]), table, Growth().extras
+    search.compile(tuple(map(numba.typeof, arguments)))
+    (compiled,) = search.overloads.values()
+    called = str(list(compiled.type_annotation.typemap.values()))
+    assert "split_ordered" in called and "_split_many_ways" not in called and "allow_cuts" not in called

@@ -21,8 +21,8 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core import event
 
-from .compiler import CalleeCompiler, ShortLoopCompiler
-from .threads import in_notebook
+from .compiler import CalleeCompiler, ShortLoopCompiler, with_roomy_stack
+from .threads import in_notebook, uncollected
 from .uncompiled import run_uncompiled
 
 # %% ../../../nbs/core/runtime/00_jit.ipynb #b7ad8572
@@ -164,7 +164,8 @@ class _Shortcuts:
         may_run_plain = head_start.steps > 0 and self.kernel_options["nogil"]
         token = _only_from_cache.set(self if may_run_plain else None)
         try:
-            machine_code = super()._compile_for_args(*arguments)  # type: ignore[misc]
+            with uncollected():  # The compiler makes millions of objects.
+                machine_code = with_roomy_stack(super()._compile_for_args, *arguments)  # type: ignore[misc]
         except _NotCached:
             return partial(head_start.run, self)
         else:

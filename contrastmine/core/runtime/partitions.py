@@ -64,7 +64,7 @@ class DaskParts(Parts[Part]):
         from dask.delayed import delayed
 
         # Bound to the function, the arguments travel once and Dask does not search them for tasks.
-        call = delayed(_Call(function, args), name=f"{function.__name__}-{uuid4().hex}", traverse=False)
+        call = delayed(_Bound(function, args), name=f"{function.__name__}-{uuid4().hex}", traverse=False)
         own = [(delayed(value, traverse=False),) for value in each] or [()] * len(self.parts)
         return DaskParts(
             [delayed(_run)(call, part, *last) for part, last in zip(self.parts, own, strict=True)]
@@ -97,12 +97,12 @@ class DaskParts(Parts[Part]):
         return merged
 
 
-class _Call:
+class _Bound:
     def __init__(self, function: Callable[..., Any], args: tuple[Any, ...]) -> None:
         self.function, self.args = function, args
 
 
-def _run(call: _Call, part: Any, *last: Any) -> Any:
+def _run(call: _Bound, part: Any, *last: Any) -> Any:
     return call.function(part, *call.args, *last)
 
 

@@ -40,7 +40,8 @@ MODULES_OF_FIRST_RELEASE = {
     "trees.scorecard": ["Answers", "Evaluation"],
     "trees.tree": ["DecisionTreeClassifier", "DecisionTreeRegressor"],
 }
-RENAMED = {"Scoring": "Discarded"}  # from the name in a pickle to the class's name now
+# From the name in a pickle to the class's name now.
+RENAMED = {"Answers": "FoldAnswers", "Scoring": "Discarded"}
 
 # %% ../../../nbs/core/runtime/14_pickling.ipynb #104acaae
 Class = TypeVar("Class", bound=type)

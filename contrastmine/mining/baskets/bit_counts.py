@@ -9,7 +9,6 @@ __all__ = ['count_sets']
 from itertools import product
 from threading import Lock
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -111,7 +110,7 @@ def _count_tile(
             count = shared_bits(cover_address, table_address + 8 * words * slot, words // VECTOR_WORDS)
         counts[candidate] += count
 
-# %% ../../../nbs/mining/baskets/08_bit_counts.ipynb #3c12d9f9
+# %% ../../../nbs/mining/baskets/08_bit_counts.ipynb #847209c3
 @bare
 def _mark(items: Ints, used: NDArray[np.bool_]) -> None:
     for item in items:
@@ -124,60 +123,27 @@ def _empty_tile(items: int, baskets: int) -> tuple[Words, Longs]:
     words = min(256 if items < 8192 else 64, vectors * VECTOR_WORDS)
     return aligned_words(items, words), np.empty(items, np.int64)
 
-
-def _ranges(holders: Lists, items: NDArray[np.intp]) -> Longs:
-    return holders.starts.take(items[:, None] + (0, 1))
-
-
+# %% ../../../nbs/mining/baskets/08_bit_counts.ipynb #b4f611f3
 def _count_span(holders: Lists, first: int, stop: int, sets: tuple[Ints, Ints, Ints], counts: Longs) -> None:
     """Add the counts of `sets` in the baskets `first:stop`."""
     (prefixes, rows, items), used = sets, np.zeros(len(holders), bool)
     for some in (items, *prefixes[:, rows[0] : rows[-1] + 1]):
         _mark(some, used)
-    slots, ranges = used.cumsum(dtype=np.int32) - 1, _ranges(holders, used.nonzero()[0])
+    slots, ranges = used.cumsum(dtype=np.int32) - 1, holders.starts.take(used.nonzero()[0][:, None] + (0, 1))
     table, filled = _empty_tile(len(ranges), stop - first)
     stack, length = _stack(len(prefixes), table.shape[1]), 64 * table.shape[1]
     for tile in range(first, stop, length):
         _fill_tile(holders.values, ranges, tile, min(tile + length, stop), table, filled)
         _count_tile(table, filled, slots, sets, stack, counts)
 
-# %% ../../../nbs/mining/baskets/08_bit_counts.ipynb #2ae64cc2
-_KEPT_BITS, _WORDS_PER_PIECE = 2**25, 2**20
-_kept: WeakKeyDictionary[Baskets, list[tuple[Words, Longs]]] = WeakKeyDictionary()
-
-
-def _all_tiles(baskets: Baskets) -> list[tuple[Words, Longs]]:
-    holders, tiles, first = baskets.holders, [], 0
-    ranges = _ranges(holders, np.arange(len(holders)))
-    while first < baskets.size:
-        tiles.append(tile := _empty_tile(len(holders), baskets.size - first))
-        _fill_tile(holders.values, ranges, first, first := first + 64 * tile[0].shape[1], *tile)
-    return tiles
-
-
-def _count_kept(baskets: Baskets, prefixes: Ints, rows: Ints, items: Ints, n_jobs: int | None) -> Longs:
-    if (tiles := _kept.get(baskets)) is None:
-        tiles = _kept[baskets] = _all_tiles(baskets)
-    counts, slots = np.zeros(len(items), np.int64), np.arange(len(baskets.holders), dtype=np.int32)
-    step = max(_WORDS_PER_PIECE // (baskets.size // 64 + 64), len(items) // (4 * thread_count(n_jobs))) + 1
-
-    def count(start: int) -> None:
-        some = slice(start, start + step)
-        sets = prefixes, rows[some], items[some]
-        for table, filled in tiles:
-            _count_tile(table, filled, slots, sets, _stack(len(prefixes), table.shape[1]), counts[some])
-
-    in_threads(count, range(0, len(items), step), n_jobs)
-    return counts
-
-# %% ../../../nbs/mining/baskets/08_bit_counts.ipynb #559e1c5d
+# %% ../../../nbs/mining/baskets/08_bit_counts.ipynb #427d45b6
 _WORDS_PER_THREAD, _WORDS_PER_CALL, _SETS_PER_THREAD = 2**21, 2**29, 2**13
 
 
 def count_sets(baskets: Baskets, prefixes: Ints, rows: Ints, items: Ints, n_jobs: int | None) -> Longs:
     """The count of each set made of the column `prefixes[:, rows[i]]` and `items[i]`. `rows` must not fall."""
-    if len(baskets.holders) * (baskets.size + 64 * VECTOR_WORDS) <= _KEPT_BITS:
-        return _count_kept(baskets, prefixes, rows, items, n_jobs)
+    if not len(items):
+        return np.empty(0, np.int64)
     threads = thread_count(n_jobs)
     pieces = min(threads, max(1, len(items) // max(_SETS_PER_THREAD, len(baskets.holders.values) // 16)))
     step = -(-len(items) // pieces)

@@ -30,20 +30,13 @@ from .counting import BasketCounter, Census, alphabetical, holding
 from .drafts import Draft, Drafts, any_consequent, fixed_consequent
 from .folding import fold
 from .funnel import Funnel, corrections_for
+from .itemset_table import sorted_columns
 from .levels import Itemsets, search
 from .minwal import read_weights
 from .pairs import MOST_ITEMSETS
 from .question import Association
 
-# %% ../../../nbs/mining/baskets/16_rule_search.ipynb #69642ed3
-def _sorted_columns(columns: Ints) -> Ints:
-    """Sort each column in place, by swapping neighbours in all at once. `np.sort` is slow on very short runs."""
-    for turn in range(len(columns)):
-        upper, lower = columns[turn % 2 : -1 : 2], columns[turn % 2 + 1 :: 2]
-        upper[:], lower[:] = np.minimum(upper, lower), np.maximum(upper, lower)
-    return columns
-
-# %% ../../../nbs/mining/baskets/16_rule_search.ipynb #fb5a6c8a
+# %% ../../../nbs/mining/baskets/16_rule_search.ipynb #5899fd49
 def _ranked(
     drafts: list[Draft], counter: BasketCounter, question: Association, has: Callable[[Any], Has]
 ) -> tuple[RuleSet, Ints]:
@@ -60,7 +53,7 @@ def _ranked(
     tallies, lengths, stop = np.empty((3, size), np.int64), np.empty(size, np.int64), 0
     for draft in drafts:
         some = slice(stop, stop := stop + len(draft))
-        members[: len(draft.antecedents), some] = _sorted_columns(places.take(draft.antecedents))
+        members[: len(draft.antecedents), some] = sorted_columns(places.take(draft.antecedents))
         consequents[some], lengths[some] = places.take(draft.consequents), len(draft.antecedents)
         tallies[:, some] = draft.hits, draft.rows, counter.singles.take(draft.consequents)
     hits, rows, buyers = tallies

@@ -19,12 +19,16 @@ from ...core.runtime.ragged import running_total
 from ...core.runtime.threads import in_threads
 from .scores import DEVIATION, Scoring
 from contrastmine.mining.search.sieve import (
+    BOUND,
+    CONDITION,
     EXTEND,
+    PARENT,
     REPORT,
+    VERDICT,
+    AtomMap,
     Demands,
     Nodes,
     Scratch,
-    Vocabulary,
     judge,
     list_atoms,
 )
@@ -39,7 +43,7 @@ class Step:
     scoring: Scoring
     parents: Nodes
     siblings: Nodes
-    words: Vocabulary
+    words: AtomMap
     demands: Demands
 
     def __post_init__(self) -> None:
@@ -81,7 +85,7 @@ class Step:
             scratch = Scratch.blank(self.scoring, self.words)
             kept = judge(*batch, offsets[rows.start :], picks, atom_counts, scratch, found, counts)
             if rows.start:
-                found[:kept, 0] += rows.start
+                found[:kept, PARENT] += rows.start
             return found[:kept], counts[:kept]
 
         found, counts = self._in_slices(judged, n_jobs)
@@ -93,7 +97,7 @@ def _link_siblings(found: Longs, columns: Ints, nodes: Nodes) -> None:
     """Fill in each node's siblings. Its row of `found` is in `nodes.starts`."""
     start = stop = later_parent = later_column = -1
     for node in range(len(nodes.bounds) - 1, -1, -1):
-        parent, column = found[nodes.starts[node], 0], columns[found[nodes.starts[node], 1]]
+        parent, column = found[nodes.starts[node], PARENT], columns[found[nodes.starts[node], CONDITION]]
         if parent != later_parent:
             start = stop = node + 1
         elif column != later_column:
@@ -107,15 +111,15 @@ def _write_children(
 ) -> None:
     for child, row in enumerate(chosen):
         for slot in range(parents.shape[1]):
-            members[child, slot] = parents[found[row, 0], slot]
-        members[child, parents.shape[1]] = found[row, 1]
+            members[child, slot] = parents[found[row, PARENT], slot]
+        members[child, parents.shape[1]] = found[row, CONDITION]
         for group in range(counts.shape[1]):
             out_counts[child, group] = counts[row, group]
 
 
 def _with_verdict(verdict: int, found: Longs, counts: Ints, parents: Nodes) -> tuple[Ints, Ints, Longs]:
     """The members and counts of the children with this verdict, and their rows of `found`."""
-    (chosen,) = (found[:, 2] & verdict).nonzero()
+    (chosen,) = (found[:, VERDICT] & verdict).nonzero()
     members = np.empty((len(chosen), parents.members.shape[1] + 1), np.int32)
     chosen_counts = np.empty((len(chosen), counts.shape[1]), np.int32)
     _write_children(found, counts, parents.members, chosen, members, chosen_counts)
@@ -132,6 +136,6 @@ def children(step: Step, counter: Counter) -> tuple[Nodes, Ints, Ints]:
     counter.work += int(step.tries[-1]) * per_try + len(picks) * groups + 100 * len(found)
 
     members, extended_counts, rows = _with_verdict(EXTEND, found, counts, step.parents)
-    nodes = Nodes(members, extended_counts, found[rows, 3], rows, np.empty(len(rows), np.int64))
+    nodes = Nodes(members, extended_counts, found[rows, BOUND], rows, np.empty(len(rows), np.int64))
     _link_siblings(found, step.words.columns, nodes)
     return nodes, *_with_verdict(REPORT, found, counts, step.parents)[:2]

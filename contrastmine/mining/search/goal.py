@@ -15,7 +15,7 @@ from ...core.runtime.arrays import Floats, Ints, Longs, Mask
 from ...core.runtime.threads import in_threads
 from .ranking import Hits
 from .scores import Scoring, scores
-from .significance import Test, row_sums
+from .significance import RuleTest, row_sums
 from ..table.counting import Counter
 
 # %% ../../../nbs/mining/search/07_goal.ipynb #f692fa3c
@@ -26,7 +26,7 @@ class Goal:
     scoring: Scoring
     least_score: int
     max_length: int
-    test: Test
+    test: RuleTest
     alphas: Floats | None  # the level for each length; None turns testing off
     advice: str = ""  # what to change if too many rules pass
     min_length: int = 1

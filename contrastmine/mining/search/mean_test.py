@@ -15,7 +15,7 @@ from scipy import special
 from ...core.runtime.arrays import Floats, Ints
 from ...core.runtime.jit import bare
 from ...core.runtime.statistics import fisher
-from .significance import Test, row_sums
+from .significance import RuleTest, row_sums
 
 # %% ../../../nbs/mining/search/10_mean_test.ipynb #f656e715
 @bare
@@ -100,7 +100,7 @@ def _welch_z(counts: Floats, wholes: Floats, scores: Floats, variances: Floats, 
 
 
 @dataclass(frozen=True)
-class MeanTest(Test):
+class MeanTest(RuleTest):
     """Do the rule's rows have a higher mean score than the others?"""
 
     scores: Floats  # by class, from 0 to 1

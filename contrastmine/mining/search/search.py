@@ -28,7 +28,7 @@ from contrastmine.mining.search.scores import (
     scores,
 )
 from .shapes import places_in_kind, shape_numbers
-from .sieve import Demands, Nodes, Vocabulary
+from .sieve import AtomMap, Demands, Nodes
 from .significance import possible_rules
 from ..table.candidates import Coding, pair_array
 from ..table.counting import Counter
@@ -50,7 +50,7 @@ class Search:
     def __post_init__(self) -> None:
         goal, coding, self.sizes = self.goal, self.coding, self.counter.sizes.astype(np.int32)[None]
         needs, columns = pair_array(coding.needs), np.array(coding.columns, np.int32)
-        self.words = Vocabulary(
+        self.words = AtomMap(
             self.counter.spans, columns, needs, coding.atoms, int(needs[:, 1].max(initial=1))
         )
         empty = Hits(np.empty((0, goal.max_length), np.int32), self.sizes[:0], np.empty(0, np.int64))

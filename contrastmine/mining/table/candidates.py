@@ -22,7 +22,7 @@ from ...core.runtime.pickling import pickled_by_name
 from ...core.runtime.threads import in_threads
 from ...core.survey.sheets import Sheet, Table
 from ...core.survey.summaries import Summary
-from .bitsets import ALL, NONE, Block, Layout
+from .bitsets import ALL, NONE, Block, BlockFiller
 from .divisions import as_values, bin_numbers, divide_columns
 
 # %% ../../../nbs/mining/table/00_candidates.ipynb #1399a0c3
@@ -41,7 +41,7 @@ class Packing(NamedTuple):
 
 def pack(sheet: Sheet, packings: Sequence[Packing], atoms: int, groups: int, n_jobs: int) -> Block:
     """The atoms of one partition."""
-    layout = Layout(sheet.labels, groups, atoms, sheet.worths, sheet.counts)
+    layout = BlockFiller(sheet.labels, groups, atoms, sheet.worths, sheet.counts)
 
     def pack_column(packing: Packing) -> None:
         layout.add(packing.cells(sheet.columns[packing.place]), packing.atom_of_cell)

@@ -14,7 +14,7 @@ from ...core.rules.conditions import Condition
 from ...core.runtime.arrays import Ints, Longs
 from ...core.runtime.partitions import Parts
 from ...core.survey.sheets import Sheet
-from .bitsets import ALL, NONE, Block, Layout
+from .bitsets import ALL, NONE, Block, BlockFiller
 from .candidates import Coding, Pairs, pack, pair_array
 from .corners import ATOM_BITS, Corners
 
@@ -30,7 +30,7 @@ def check_size(sizes: Longs) -> None:
 
 # %% ../../../nbs/mining/table/02_counting.ipynb #c5bee08f
 def _pack_conditions(sheet: Sheet, conditions: Sequence[Condition], groups: int) -> Block:
-    layout = Layout(sheet.labels, groups, ALL + 1 + len(conditions), sheet.worths, sheet.counts)
+    layout = BlockFiller(sheet.labels, groups, ALL + 1 + len(conditions), sheet.worths, sheet.counts)
     cells = sheet.cells
     for atom, condition in enumerate(conditions, ALL + 1):
         layout.add(condition.matches(cells), [NONE, NONE, atom])

@@ -93,7 +93,7 @@ def _learn_others(model: TableEstimator, X: Any, labels: Shorts, total: float) -
         raise TypeError(f"estimator must be a classifier whose fit takes sample_weight, not {template!r}.")
     if (model.max_depth, model.criterion) != (1, "gini") or model.columns is not None:
         raise ValueError(
-            "max_depth, criterion and columns are for the built-in trees. Set them on estimator itmodel."
+            "max_depth, criterion and columns are for the built-in trees. Set them on estimator itself."
         )
     seeds = iter(draw_seeds(model.random_state, model.n_estimators))
 

@@ -16,7 +16,7 @@ from ...core.runtime.arrays import Floats
 from ...core.runtime.checks import check_choice, check_whole, listing
 from ...core.runtime.threads import thread_count
 from .bagging import grow_each
-from .rotation import Member, Plan, rotate
+from .rotation import Member, RotationPlan, rotate
 from .scaling import Scaling
 from ..estimator.base import Classifying, TableEstimator, as_shares, store
 from ..estimator.targets import check_bins, check_positive, draw_seeds, read_weights
@@ -49,7 +49,7 @@ class _RotatedTrees(TableEstimator):
         if not (counted := weights > 0).all():
             matrix, labels, weights = matrix[counted], labels[counted], weights[counted]
         self._learn_scaling(matrix)
-        plan = Plan(
+        plan = RotationPlan(
             lines=self._lines(matrix),
             labels=labels,
             weights=weights,

@@ -7,7 +7,7 @@ __all__ = ['FEW_LEVELS', 'FARTHEST', 'Scaling']
 
 # %% ../../../nbs/trees/ensembles/05_scaling.ipynb #bf395f46
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,12 +16,19 @@ from ...core.runtime.arrays import Floats
 from ...core.runtime.pickling import pickled_by_name
 
 # %% ../../../nbs/trees/ensembles/05_scaling.ipynb #79c9823a
-def _extent(values: NDArray[Any]) -> tuple[float, float, float]:
-    """Half the least, the median and the greatest of the finite values."""
+class _Extent(NamedTuple):
+    """Of a column's finite values. Each is halved, so that no difference overflows."""
+
+    least: float = 0.0
+    median: float = 0.0
+    greatest: float = 0.0
+
+
+def _extent(values: NDArray[Any]) -> _Extent:
     halves = values[np.isfinite(values)].astype(np.float64) / 2
     if not len(halves):
-        return 0.0, 0.0, 0.0
-    return halves.min(), float(np.median(halves[:: len(halves) // 1000 + 1])), halves.max()
+        return _Extent()
+    return _Extent(halves.min(), float(np.median(halves[:: len(halves) // 1000 + 1])), halves.max())
 
 # %% ../../../nbs/trees/ensembles/05_scaling.ipynb #63df5928
 FEW_LEVELS = 16
@@ -59,7 +66,7 @@ class Scaling:
         extents, marks = {}, []
         for column, n_levels in enumerate(levels):
             values = np.ascontiguousarray(X[:, column])
-            if not n_levels and (extent := _extent(values))[0] < extent[2]:
+            if not n_levels and (extent := _extent(values)).least < extent.greatest:
                 extents[column] = extent
             elif not n_levels:  # The finite values are all alike, but infinities may still differ from them.
                 marks += [(column, end) for end in (-np.inf, np.inf) if (values == end).any()]

@@ -14,14 +14,11 @@ from time import perf_counter
 from typing import Any, Literal
 
 import numpy as np
-import pandas as pd
 from joblib import effective_n_jobs
-from pandas.api.types import infer_dtype
 from sklearn.base import clone
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.utils import _safe_indexing
 
-from ...core.reading.columns import read_column
 from ...core.runtime.arrays import Floats, Indices
 from ...core.runtime.checks import quietly
 from ...core.runtime.cluster import cluster_threads, spread
@@ -32,11 +29,11 @@ from ..ensembles.forest import RandomForestClassifier, RandomForestRegressor
 from ..ensembles.rotation_estimator import RotationForestClassifier
 from .folds import Fold
 from .metrics import auc, log_loss
-from .report import Answers
+from .scorecard import FoldAnswers
 from .task import Scorers, Task
 from ..single.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-# %% ../../../nbs/trees/evaluation/06_trials.ipynb #96ad97ad
+# %% ../../../nbs/trees/evaluation/06_trials.ipynb #75ba8e48
 ONE_THREAD = (DecisionTreeClassifier, DecisionTreeRegressor, AdaBoostClassifier)
 FORESTS = (RandomForestClassifier, RandomForestRegressor, RotationForestClassifier)
 OWN = (*ONE_THREAD, *FORESTS)
@@ -45,39 +42,15 @@ OWN = (*ONE_THREAD, *FORESTS)
 def all_among(models: Iterable[Any], kinds: tuple[type, ...]) -> bool:
     return all(type(model) in kinds and getattr(model, "estimator", None) is None for model in models)
 
-
-def _has_all(codes: Indices, rows: Indices, n_codes: int) -> bool:
-    """Whether each code occurs among the `rows`. The first few often show that."""
-    return any(np.bincount(codes[some] + 1, minlength=n_codes + 1)[1:].all() for some in (rows[:1000], rows))
-
-
-def _as_categorical(cells: pd.Series, folds: list[Fold]) -> pd.Categorical | None:
-    """A column of text as a categorical, unless some fold might read it otherwise."""
-    if isinstance(cells.dtype, pd.CategoricalDtype) or infer_dtype(cells) != "string":
-        return None
-    codes, distinct = pd.factorize(cells)
-    if not all(_has_all(codes, train, len(distinct)) for train, _ in folds):
-        return None
-    with quietly():
-        column = read_column(pd.Series(distinct))
-    is_plain = column.reading.kind == "category" and not column.notes
-    return pd.Categorical.from_codes(codes, distinct) if is_plain else None
-
-
-def _with_categoricals(table: pd.DataFrame, folds: list[Fold]) -> pd.DataFrame:
-    quick = table.copy(deep=False)
-    for position, dtype in enumerate(table.dtypes):
-        if dtype.kind in "OU" and (cells := _as_categorical(table.iloc[:, position], folds)) is not None:
-            quick.isetitem(position, cells)
-    return quick.copy()  # That joins columns of one dtype, whose rows each fold then takes in one go.
-
 # %% ../../../nbs/trees/evaluation/06_trials.ipynb #f22ac516
 Job = tuple[Hashable, int]  # a model's name, and a fold
 Jobs = int | Literal["auto"] | None
 MOST_CELLS_SIDE_BY_SIDE = 5_000_000
 
 
-def _run(answer: Callable[[Job], Answers], jobs: list[Job], n_jobs: Jobs, light: bool) -> list[Answers]:
+def _run(
+    answer: Callable[[Job], FoldAnswers], jobs: list[Job], n_jobs: Jobs, light: bool
+) -> list[FoldAnswers]:
     if n_jobs == "auto":
         if light and not cluster_threads(-1):
             return in_stages("Evaluating", answer, jobs, -1)
@@ -125,7 +98,7 @@ def _timed_fit(model: Any, rows: Any, y: Any, may_repeat: bool = True) -> tuple[
     return fitted, seconds
 
 
-def _answer(model: Any, task: Task, fold: Fold, scorers: Scorers) -> Answers:
+def _answer(model: Any, task: Task, fold: Fold, scorers: Scorers) -> FoldAnswers:
     train, test = fold
     model, seconds = _timed_fit(model, _safe_indexing(task.table, train), task.y(train))
     rows = _safe_indexing(task.table, test)
@@ -134,10 +107,10 @@ def _answer(model: Any, task: Task, fold: Fold, scorers: Scorers) -> Answers:
     else:
         said, figures = np.ravel(model.predict(rows)).astype(np.float64), {}
     scores = {name: float(scorer(model, rows, task.y(test))) for name, scorer in scorers.items()}
-    return Answers(said, seconds, figures | scores)
+    return FoldAnswers(said, seconds, figures | scores)
 
 # %% ../../../nbs/trees/evaluation/06_trials.ipynb #d8d2325f
-def baseline_answer(task: Task, fold: Fold, scorers: Scorers) -> Answers:
+def baseline_answer(task: Task, fold: Fold, scorers: Scorers) -> FoldAnswers:
     """What the baseline says in one fold."""
     (train, test), figures = fold, {}
     said = np.full(len(test), task.truth[train].mean())
@@ -153,18 +126,16 @@ def baseline_answer(task: Task, fold: Fold, scorers: Scorers) -> Answers:
         # A scorer may want what only the real models have.
         with contextlib.suppress(AttributeError, TypeError), warnings.catch_warnings(action="ignore"):
             figures[name] = float(scorer(dummy, _safe_indexing(task.table, test), task.y(test)))
-    return Answers(said, 0.0, figures)
+    return FoldAnswers(said, 0.0, figures)
 
 # %% ../../../nbs/trees/evaluation/06_trials.ipynb #dc0ddfe4
 def answers_of(
     models: dict[Hashable, Any], task: Task, folds: list[Fold], scorers: Scorers, n_jobs: Jobs
-) -> dict[Hashable, list[Answers]]:
+) -> dict[Hashable, list[FoldAnswers]]:
     """What each model says in each fold. This package's models are not shown a column of groups that was found."""
-    own = task
-    if isinstance(task.table, pd.DataFrame) and any(all_among([model], OWN) for model in models.values()):
-        own = task._replace(table=_with_categoricals(task.without_unit().table, folds))
+    own = task.without_unit()
 
-    def answer(job: Job) -> Answers:
+    def answer(job: Job) -> FoldAnswers:
         model = models[job[0]]
         return _answer(
             model, own if all_among([model], OWN) and model.columns is None else task, folds[job[1]], scorers

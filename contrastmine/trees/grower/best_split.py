@@ -28,14 +28,14 @@ from .general_splits import Grouped, count_rows, group_listed, group_tallied
 from .level_splits import MOST_TRUSTED, beyond_chance, split_groups
 from .node_sums import purity_of
 from .nodes import as_int
-from .workspace import BATCH, ENTROPY, LANE, Space, clear, random_below
+from .workspace import BATCH, ENTROPY, LANE, Extras, Workspace, clear, random_below
 
 # %% ../../../nbs/trees/grower/08_best_split.ipynb #2a24494b
 @bare_inlined
 def _keep_cut(state: Any, index: int, cut: Cut, if_missing: int) -> None:
     """`if_missing` is the branch of the missing cells, or -1 if the node has none."""
-    if cut[0] > state.gain + state.tolerance:
-        state.gain, state.low, state.high = cut
+    if cut.gain > state.gain + state.tolerance:
+        state.gain, state.low, state.high = cut.gain, cut.low, cut.high
         state.column, state.n_planned, state.credit, state.if_missing = index, 0, 1.0, if_missing
 
 # %% ../../../nbs/trees/grower/08_best_split.ipynb #c1cbf29a
@@ -49,7 +49,7 @@ def _missing_first(entries: Words, missing: int, moved: Words) -> None:
 
 # %% ../../../nbs/trees/grower/08_best_split.ipynb #de988e13
 @bare_inlined
-def _try_wide(state: Any, column: Any, space: Space, index: int) -> int:
+def _try_wide(state: Any, column: Any, space: Workspace, index: int) -> int:
     """Search a column by a shortcut and return 0, or else gather its groups and return how many."""
     entries = space.lists[column.place][state.start : state.stop]
     if code_of(entries[0]) == code_of(entries[-1]):
@@ -65,14 +65,14 @@ def _try_wide(state: Any, column: Any, space: Space, index: int) -> int:
             cut = scan_listed_pair(state, entries, space.samples, space.logs)
         else:
             cut = scan_listed(state, entries, space)
-        if cut[1] < column.codes:  # The first scan has already tried the missing cells alone.
+        if cut.low < column.codes:  # The first scan has already tried the missing cells alone.
             _keep_cut(state, index, cut, 2 * has_missing - 1 - again)
     return 0
 
 # %% ../../../nbs/trees/grower/08_best_split.ipynb #f34a475e
 @bare_inlined
 def _try_narrow(
-    state: Any, column: Any, narrow: NDArray[np.uint8], space: Space, index: int, lane: int
+    state: Any, column: Any, narrow: NDArray[np.uint8], space: Workspace, index: int, lane: int
 ) -> int:
     """The same, for a column that was tallied in `lane`."""
     count = codes_seen(space.seen, lane, column.codes, space.order)
@@ -123,7 +123,9 @@ def _best_by_ratio(state: Any, columns: Places, merits: Floats) -> int:
 
 # %% ../../../nbs/trees/grower/08_best_split.ipynb #c1182dde
 @bare_inlined
-def _try_groups(state: Any, table: CodedTable, space: Space, index: int, count: int) -> None:
+def _try_groups(
+    state: Any, table: CodedTable, space: Workspace, index: int, count: int, extras: Extras
+) -> None:
     column = table.columns[index]
     grouped = Grouped(space.groups[:count], space.sums, space.order, space.left, space.logs)
     totals, credit = space.totals[: state.k], 1.0
@@ -131,8 +133,8 @@ def _try_groups(state: Any, table: CodedTable, space: Space, index: int, count: 
         credit = beyond_chance(state, grouped, totals, space.rows[state.start : state.stop], space.samples)
         if credit <= 0:
             return
-    gain = credit * split_groups(state, column, grouped, totals, table.lows, table.highs)
-    if state.by_ratio and gain > 0:
+    gain = credit * split_groups(state, column, grouped, totals, table, extras)
+    if extras is not None and state.by_ratio and gain > 0:
         _note_merit(state, space.merits[index], gain, grouped, column.nominal)
     if gain > state.gain + state.tolerance:
         state.gain, state.column, state.n_planned, state.credit = gain, index, count, credit
@@ -141,7 +143,7 @@ def _try_groups(state: Any, table: CodedTable, space: Space, index: int, count: 
 
 # %% ../../../nbs/trees/grower/08_best_split.ipynb #7d905845
 @bare_inlined
-def _try_batch(state: Any, table: CodedTable, space: Space, batch: Places) -> None:
+def _try_batch(state: Any, table: CodedTable, space: Workspace, batch: Places, extras: Extras) -> None:
     """Search some columns, and keep a split in `state` if it is the best so far."""
     live, places, n_live, lanes = space.order[-2 * BATCH :], space.order[-BATCH:], 0, 0
     for index in batch:
@@ -160,7 +162,7 @@ def _try_batch(state: Any, table: CodedTable, space: Space, batch: Places) -> No
         if count == 1:
             space.constant[index].start, space.constant[index].stop = state.start, state.stop
         elif count:
-            _try_groups(state, table, space, index, count)
+            _try_groups(state, table, space, index, count, extras)
 
 # %% ../../../nbs/trees/grower/08_best_split.ipynb #ccd7b907
 @bare_inlined
@@ -182,9 +184,9 @@ def is_searching(state: Any) -> bool:
 
 
 @bare_inlined
-def _review(state: Any, drawn: Places, merits: Floats) -> None:
+def _review(state: Any, drawn: Places, merits: Floats, extras: Extras) -> None:
     """When the wanted columns have been tried, decide whether the search needs any more."""
-    if state.deciding:
+    if extras is not None and state.deciding:
         chosen, state.gain = _best_by_ratio(state, drawn[: state.wanted], merits), -np.inf
         if chosen >= 0:  # Search that column once more, alone, to get its split back.
             state.tried, state.wanted = chosen, chosen + 1
@@ -197,15 +199,15 @@ MOST_BATCHED = 250_000  # rows; above that, a batch of wide columns may take too
 
 
 @bare_inlined
-def search(state: Any, table: CodedTable, space: Space) -> None:
+def search(state: Any, table: CodedTable, space: Workspace, extras: Extras) -> None:
     """Go on with the search. When it ends, `state` has the node's best split, or a gain of minus infinity."""
     size = 1 if len(space.lists) and state.stop - state.start > MOST_BATCHED else BATCH
     while is_searching(state) and state.cells_left > 0:
         start, stop = state.tried, min(state.tried + size, state.wanted)
         if state.drawing:
             _draw(state, space.drawn, start, stop)
-        _try_batch(state, table, space, space.drawn[start:stop])
+        _try_batch(state, table, space, space.drawn[start:stop], extras)
         state.tried = stop
         state.cells_left -= (state.stop - state.start + 16) * (stop - start) * (1 + state.k // 4)
         if not is_searching(state):
-            _review(state, space.drawn, space.merits)
+            _review(state, space.drawn, space.merits, extras)

@@ -12,7 +12,7 @@ from ...core.runtime.arrays import Bytes, Floats, Indices, Ints, Places
 from ...core.runtime.jit import bare, bare_inlined, bare_short_loops
 from .node_sums import purity_of, sum_targets
 from .nodes import ENTRY, LEAF, Contents, Splits, Tree, as_int, copied
-from .workspace import ENTROPY, Records, Space, clear
+from .workspace import ENTROPY, Records, Workspace, clear
 
 # %% ../../../nbs/trees/grower/10_figures.ipynb #2bf28d8b
 @bare_inlined
@@ -30,7 +30,7 @@ def write_entries(rows: Places, samples: Records, entries: Records, count: int) 
 
 # %% ../../../nbs/trees/grower/10_figures.ipynb #cf149cdf
 @bare_inlined
-def _list_contents(space: Space, kinds: Bytes, entries: Records, stretches: Ints) -> None:
+def _list_contents(space: Workspace, kinds: Bytes, entries: Records, stretches: Ints) -> None:
     spans, leaf_at, place, count = space.spans, space.spare, 0, 0
     for index in range(len(kinds)):
         leaf_at[spans[index].start] = index  # A child overwrites its parent.
@@ -61,7 +61,7 @@ def _sum_entries(entries: Records, by_class: Floats, labels: Places, totals: Flo
 
 @bare_short_loops
 def _describe_classes(
-    space: Space, kinds: Bytes, entries: Records, stretches: Ints, figures: Floats, majority: Indices
+    space: Workspace, kinds: Bytes, entries: Records, stretches: Ints, figures: Floats, majority: Indices
 ) -> None:
     criterion, labels, totals = space.state[0].criterion, space.slots, space.totals
     _list_contents(space, kinds, entries, stretches)
@@ -83,7 +83,7 @@ def _describe_classes(
 
 # %% ../../../nbs/trees/grower/10_figures.ipynb #0ef87471
 @bare
-def _describe_means(space: Space, kinds: Bytes, weight: Floats, impurity: Floats, mean: Floats) -> None:
+def _describe_means(space: Workspace, kinds: Bytes, weight: Floats, impurity: Floats, mean: Floats) -> None:
     state = space.state[0]
     for index in range(len(kinds) - 1, -1, -1):
         span = space.spans[index]
@@ -99,7 +99,7 @@ def _describe_means(space: Space, kinds: Bytes, weight: Floats, impurity: Floats
         impurity[index] /= weight[index]
 
 # %% ../../../nbs/trees/grower/10_figures.ipynb #a7d73a48
-def tree_of(splits: Splits, space: Space, n_classes: int) -> Tree:
+def tree_of(splits: Splits, space: Workspace, n_classes: int) -> Tree:
     """The tree that has just been grown in `space`, in memory of its own."""
     size, spans, contents = len(splits.kinds), space.spans[: len(splits.kinds)], None
     weight, impurity, mean = figures = np.zeros((3, size))

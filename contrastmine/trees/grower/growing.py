@@ -21,9 +21,10 @@ from .node_sums import sum_up
 from .nodes import LEAF, NODE, ROUTE, Splits, Tree, as_int
 from .partition import add_leaf, divide_lists, split_node
 from contrastmine.trees.grower.workspace import (
+    Extras,
     Growth,
     Records,
-    Space,
+    Workspace,
     new_space,
     plant,
     rows_by_class,
@@ -32,7 +33,7 @@ from contrastmine.trees.grower.workspace import (
 
 # %% ../../../nbs/trees/grower/00_growing.ipynb #261c446c
 @bare_inlined
-def _take_next(state: Any, space: Space) -> None:
+def _take_next(state: Any, space: Workspace) -> None:
     state.n_waiting -= 1
     state.node = space.waiting[state.n_waiting]
     state.start, state.stop = space.spans[state.node].start, space.spans[state.node].stop
@@ -42,7 +43,7 @@ def _take_next(state: Any, space: Space) -> None:
 
 
 @bare_inlined
-def _rows_waiting(state: Any, space: Space) -> int:
+def _rows_waiting(state: Any, space: Workspace) -> int:
     rows = state.stop - state.start if is_searching(state) else 0
     for node in space.waiting[: state.n_waiting]:
         rows += space.spans[node].stop - space.spans[node].start
@@ -50,7 +51,7 @@ def _rows_waiting(state: Any, space: Space) -> int:
 
 # %% ../../../nbs/trees/grower/00_growing.ipynb #97f39e7b
 @bare_short_loops
-def _grow_some(table: CodedTable, space: Space, splits: Splits, cells: int) -> int:
+def _grow_some(table: CodedTable, space: Workspace, splits: Splits, cells: int, extras: Extras) -> int:
     """Grow until about `cells` cells are read or the routes may overflow. Returns the rows not yet in a leaf."""
     state = space.state[0]
     state.cells_left = cells
@@ -62,7 +63,7 @@ def _grow_some(table: CodedTable, space: Space, splits: Splits, cells: int) -> i
                 break
             _take_next(state, space)
         if is_searching(state):
-            search(state, table, space)
+            search(state, table, space, extras)
             if not is_searching(state) and state.gain >= state.min_gain - 100 * state.tolerance:
                 split_node(state, table, space, splits)
         divide_lists(state, space, splits)
@@ -116,23 +117,17 @@ class Grower:
             np.empty(2 * len(self.space.plan), ROUTE),
         )
         self._by_class, self._ones = rows_by_class(targets, n_classes), np.ones(n_rows)
-        self._state = self.space.state[0]
+        self._state, self._extras = self.space.state[0], growth.extras
 
     def _plant(self, weights: Floats) -> None:
-        if (
-            not (
-                total := plant(
-                    self.space, self._by_class, weights, float(self.growth.min_weight_fraction_leaf)
-                )
-            )
-            > 0
-        ):
+        total = plant(self.space, self._by_class, weights, float(self.growth.min_weight_fraction_leaf))
+        if not total > 0:
             raise ValueError("The sample weights are all zero. At least one row must have weight.")
         if not self._state["simple"]:
             self.space = with_wide_sums(self.space)
         self._state["min_gain"] = self.growth.min_impurity_decrease * total
 
-    def _with_lists(self, weights: Floats, report: Report) -> Space:
+    def _with_lists(self, weights: Floats, report: Report) -> Workspace:
         """The space, with the wide columns of the rows that were planted."""
         wide, space = self.table.wide, self.space
         if self.growth.max_depth == 1 and len(wide) and weights.all():
@@ -153,7 +148,7 @@ class Grower:
         self._plant(weights)
         space = self._with_lists(weights, report)
         report(0.0)
-        while waiting := _grow_some(self.table, space, self._room, CELLS_AT_A_TIME):
+        while waiting := _grow_some(self.table, space, self._room, CELLS_AT_A_TIME, self._extras):
             if state["n_routes"] + len(space.plan) + 2 > len(self._room.routes):
                 self._room = self._room._replace(routes=np.concatenate([self._room.routes] * 2))
             report(1 - waiting / space.spans[0]["stop"])

@@ -13,6 +13,7 @@ import numpy as np
 from ...core.runtime.arrays import Floats, Places
 from ...core.runtime.intrinsics import lowest_bit
 from ...core.runtime.jit import bare, bare_inlined
+from .binning import CodedTable
 from contrastmine.trees.grower.general_splits import (
     Grouped,
     add_sums,
@@ -24,7 +25,7 @@ from contrastmine.trees.grower.general_splits import (
 )
 from .node_sums import cut_purity, purity_of
 from .nodes import as_int
-from .workspace import ALL, SQUARES, Records, clear
+from .workspace import ALL, SQUARES, Extras, Records, clear
 
 # %% ../../../nbs/trees/grower/07_level_splits.ipynb #eea93322
 MOST_ENUMERATED = 10  # levels whose subsets are all tried
@@ -163,17 +164,19 @@ def _split_many_ways(state: Any, grouped: Grouped, n_ordered: int) -> float:
 # %% ../../../nbs/trees/grower/07_level_splits.ipynb #c8789b05
 @bare_inlined
 def split_groups(
-    state: Any, column: Any, grouped: Grouped, totals: Floats, lows: Floats, highs: Floats
+    state: Any, column: Any, grouped: Grouped, totals: Floats, table: CodedTable, extras: Extras
 ) -> float:
     """Give the groups the branches of this column's best split, and return its gain."""
     groups = grouped.groups
     for index in range(len(groups)):
         grouped.order[index], groups[index].may_cut = index, True
     n_known = len(groups) - int(groups[-1].code == column.codes)
-    if state.thresholds != ALL and not column.nominal:
-        allow_cuts(state, groups[:n_known], grouped.sums, lows[column.first :], highs[column.first :])
-    if state.many_levels if column.nominal else state.many_cuts:
-        return _split_many_ways(state, grouped, 0 if column.nominal else n_known)
+    if extras is not None:
+        if state.thresholds != ALL and not column.nominal:
+            lows, highs = table.lows[column.first :], table.highs[column.first :]
+            allow_cuts(state, groups[:n_known], grouped.sums, lows, highs)
+        if state.many_levels if column.nominal else state.many_cuts:
+            return _split_many_ways(state, grouped, 0 if column.nominal else n_known)
     if column.nominal:
         return _split_nominal(state, grouped, totals)
     return split_ordered(state, grouped, n_known < len(groups))

@@ -19,7 +19,7 @@ from contrastmine.trees.grower.workspace import (
     SQUARES,
     Growth,
     Records,
-    Space,
+    Workspace,
     new_space,
     plant,
     rows_by_class,
@@ -113,7 +113,7 @@ def sum_targets(state: Any, rows: Places, samples: Records, totals: Floats) -> N
 
 # %% ../../../nbs/trees/grower/04_node_sums.ipynb #d526acfa
 @bare_inlined
-def sum_up(state: Any, space: Space) -> None:
+def sum_up(state: Any, space: Workspace) -> None:
     """Put the weight, sums, purity and weighted impurity of the node in hand in `state` and `space.totals`."""
     rows = space.rows[state.start : state.stop]
     if state.n_classes:
@@ -126,7 +126,9 @@ def sum_up(state: Any, space: Space) -> None:
     state.tolerance = 1e-11 * (state.weight if state.n_classes else state.impurity)
 
 # %% ../../../nbs/trees/grower/04_node_sums.ipynb #9d4c80cc
-def root_of(table: CodedTable, targets: NDArray[Any], n_classes: int, growth: Growth) -> tuple[Any, Space]:
+def root_of(
+    table: CodedTable, targets: NDArray[Any], n_classes: int, growth: Growth
+) -> tuple[Any, Workspace]:
     """The state and the space with the root in hand, summed up, and all rows of weight 1."""
     space = with_wide_sums(new_space(table, targets, n_classes, growth))
     plant(space, rows_by_class(targets, n_classes), np.ones(len(targets)), 0.0)

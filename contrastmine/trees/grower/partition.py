@@ -26,7 +26,7 @@ from contrastmine.trees.grower.nodes import (
     Splits,
     as_int,
 )
-from .workspace import Records, Space
+from .workspace import Records, Workspace
 
 # %% ../../../nbs/trees/grower/09_partition.ipynb #4dad5610
 @bare
@@ -134,7 +134,7 @@ def _divide(entries: NDArray[Any], sides: NDArray[np.uint16], spare: Words, chil
 
 # %% ../../../nbs/trees/grower/09_partition.ipynb #4854e2dc
 @bare_inlined
-def _mark_sides(state: Any, table: CodedTable, space: Space) -> None:
+def _mark_sides(state: Any, table: CodedTable, space: Workspace) -> None:
     column, plan, sides = table.columns[state.column], space.plan[: state.n_planned], space.sides
     place, high = np.uint32(column.place), state.high
     if column.wide:
@@ -156,7 +156,7 @@ def _mark_sides(state: Any, table: CodedTable, space: Space) -> None:
 
 
 @bare_inlined
-def _divide_rows(state: Any, table: CodedTable, space: Space, children: Records) -> None:
+def _divide_rows(state: Any, table: CodedTable, space: Workspace, children: Records) -> None:
     children[0].start, rows = state.start, space.rows[state.start : state.stop]
     if state.n_planned or len(space.lists):
         _mark_sides(state, table, space)
@@ -167,7 +167,7 @@ def _divide_rows(state: Any, table: CodedTable, space: Space, children: Records)
 
 # %% ../../../nbs/trees/grower/09_partition.ipynb #97b3d5db
 @bare_inlined
-def add_leaf(state: Any, space: Space, splits: Splits, parent: int) -> None:
+def add_leaf(state: Any, space: Workspace, splits: Splits, parent: int) -> None:
     index = state.n_nodes
     node, span = splits.nodes[index], space.spans[index]
     node.cut, node.child, node.column, splits.kinds[index] = np.nan, index, 0, LEAF
@@ -204,7 +204,7 @@ def _largest(children: Records) -> int:
 
 # %% ../../../nbs/trees/grower/09_partition.ipynb #ed3b1dda
 @bare_inlined
-def split_node(state: Any, table: CodedTable, space: Space, splits: Splits) -> None:
+def split_node(state: Any, table: CodedTable, space: Workspace, splits: Splits) -> None:
     """Make the best split of the node in hand. Its lists are left for `divide_lists`, if any child waits."""
     index, column, n_waiting = state.node, table.columns[state.column], state.n_waiting
     n_branches = _count_branches(state, column.nominal, space.plan)
@@ -227,7 +227,7 @@ def split_node(state: Any, table: CodedTable, space: Space, splits: Splits) -> N
 
 # %% ../../../nbs/trees/grower/09_partition.ipynb #9ea9a870
 @bare_inlined
-def divide_lists(state: Any, space: Space, splits: Splits) -> None:
+def divide_lists(state: Any, space: Workspace, splits: Splits) -> None:
     """Go on dividing the lists of the node that was last split."""
     while state.lists_left and state.cells_left > 0:
         entries = space.lists[len(space.lists) - state.lists_left][state.start : state.stop]

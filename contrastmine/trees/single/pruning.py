@@ -8,7 +8,7 @@ __all__ = ['cut_at', 'cheapest', 'upper_error_rate', 'error_based', 'reduced_err
 
 # %% ../../../nbs/trees/single/02_pruning.ipynb #c0540e4b
 import heapq
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -80,20 +80,28 @@ def cost_complexity(tree: Tree, alpha: float) -> Tree:
     return cheapest(tree, _risk(tree) + alpha)
 
 # %% ../../../nbs/trees/single/02_pruning.ipynb #2c32c046
+class _Link(NamedTuple):
+    """Splits that are pruned together."""
+
+    minus_alpha: float  # so that a heap has the strongest on top
+    gain: float  # the risk that they remove
+    added: int  # leaves
+
+
 def cost_complexity_path(tree: Tree) -> tuple[Floats, Floats]:
     """Each `alpha` at which the tree shrinks, from 0, and the impurity of its leaves from there on."""
     risk = _risk(tree)
     removed = tree.removed(risk).clip(0).tolist()
-    heaps: dict[int, list[tuple[float, float, int]]] = {}  # a link is (-alpha, risk removed, leaves added)
+    heaps: dict[int, list[_Link]] = {}
     for node in np.flatnonzero(~tree.is_leaf)[::-1].tolist():
         *smaller, links = sorted((heaps.pop(child, []) for child in tree.children(node)), key=len)
         for link in (link for heap in smaller for link in heap):
             heapq.heappush(links, link)
         gain, added = removed[node], int(tree.n_children[node]) - 1
-        while links and -links[0][0] >= gain / added:
-            _, more_gain, more_added = heapq.heappop(links)
-            gain, added = gain + more_gain, added + more_added
-        heapq.heappush(links, (-gain / added, gain, added))
+        while links and -links[0].minus_alpha >= gain / added:
+            link = heapq.heappop(links)
+            gain, added = gain + link.gain, added + link.added
+        heapq.heappush(links, _Link(-gain / added, gain, added))
         heaps[node] = links
     steps = np.array([(0.0, risk[tree.is_leaf].sum(), 0), *sorted(heaps.get(0, []), reverse=True)])
     return np.abs(steps[:, 0]), np.cumsum(steps[:, 1])
