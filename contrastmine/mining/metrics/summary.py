@@ -45,8 +45,9 @@ from ..summary.beam import Beam, Candidate, Scanner
 from ..summary.display import EFFECTS
 from ..summary.features import Feature, Nominal, Ordered, features_of
 from ..summary.lines import MOST_LINES, as_rules, model_figures, names_of, searched_note
+from ..summary.proposals import adjusted_gains, slopes_of
 from ..summary.rows import Rows, no_response
-from ..summary.selection import Selection, Trial, adjusted_gains, slopes_of
+from ..summary.selection import Selection, Trial
 from ..summary.space import Space, Terms
 from ..summary.testing import Test
 from ..table.design import Study

@@ -65,9 +65,9 @@ from contrastmine.mining.summary.lines import (
 from ..summary.model import Model
 from ..summary.outcomes import Scale
 from ..summary.packing import Conjunction
+from ..summary.pricing import Line
 from ..summary.regression import LINEAR
 from ..summary.rows import Response, Rows
-from ..summary.selection import Line
 from ..summary.testing import Effect, Test, Variance
 from ..table.classes import Classes
 from ..table.design import Design, Study

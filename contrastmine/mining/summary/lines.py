@@ -28,8 +28,10 @@ from .beam import Searched
 from .features import Term
 from .model import Model
 from .packing import Conjunction
+from .pricing import Line
+from .proposals import slopes_of
 from .rows import Rows, rounded
-from .selection import Line, Selection, further_gains, slopes_of
+from .selection import Selection
 from .space import Space, Terms
 from .testing import Effect
 from ..table.counting import Counter
@@ -178,7 +180,7 @@ def _wordings(done: Sequence[Selection], least_phi: float) -> tuple[list[Line], 
 def _unexplained(selection: Selection) -> set[Hashable]:
     """The columns whose best condition keeps most of its gain beside the lines."""
     singles = [line for line in selection.singles if line.test.way == 0]
-    further = further_gains(selection, 0, selection.scanners()[0], [line.terms for line in singles])
+    further = selection.further_gains(0, selection.scanners()[0], [line.terms for line in singles])
     # Each gain is measured against the noise that its own model leaves.
     noise = selection.model.fit.dispersion / selection.blank.fit.dispersion
     return {

@@ -29,8 +29,9 @@ from contrastmine.mining.summary.lines import (
     selections,
     unmeasured,
 )
+from ..summary.pricing import Line
 from ..summary.rows import Rows, no_response
-from ..summary.selection import Line, Selection
+from ..summary.selection import Selection
 from ..summary.space import Space
 from ..table.design import Study
 from ..table.divisions import divide_columns

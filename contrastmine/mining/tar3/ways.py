@@ -20,9 +20,11 @@ from ..summary.beam import Candidate, Scanner, size_of, totals_of
 from ..summary.cuts import with_moved_cuts
 from ..summary.features import Containing, Feature, Ordered, Term
 from ..summary.model import Model
+from ..summary.pricing import Line
+from ..summary.proposals import slopes_of
 from ..summary.regression import Fit, Regression
 from ..summary.scan import AS_PARENT, Standard, Sums, cautious_mean
-from ..summary.selection import Line, Selection, Trial, slopes_of
+from ..summary.selection import Selection, Trial
 from ..summary.space import Space, Terms
 from ..summary.testing import Test
 
