@@ -12,7 +12,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -227,8 +227,8 @@ def split_of(column: Column) -> str | None:
         for mark in marks:
             if _share_moving(texts, mark) >= _LEAST_MOVING:
                 return mark
-    enough = len(texts) + max(_LEAST_SPARE_WORDS, len(texts) / 2)
-    if len(_PLAIN_WORD.findall(joined)) >= enough:
+    enough = len(texts) + max(_LEAST_SPARE_WORDS, (len(texts) + 1) // 2)
+    if next(islice(_PLAIN_WORD.finditer(joined), enough - 1, None), None):
         return WORDS
     if len(pieces := joined.split()) < enough or _are_thousands(texts, pieces):
         return None

@@ -121,12 +121,11 @@ Spellings = dict[
 ]  # for a key: the first and last text, each with its spelling
 
 
-def _spell(done: _Round, wanted: Words) -> Spellings:
+def _spell(done: _Round) -> Spellings:
     spellings: Spellings = {}
     for length, (keys, ends) in enumerate(done.earlier, 1):
-        kept = np.isin(keys, wanted)
-        firsts, lasts = (done.pieces.spelled(starts, length) for starts in ends[kept].T)
-        spellings.update(zip(keys[kept].tolist(), zip(firsts, lasts, strict=True), strict=True))
+        firsts, lasts = (done.pieces.spelled(starts, length) for starts in ends.T)
+        spellings.update(zip(keys.tolist(), zip(firsts, lasts, strict=True), strict=True))
     return spellings
 
 
@@ -204,7 +203,7 @@ def _known_rows(counted: _Round) -> int:
 def _vocabulary(column: Column, rounds: Parts[_Round], split: str, least: int) -> Vocabulary:
     rounds, common = _common(rounds, least)
     keys, sums = map(np.concatenate, zip(*common, strict=True))
-    known, spellings = rounds.total(_known_rows), rounds.merge(_spell, _add_spellings, keys)
+    known, spellings = rounds.total(_known_rows), rounds.merge(_spell, _add_spellings)
     alike, key_of = defaultdict(list), {}
     for key, (rows, marks) in zip(keys.tolist(), sums.tolist(), strict=True):
         (_, first), (_, last) = spellings[key]
