@@ -6,7 +6,7 @@
 __all__ = ['FEWEST_UNITS', 'FEWEST_BLOCKS', 'ALIKE', 'HARMFUL', 'LIKELY_Z', 'CERTAIN_Z', 'MOST_LISTED', 'MISSING_SHARE',
            'EXTRA_SIZE', 'HEAVY_VALUE', 'SMALLEST_SEGMENT', 'BEAM_WIDTH', 'SHORTLIST', 'LEADERS', 'PAIRS_WORK',
            'TRIPLES_WORK', 'TAIL_FREEDOM', 'WILD', 'WORTHWHILE', 'PROVEN_SHARE', 'CUT_LEEWAY', 'CAUTION', 'BARELY',
-           'LUCK', 'MUCH_WORSE', 'LATER_WAY', 'SLOWEST_DECAY', 'SHARP_SHARE', 'SAME_ROWS']
+           'LUCK', 'MUCH_WORSE', 'LATER_WAY', 'SLOWEST_DECAY', 'CALM_SHARE', 'SAME_ROWS']
 
 # %% ../../../nbs/core/runtime/17_tuning.ipynb #e3dbbd32
 FEWEST_UNITS = 30  # With fewer values, a column is more often a set of kinds to compare than a sample.
@@ -46,5 +46,5 @@ LATER_WAY = 1 / 3  # A later treatment must promise this share of the first one'
 SLOWEST_DECAY = (
     0.93  # Noise in a series keeps at most this share from one period to the next. A slower wave is a move.
 )
-SHARP_SHARE = 0.5  # A series that is known to differ pays this share of its cost to show that it stepped.
+CALM_SHARE = 1 / 3  # In a calm table, a series that differs pays this share of its dating to show a step.
 SAME_ROWS = 0.7  # Rules that correlate this well tell one story.

@@ -366,4 +366,4 @@ def _segments(
         if rules
         else [f"{_even_note(comparison)} {searched_note(space, [selection])}"]
     )
-    return replace(rules, notes=[overall_note(question), *on_lines])
+    return replace(rules, notes=[overall_note(question), *on_lines, *rules.notes])

@@ -6,16 +6,14 @@
 __all__ = ['Timeline', 'find_moves']
 
 # %% ../../../nbs/mining/metrics/13_timeline.ipynb #ce518057
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ...core.reading.coded import Reading
-from ...core.rules.conditions import Missing
 from contrastmine.core.rules.figures import (
     Depends,
     Figure,
@@ -26,34 +24,28 @@ from contrastmine.core.rules.figures import (
     chances,
     row_counts,
 )
-from ...core.rules.given import selector
-from ...core.rules.question import Headline, Question, Subject
-from ...core.rules.rules import Rule
+from ...core.rules.question import Headline, Subject
 from ...core.rules.ruleset import RuleSet
 from ...core.runtime import tuning
 from ...core.runtime.arrays import Floats, Mask
 from ...core.runtime.checks import listing
 from ...core.runtime.statistics import share
 from ...core.survey.sheets import Sheet
-from . import moves
 from contrastmine.mining.metrics.metric import (
-    Metric,
     Signs,
-    metric_name,
     numerators,
     period_sums,
-    plain_response,
-    with_metric,
 )
+from .moves import Move, MoveSearch, RowsByPeriod
+from .pairs import with_pairs
 from .periods import as_period
-from .question import during, writers
-from .screening import as_codes, remeasuring, subtotal_notes
-from .series import Calendar, Estimate, Window
+from .question import MetricQuestion, during, writers
+from .screening import as_codes, describing, remeasuring, subtotal_notes
+from .series import Calendar, Window
 from .summary import Settings
 from ..search.reporting import UNTESTED
-from ..summary.breakdown import broken_down
 from ..summary.display import EFFECTS, MOVED, difference, effect_columns
-from ..summary.features import Feature, Nominal, features_of
+from ..summary.features import features_of
 from contrastmine.mining.summary.lines import (
     MOST_LINES,
     conjunctions,
@@ -68,14 +60,14 @@ from ..summary.packing import Conjunction
 from ..summary.pricing import Line
 from ..summary.regression import LINEAR
 from ..summary.rows import Response, Rows
-from ..summary.testing import Effect, Test, Variance
-from ..table.classes import Classes
-from ..table.design import Design, Study
-from ..table.divisions import divide_columns
+from ..summary.testing import Test
+from ..table.classes import Classes, relabelled
+from ..table.design import Study
+from ..table.divisions import Division, divide_columns
 
 # %% ../../../nbs/mining/metrics/13_timeline.ipynb #e3360997
 @dataclass(frozen=True)
-class Timeline(Question[RuleSet]):
+class Timeline(MetricQuestion):
     """When did this metric move, and where?"""
 
     kind = "timeline"
@@ -83,25 +75,8 @@ class Timeline(Question[RuleSet]):
     lasting = ("start", "stop")
     if_empty = ": no move"
 
-    periods: Classes
-    metric: Hashable
-    per: Hashable | None
-    agg: str
-    readings: tuple[Reading, ...]  # of `metric`, and of any `per`
-    given: Rule | str | None = None
-    design: Design = field(default_factory=Design)
-    everything: tuple[float, ...] = ()  # the tallies of all rows
-    is_share: bool = False
     partial_periods: tuple[int, ...] = ()  # those that the table covers only in part
-    is_grid: bool = False  # whether each period has the same rows
-
-    @property
-    def measured(self) -> Metric:
-        return Metric(self.metric, self.per, self.agg == "sum")
-
-    @property
-    def name(self) -> str:
-        return metric_name(self.measured, self.is_share)
+    is_grid: bool = False  # whether the rows are totals
 
     @property
     def times(self) -> list[Any]:
@@ -145,23 +120,19 @@ class Timeline(Question[RuleSet]):
         return _telling(self, rules)
 
     def subject(self) -> Subject:
-        columns = tuple(self.measured.columns)
-        reserved = (self.periods.column, *columns, *self.design.reserved)
+        reserved = (self.periods.column, *self.columns, *self.design.reserved)
         return Subject(
             self.metric,
             self.readings[0],
             given=self.given,
             amounts=self.design.amounts,
             reserved=reserved,
-            required=columns,
+            required=self.columns,
             held=tuple(self.design.adjust),
         )
 
     def headline(self) -> Headline:
         return Headline("effect")
-
-    def breakdown(self, data: Any, by: Hashable) -> RuleSet:
-        return broken_down(self, data, by)
 
     def recount(self, rules: RuleSet, data: Any) -> RuleSet:
         return _recount(self, rules.pruned(), data)
@@ -273,22 +244,22 @@ def _whole_periods(periods: Classes, calendar: Calendar) -> Mask:
     return is_whole
 
 
-def _is_grid(rows: Rows, features: Sequence[Feature], periods: int) -> bool:
-    """Whether each level has the same rows in each period, far more nearly than chance would make it."""
-    counts = rows.observing(plain_response).by_period((), np.ones((1, 4)), periods)[:, :, 3]
-    is_level = np.repeat(
-        [isinstance(each, Nominal) for each in features], [each.bins + 1 for each in features]
-    ).astype(bool)
-    own, whole = counts[:, :-1][:, is_level], counts[:, -1:]
-    by_chance = 2 * (own * (1 - own / whole.clip(1))).sum()
-    return bool(whole.max() == 1 or (np.diff(own, axis=0) ** 2).sum() < tuning.ALIKE * by_chance)
+def _is_grid(study: Study, divisions: list[Division], periods: Classes) -> bool:
+    """Whether the rows are totals: a cell has about one in each period, and so as many in odd periods as in even."""
+    if max(periods.sizes) < tuning.SMALLEST_SEGMENT:
+        return True
+    halves = study.table.sheets.map(relabelled, np.arange(len(periods.sizes), dtype=np.int32) % 2)
+    cells = with_pairs(study.with_sheets(halves), describing(divisions, [], study))[0].pair_count
+    return bool(
+        2 / 3 * sum(periods.sizes) < cells * np.count_nonzero(periods.sizes) < 3 / 2 * sum(periods.sizes)
+    )
 
 
 def _response(scale: Scale, sheet: Sheet) -> Response:
     return Response(scale(numerators(sheet)), sheet.denominators)
 
 
-def _series(question: Timeline, study: Study, rows: Rows) -> tuple[Timeline, moves.Timeline, Scale]:
+def _series(question: Timeline, study: Study, rows: Rows) -> tuple[Timeline, RowsByPeriod, Scale]:
     """The question with the figures of all rows; the rows by period; and the scale of their values."""
     signs, calendar, is_sum = Signs.of(rows.sheets), _calendar(question.periods), question.agg == "sum"
     if is_sum and study.held:
@@ -310,23 +281,17 @@ def _series(question: Timeline, study: Study, rows: Rows) -> tuple[Timeline, mov
     )
     return (
         question,
-        moves.Timeline(model.rows, slopes, calendar, is_whole, is_sum, not signs.negative, question.is_grid),
+        RowsByPeriod(model.rows, slopes, calendar, is_whole, is_sum, not signs.negative, question.is_grid),
         scale,
     )
 
 # %% ../../../nbs/mining/metrics/13_timeline.ipynb #33c722f9
-def _with_moves(
-    rules: RuleSet, rows: Rows, listed: Sequence[Conjunction], found: Sequence[moves.Move]
-) -> RuleSet:
-    def effect(estimate: Estimate, tries: float) -> Effect:
-        reach = Variance((estimate.effect / (estimate.t or np.nan)) ** 2, estimate.freedom).reach(tries)
-        return Effect(estimate.effect, estimate.effect - reach, estimate.effect + reach)
-
+def _with_moves(rules: RuleSet, rows: Rows, listed: Sequence[Conjunction], found: Sequence[Move]) -> RuleSet:
     windows, p_values = (
         np.array([each.window for each in found], np.int32).reshape(-1, 2),
-        settled([each.estimate.p_value for each in found]),
+        settled([each.test.p_value for each in found]),
     )
-    extras = effect_figures([effect(each.estimate, each.tries) for each in found]) | {
+    extras = effect_figures([each.effect for each in found]) | {
         "start": windows[:, 0],
         "stop": windows[:, 1],
     }
@@ -339,16 +304,9 @@ def _with_moves(
 
 def _recount(question: Timeline, rules: RuleSet, data: Any) -> RuleSet:
     """In the same periods. A rule that has no window gets its best."""
-    measures = [
-        Missing(name, reading=each)
-        for name, each in zip(question.measured.columns, question.readings, strict=True)
-    ]
-    study = Study.again(
-        data, [*rules.conditions, *measures], question.periods, selector(question.given), question.design
-    )
-    study, periods, notes = with_metric(study, question.periods, question.measured)
+    study, periods, notes = question.read_again(data, rules.conditions)
     study, listed = study.prepared(), conjunctions(rules.members, rules.conditions)
-    question, timeline, _ = _series(
+    question, by_period, _ = _series(
         replace(question, periods=periods), study, rows := Rows.of(study.table.sheets)
     )
     is_dated = "start" in rules.extras
@@ -358,7 +316,8 @@ def _recount(question: Timeline, rules: RuleSet, data: Any) -> RuleSet:
     found = []
     for place, rule in enumerate(listed):
         known = tuple(each for other, each in enumerate(windows) if other != place and listed[other] == rule)
-        move = timeline.move(rule, 1.0, windows[place] if is_dated else None, known)
+        moves = by_period.moves(rule, 1.0, windows[place] if is_dated else None, known)
+        move = min(moves, key=lambda each: each.test.p_value * each.tries if each.test.t else np.inf)
         found.append(move._replace(tries=1.0) if is_dated else move)
     return _with_moves(replace(rules, question=question, notes=notes), rows, listed, found)
 
@@ -379,16 +338,15 @@ def find_moves(study: Study, question: Timeline, settings: Settings) -> RuleSet:
     # Whatever moves together shows as the noise of a series, so no unit is sought.
     study, count = replace(study, seeks_units=False).prepared(), len(question.periods.levels)
     divisions, notes = divide_columns(study.table, settings.bins, settings.threads, with_text=True)
-    features, unused = features_of(
-        study.table, [each for each in divisions if each.column.reading.kind != "date"], count // 2
-    )
+    divisions = [each for each in divisions if each.column.reading.kind != "date"]
+    features, unused = features_of(study.table, divisions, count // 2)
     features += as_codes(features)
     rows, most = (
         Rows.of(study.table.sheets, features, settings.threads),
         min(settings.top or MOST_LINES, MOST_LINES),
     )
-    question, timeline, scale = _series(
-        replace(question, is_grid=_is_grid(rows, features, count)), study, rows
+    question, by_period, scale = _series(
+        replace(question, is_grid=_is_grid(study, divisions, question.periods)), study, rows
     )
     space, is_open = settings.space(features) if features else None, np.zeros(0, bool)
     if space:
@@ -398,7 +356,7 @@ def find_moves(study: Study, question: Timeline, settings: Settings) -> RuleSet:
             measures
         )
         notes += subtotal_notes(space, rows)
-    (search := moves.MoveSearch(space, is_open, timeline, settings.alpha)).run(most)  # type: ignore[arg-type]
+    (search := MoveSearch(space, is_open, by_period, settings.alpha)).run(most)  # type: ignore[arg-type]
     found = search.moves[:most]
     rules, listed = unmeasured(
         question, search.space, [Line(each.terms, Test(), each.tries) for each in found]

@@ -63,7 +63,10 @@ class Design:
     def text(self) -> str:
         """The end of a title."""
         weighted = f", weighted by {self.weights}" * (self.weights is not None)
-        return weighted + f", holding {' and '.join(map(str, self.adjust))} equal" * bool(self.adjust)
+        held = " and ".join(
+            filter(None, [", ".join(map(str, self.adjust[:-1])), *map(str, self.adjust[-1:])])
+        )
+        return weighted + f", holding {held} equal" * bool(self.adjust)
 
 
 PLAIN = Design()
