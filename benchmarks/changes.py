@@ -230,6 +230,28 @@ def trials(args: argparse.Namespace) -> None:
     report("Trials with an extra effect in one segment", rows)
 
 
+def covariate(args: argparse.Namespace) -> None:
+    rows = []
+    for size, adjust in [(2000, None), (1000, None), (1000, ["earlier"])]:
+        found = []
+        for seed in range(4 * RUNS):
+            earlier, noise = (rng := np.random.default_rng(seed)).normal(size=(2, size)) / np.sqrt(2)
+            data = people(rng, size)[0][["arm", "plan"]].assign(earlier=earlier)
+            data["y"] = earlier + noise + 0.125 * (data["arm"] == "treatment")
+            found.append(cm.changes(data, "y", "arm", columns=["plan"], adjust=adjust).overall)
+        low, high = pd.DataFrame(found)[["effect_low", "effect_high"]].to_numpy(float).T
+        rows.append(
+            {
+                "rows": size,
+                "adjusted": bool(adjust),
+                "width of the interval": float(np.mean(high - low)),
+                "percent that show the effect": 100 * float(np.mean(low > 0)),
+                "percent that cover it": 100 * float(np.mean((low < 0.125) & (high > 0.125))),
+            }
+        )
+    report("A trial with a covariate that explains half the variance", rows)
+
+
 def mix(args: argparse.Namespace) -> None:
     first = alone = 0
     parts, gaps = [], []
@@ -259,7 +281,7 @@ def flights(args: argparse.Namespace) -> None:
     print(f"\n### Flights, June against May: {seconds:.2f} s\n\n{rules}")
 
 
-PARTS = {part.__name__: part for part in (incidents, even, trials, mix, flights)}
+PARTS = {part.__name__: part for part in (incidents, even, trials, covariate, mix, flights)}
 
 if __name__ == "__main__":
     arguments = options(__doc__, PARTS)

@@ -42,7 +42,7 @@ def step_is_first(
     return bool(is_dated and np.corrcoef(rules[0].mask(rows), inside)[0, 1] >= 0.9)
 
 
-def steps(args: argparse.Namespace, runs: int = RUNS // 2) -> None:
+def steps(args: argparse.Namespace, runs: int = RUNS) -> None:
     rows = []
     for name, (metric, segments) in STEPPED.items():
         if (data := table(args, name)) is not None:
@@ -89,7 +89,7 @@ def noise_is_reported(kind: str, rng: np.random.Generator) -> bool:
     return len(cm.changes(data, "y", "on", agg="sum" if kind == "sum" else "mean", top=1, n_jobs=1)) > 0
 
 
-def noise(args: argparse.Namespace, runs: int = 2 * RUNS) -> None:
+def noise(args: argparse.Namespace, runs: int = 4 * RUNS) -> None:
     rows = [
         {
             "metric": kind,
@@ -126,7 +126,7 @@ def causes_are_the_lines(cells: int, rng: np.random.Generator) -> bool:
     )
 
 
-def totals(args: argparse.Namespace, runs: int = RUNS // 2) -> None:
+def totals(args: argparse.Namespace, runs: int = 2 * RUNS) -> None:
     rows = [
         {
             "cells": cells,

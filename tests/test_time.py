@@ -368,3 +368,106 @@ def test_notes_and_errors_are_about_the_rows_compared():
     assert "Of the 50 units, 50 are in both a and b." in notes
     with pytest.raises(ValueError, match="weights names 'w', whose value 1e"):
         cm.changes(data.assign(w=[1e200] + [1.0] * 599), "y", "arm", groups=["a", "b"], weights="w")
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_one_wild_row_moves_nothing_though_each_day_has_as_many_rows(seed):
+    data = pd.DataFrame({"day": np.arange(120).repeat(80), "shop": list("abcd") * 2400})
+    data["y"] = np.random.default_rng(seed).normal(50, 5, 9600) + 300 * (data.index == 4800)
+    assert not cm.changes(data, "y", "day")
+
+
+def test_one_day_of_one_cell_is_a_move_in_a_table_of_totals():
+    data = pd.DataFrame({"day": np.arange(120).repeat(8), "shop": list("abcdefgh") * 120})
+    data["y"] = np.random.default_rng(0).poisson(np.where(data.index == 480, 20, 200))
+    frame = cm.changes(data, "y", "day", agg="sum").to_frame()
+    assert frame[["rule", "start", "end"]].to_numpy().tolist() == [["shop == 'a'", 60, 60]]
+
+
+def test_a_small_step_in_two_months_is_found_whole_and_measured():
+    """Half a standard deviation, in a tenth of 300 rows a day."""
+    found = []
+    for rng in map(np.random.default_rng, range(20)):
+        data = visitors(rng, 18_000).assign(
+            day=np.arange(60).repeat(300), shop=rng.choice(list("abcdefghij"), 18_000)
+        )
+        data["spend"] += 7.5 * data.eval("shop == 'c' and day >= 33")
+        found += cm.changes(data, "spend", "day", top=1).to_frame().to_dict("records")
+    lines = pd.DataFrame(found).query("rule == \"shop == 'c'\" and 30 <= start <= 36")
+    assert len(lines) >= 17 and len(lines.query("effect_low < 7.5 < effect_high")) >= len(lines) - 1
+    assert (lines["effect_high"] - lines["effect_low"]).median() < 9
+
+
+def test_a_column_that_only_tells_the_time_is_no_segment_of_a_timeline():
+    data = scaled(
+        sales("2025-01-01", "2025-04-30"), "market == 'DE' and '2025-03-05' <= at < '2025-03-20'", 2
+    )
+    rules = cm.changes(data.assign(day=data["at"].dt.day, month=data["at"].dt.month), "spend", "at")
+    assert list(rules.texts()) == ["market == 'DE'"]
+
+
+def test_a_bad_day_is_a_change_of_rate_and_not_of_mix():
+    data = scaled(sales("2025-05-01", "2025-06-30", 150), "'2025-06-17' <= at < '2025-06-18'", 0.3)
+    (line,) = cm.changes(data, "spend", "at", groups=["2025-05", "2025-06"]).to_frame().itertuples()
+    assert line.mix == 0 and line.rate == line.contribution < 0
+
+
+def wobbling_cube(seed, *causes):
+    """Four columns of six levels. Beside the noise of counting, each cell moves by some 3%."""
+    rng = np.random.default_rng(seed)
+    cells = pd.MultiIndex.from_product([list("uvwxyz")] * 4, names=list("abcd")).to_frame(index=False)
+    usual, factors = rng.lognormal(5, 2, len(cells)), rng.lognormal(0, 0.03, len(cells))
+    for cause in causes:
+        factors *= np.where(cells.eval(cause), 2, 1)
+    return cells.assign(late=False, calls=rng.poisson(usual)), cells.assign(
+        late=True, calls=rng.poisson(usual * factors)
+    )
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_cause_of_six_cells_is_found_beside_a_large_one(seed):
+    causes = "a == 'u'", "b == 'v' and c == 'w' and d == 'x'"
+    before, after = wobbling_cube(seed, *causes)
+    rules = cm.changes(pd.concat([before, after]), "calls", "late", agg="sum")
+    assert [rule.mask(before).tolist() for rule in rules] == [before.eval(each).tolist() for each in causes]
+    for line, cause in zip(rules.to_frame().itertuples(), causes, strict=True):
+        assert (
+            0 < line.effect_low < line.effect == pytest.approx(after.query(cause)["calls"].sum() / 2, rel=0.2)
+        )
+
+
+@pytest.mark.parametrize("times", [0, 2], ids=["vanished", "duplicated"])
+@pytest.mark.parametrize("seed", range(3))
+def test_one_large_cell_is_named_as_that_cell(seed, times):
+    before, after = wobbling_cube(seed)
+    is_hit = before.index == before["calls"].idxmax()
+    data = pd.concat([before, after[~is_hit], *[after[is_hit]] * times])
+    (rule,) = cm.changes(data, "calls", "late", agg="sum")
+    assert rule.mask(before).tolist() == is_hit.tolist()
+    assert all(len(each.columns) <= 2 for each in cm.changes(data, "calls", "late", agg="sum", max_length=2))
+
+
+def test_totals_give_the_overall_change_much_the_same_interval_as_their_rows():
+    data = sales("2025-03-01", "2025-03-30", 1000).eval("late = at >= '2025-03-16'")
+    data = scaled(data.assign(hour=data.pop("at").dt.hour // 6), "market == 'DE' and late", 0.5)
+    totals = data.groupby(["late", "market", "device", "hour"], as_index=False).sum()
+    of_rows, of_totals = (cm.changes(each, "spend", "late", agg="sum").overall for each in (data, totals))
+    assert of_totals["high"] - of_totals["low"] == pytest.approx(of_rows["high"] - of_rows["low"], rel=0.3)
+
+
+def test_a_covariate_that_explains_half_the_variance_saves_half_the_rows():
+    rng = np.random.default_rng(0)
+    data = visitors(rng, 8000).assign(treated=rng.random(8000) < 0.5, earlier=rng.normal(0, 15, 8000))
+    data["spend"] += data["earlier"] + 2 * data["treated"]
+    whole = cm.changes(data, "spend", "treated", columns=["market"]).overall
+    half = cm.changes(data[:4000], "spend", "treated", columns=["market"], adjust=["earlier"]).overall
+    assert half["effect_high"] - half["effect_low"] == pytest.approx(whole["high"] - whole["low"], rel=0.05)
+    assert half["effect_low"] < 2 < half["effect_high"]
+
+
+def test_what_is_held_and_how_rows_are_shared_are_each_said_once():
+    data = sales("2025-03-01", "2025-03-30", 200).eval("late = at >= '2025-03-16'").drop(columns="at")
+    data = scaled(scaled(data, "market == 'DE' and late", 2), "device == 'phone' and late", 0.5)
+    held = dict(zip("abc", np.random.default_rng(1).random((3, len(data))) < 0.5, strict=True))
+    text = repr(cm.changes(data.assign(**held), "spend", "late", adjust=list(held)))
+    assert "holding a, b and c equal" in text and text.count("divides its contribution") == 1

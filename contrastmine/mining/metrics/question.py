@@ -35,7 +35,7 @@ from ...core.rules.question import Headline, Question, Subject
 from ...core.rules.rules import ALWAYS, Rule
 from ...core.rules.ruleset import RuleSet
 from ...core.runtime import display
-from ...core.runtime.arrays import Floats
+from ...core.runtime.arrays import Floats, Mask
 from ...core.runtime.partitions import is_partitioned
 from .comparison import Comparison
 from .figures import MATCHED, OWN, TALLIES, figures_of
@@ -239,12 +239,21 @@ def _overall(question: Change) -> dict[str, float]:
     )
 
 
+def _are_days(question: Change, rules: RuleSet) -> Mask:
+    """A day is no kind of row that grew. It took the place of other days, and its values are what moved."""
+    days = question.design.days if question.days else None
+    are_dated = np.array([days is not None and days.column in rule.columns for rule in rules], bool)
+    return np.asarray(are_dated & ~rules.tallies[:, :2].all(axis=1))
+
+
 def _figures(question: Change, rules: RuleSet) -> dict[str, Any]:
     extras, chosen = rules.extras, "tries" in rules.extras
     tries = np.nan_to_num(extras["tries"], nan=1) if chosen else np.ones(len(rules))
     adjusted = extras["corrected_p"] if chosen else extras["p_value"] * question.factor
     tests = {"p_value": extras["p_value"], "adjusted_p": np.minimum(adjusted, 1)}
     figures = figures_of(rules.tallies, question.baseline(), question.agg, tries, question.from_base)
+    are_days = _are_days(question, rules)
+    figures["mix"][are_days], figures["rate"][are_days] = 0, figures["contribution"][are_days]
     if question.is_share:
         figures |= {name: figures[name].clip(-1, 1) for name in ("low", "high")}
     return figures | {name: extras[name] for name in EFFECTS if name in extras} | tests
@@ -315,12 +324,14 @@ def change_findings(question: Change, rules: RuleSet) -> list[Finding]:
         base,
         effect_on=f"change in the {question.name} {other}",
     )
-    findings = []
+    findings, are_days = [], _are_days(question, rules)
     for line, way in enumerate(rules.extras.get("way", np.zeros(len(rules)))):
         finding = replace(
             whole, level=figures["after"][line], base=figures["before"][line], in_all_rows=whole
         )
-        if way == BY_MIX:
+        if are_days[line]:
+            finding = replace(finding, effect_on="", remark="against other days")
+        elif way == BY_MIX:
             moved = from_to(display.percent)([figures["share_before"][line], figures["share_after"][line]])
             also = f"and their share of {question.per or 'rows'} went from {moved}"
             finding = replace(finding, also=also, effect_on="", remark="against other rows; its share moved")

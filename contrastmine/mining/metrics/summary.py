@@ -209,7 +209,9 @@ def _design_notes(comparison: Comparison, question: Change) -> list[str]:
     if study.table.unit_count:
         units, (in_both, share) = len(comparison.rows_by_unit), comparison.units_in_both
         sides = " and ".join(question.periods.headings)
-        dealt = f" So they were dealt by {study.table.unit!r}, and not row by row." * (share <= 1 / 2)
+        dealt = f" If this is a trial, it was dealt by {study.table.unit!r}, and not row by row." * (
+            share <= 1 / 2
+        )
         notes.append(f"Of the {units:,} units, {in_both:,} are in both {sides}.{dealt}")
     are_trials = question.per is not None and not (signs.negative or signs.above_one or signs.fractional)
     if are_trials and comparison.rows.size.rows < tuning.FEWEST_UNITS:

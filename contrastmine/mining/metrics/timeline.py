@@ -119,6 +119,13 @@ class Timeline(MetricQuestion):
     def telling(self, rules: RuleSet) -> Telling:
         return _telling(self, rules)
 
+    def asides(self, rules: RuleSet) -> list[list[str]]:
+        figures = _figures(self, rules)
+        plain = figures["change"] - np.nan_to_num(figures["change_elsewhere"])
+        differs = abs(plain - figures["effect"]) > (figures["effect_high"] - figures["effect_low"]) / 2
+        said = "the effect is against its trend over all periods, and not only those just before"
+        return [[said] * bool(each and self.agg == "mean") for each in differs]
+
     def subject(self) -> Subject:
         reserved = (self.periods.column, *self.columns, *self.design.reserved)
         return Subject(
