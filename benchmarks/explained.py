@@ -4,14 +4,17 @@ It uses only the public calls, so that it also runs on an earlier release.
 """
 
 import argparse
+import time
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from common import options, report
 from questions import NUMBERS, OF_R, binary_tables, numeric_tables
+from scipy import special
 from sklearn import ensemble, linear_model, tree
 from sklearn.metrics import log_loss
 
@@ -59,7 +62,7 @@ def refit(rows: pd.DataFrame, freedom: float) -> Any:
 
 
 def rival_gains(train: pd.DataFrame, test: pd.DataFrame, with_peers: bool = True) -> dict[str, float]:
-    """Of the better of boosting and a forest; and of a tree and of FIGS, each with ten splits."""
+    """Of the better of boosting and a forest; and of a tree and the peers, with ten splits, and their times."""
     both = pd.concat([train, test]).drop(columns="wanted")
     many = [name for name in both.select_dtypes(exclude="number") if both[name].nunique() > 200]
     numbers = pd.get_dummies(both.drop(columns=many)).astype(float)
@@ -79,17 +82,45 @@ def rival_gains(train: pd.DataFrame, test: pd.DataFrame, with_peers: bool = True
     )
     gains = {"black box": max(gain_of(boosting), gain_of(forest)), "tree": gain_of(small)}
     if with_peers:
-        import imodels
-
-        filled = numbers.fillna(numbers.median()).to_numpy()
-        figs = imodels.FIGSRegressor(max_rules=CONDITIONS).fit(filled[: len(train)], train["wanted"] * 1.0)
-        # FIGS's own chances are poorly calibrated, so its score is refitted just as the summary's lines are.
-        gains["FIGS"] = gain_of(refit(train, 10), pd.DataFrame(figs.predict(filled)))
+        gains |= peer_figures(train, numbers.fillna(numbers.median()).to_numpy(), gain_of)
     return gains
 
 
+def peer_figures(train: pd.DataFrame, numbers: Any, gain_of: Callable[..., float]) -> dict[str, float]:
+    """The first rows of `numbers` are those of `train`. A peer's score is refitted just as the summary's lines are."""
+    import bettertrees
+    import imodels
+
+    def figs(X: Any, y: Any) -> Callable[[Any], Any]:
+        return imodels.FIGSRegressor(max_rules=CONDITIONS).fit(X, y * 1.0).predict
+
+    def summed_trees(X: Any, y: Any) -> Callable[[Any], Any]:
+        return bettertrees.BudgetClassifier(max_splits=CONDITIONS).fit(X, y).decision_function
+
+    def risk_score(X: Any, y: Any) -> Callable[[Any], Any]:
+        model = imodels.FastRiskScoreClassifier(k=CONDITIONS).fit(X, y)
+        return lambda rows: special.logit(model.predict_proba(rows)[:, 1].clip(1e-9, 1 - 1e-9))
+
+    peers, figures = {"FIGS": figs}, dict[str, float]()
+    if is_binary(train):
+        peers |= {"bettertrees": summed_trees, "risk score": risk_score}
+    for name, fit in peers.items():
+        figures[f"{name}, ms"], score_of = timed(
+            partial(fit, numbers[: len(train)], train["wanted"].to_numpy())
+        )
+        figures[name] = gain_of(refit(train, 10), pd.DataFrame(score_of(numbers)))
+    return figures
+
+
+def timed(call: Callable[[], Any]) -> tuple[float, Any]:
+    """The milliseconds of a second call, and its result."""
+    call()
+    start, result = time.perf_counter(), call()
+    return 1000 * (time.perf_counter() - start), result
+
+
 def summary_figures(train: pd.DataFrame, test: pd.DataFrame) -> dict[str, float]:
-    rules = cm.contrast_sets(train, "wanted") if is_binary(train) else cm.drivers(train, "wanted")
+    wait, rules = timed(partial(cm.contrast_sets if is_binary(train) else cm.drivers, train, "wanted"))
     known, unseen = (rules.transform(rows).to_numpy(float) for rows in (train, test))
     lines = int((rules.lengths.cumsum() <= CONDITIONS).sum())
 
@@ -104,6 +135,7 @@ def summary_figures(train: pd.DataFrame, test: pd.DataFrame) -> dict[str, float]
         fits = -len(test) * np.log(deviance(test, test["wanted"].mean()) - fits)
     return {
         "summary": gain(refit(train, 10), train, known[:, :lines], test, unseen[:, :lines]),
+        "summary, ms": wait,
         "lines": len(rules),
         "idle": int((np.diff(fits) < 3.84).sum()),
     }
@@ -113,7 +145,9 @@ def score(title: str, tables: Iterator[tuple[str, pd.DataFrame]]) -> None:
     rows = []
     for name, data in tables:
         mean = pd.DataFrame([rival_gains(*each) | summary_figures(*each) for each in splits(data)]).mean()
-        shares = {f"{who}, %": 100 * mean[who] / mean["black box"] for who in ("summary", "tree", "FIGS")}
+        rivals = [who for who in ("summary", "tree", "FIGS", "bettertrees", "risk score") if who in mean]
+        shares = {f"{who}, %": 100 * mean[who] / mean["black box"] for who in rivals}
+        shares |= mean.filter(like=", ms").to_dict()
         rows.append(
             {"table": name}
             | shares
