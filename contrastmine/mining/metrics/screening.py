@@ -21,7 +21,7 @@ from ...core.survey.sheets import Sheet
 from ...core.survey.summaries import summarise
 from ...core.survey.units import Score
 from .metric import numerators
-from ..summary.features import Containing, Disjoint, Feature, Nominal, Ordered
+from ..summary.features import Containing, Disjoint, Nominal, Ordered, RuleFeature
 from ..summary.lines import explained_alone, leaking
 from ..summary.model import Model
 from ..summary.outcomes import in_group
@@ -115,7 +115,7 @@ def subtotal_notes(space: Space, rows: Rows) -> list[str]:
     return notes
 
 # %% ../../../nbs/mining/metrics/06_screening.ipynb #717ddb3c
-def has_few_numbers(feature: Feature) -> bool:
+def has_few_numbers(feature: RuleFeature) -> bool:
     return (
         isinstance(feature, Ordered)
         and feature.column.reading.kind == "number"
@@ -123,7 +123,7 @@ def has_few_numbers(feature: Feature) -> bool:
     )
 
 
-def as_codes(features: list[Feature]) -> list[Feature]:
+def as_codes(features: list[RuleFeature]) -> list[RuleFeature]:
     return [
         Nominal(each.place, each.column, each.summary.distinct, each.has_missing, each.summary.values)
         for each in features
@@ -131,7 +131,7 @@ def as_codes(features: list[Feature]) -> list[Feature]:
     ]
 
 
-def as_key(feature: Feature) -> Feature:
+def as_key(feature: RuleFeature) -> RuleFeature:
     """A cause in a table of totals is a slice of it."""
     return replace(feature, are_keys=True) if isinstance(feature, Nominal) else feature
 
@@ -139,7 +139,7 @@ def as_key(feature: Feature) -> Feature:
 MOST_DAYS = 800
 
 
-def days_of(division: Division) -> list[Feature]:
+def days_of(division: Division) -> list[RuleFeature]:
     """A feature with a bin for each day of a column of dates, unless they are very few or very many."""
     column = replace(division.column, values=division.summary.values[:0], missing=None)
     first, last = map(column.value_of, division.summary.values[[0, -1]])

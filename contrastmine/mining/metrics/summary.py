@@ -43,7 +43,7 @@ from contrastmine.mining.metrics.screening import (
 from ..search.reporting import NO_CONDITIONS, UNTESTED
 from ..summary.beam import Beam, Candidate, Scanner
 from ..summary.display import EFFECTS
-from ..summary.features import Feature, Nominal, Ordered, features_of
+from ..summary.features import Nominal, Ordered, RuleFeature, features_of
 from ..summary.lines import MOST_LINES, as_rules, model_figures, names_of, searched_note
 from ..summary.proposals import adjusted_gains, slopes_of
 from ..summary.rows import Rows, no_response
@@ -246,7 +246,7 @@ class Settings(NamedTuple):
     threads: int
     shared_by: int = 1  # how many comparisons share `alpha`
 
-    def space(self, features: Sequence[Feature], keys: int = 0) -> Space:
+    def space(self, features: Sequence[RuleFeature], keys: int = 0) -> Space:
         """A rule may have three columns, or the so many `keys` that name one cell of a table of totals."""
         return Space(features, self.max_length or max(3, keys))
 

@@ -19,7 +19,7 @@ from ...core.runtime.intrinsics import equal_bits
 from ...core.runtime.jit import bare
 from ...core.runtime.threads import in_threads
 from ...core.survey.sheets import Sheet
-from .features import Containing, Feature, Term
+from .features import Containing, RuleFeature, Term
 
 # %% ../../../nbs/mining/summary/03_packing.ipynb #9ec61476
 class Binned(NamedTuple):
@@ -118,7 +118,7 @@ class Packed:
         return covers
 
 # %% ../../../nbs/mining/summary/03_packing.ipynb #c18584ec
-def pack(sheet: Sheet, features: Sequence[Feature], n_jobs: int) -> Packed:
+def pack(sheet: Sheet, features: Sequence[RuleFeature], n_jobs: int) -> Packed:
     rows, homes, bins, taken = len(sheet.labels), list[Home](), 0, {"codes": 0, "wide": 0, "listed": 0}
     for feature in features:
         kept_in = "listed" if isinstance(feature, Containing) else "codes" if feature.bins < 256 else "wide"

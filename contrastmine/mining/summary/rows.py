@@ -21,7 +21,7 @@ from ...core.runtime.intrinsics import aligned_words
 from ...core.runtime.partitions import Parts
 from ...core.runtime.threads import in_threads
 from ...core.survey.sheets import Sheet
-from .features import Feature
+from .features import RuleFeature
 from .packing import Binned, Conjunction, Packed, as_bits, pack
 from contrastmine.mining.summary.sums import (
     Observed,
@@ -227,7 +227,7 @@ class Rows:
     changed: Parts[Observed] | None = None  # once cells were split or rows left out
 
     @classmethod
-    def of(cls, sheets: Parts[Sheet], features: Sequence[Feature] = (), n_jobs: int = 1) -> "Rows":
+    def of(cls, sheets: Parts[Sheet], features: Sequence[RuleFeature] = (), n_jobs: int = 1) -> "Rows":
         sheets, n_jobs = sheets.kept(), n_jobs if sheets.local else 1
         bins = sum(feature.bins + 1 for feature in features)
         return cls(sheets, sheets.map(pack, features, n_jobs).kept(), bins, n_jobs)

@@ -15,7 +15,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core.runtime.arrays import Ints, Longs, Mask
-from .features import Containing, Cyclic, Feature, Nominal, Ordered, Spans, Term
+from contrastmine.mining.summary.features import (
+    Containing,
+    Cyclic,
+    Nominal,
+    Ordered,
+    RuleFeature,
+    Spans,
+    Term,
+)
 
 # %% ../../../nbs/mining/summary/02_space.ipynb #f2ced393
 Terms = tuple[Term, ...]
@@ -31,7 +39,7 @@ class Menu(NamedTuple):
     spans: Spans
 
 
-def _menu(features: Sequence[Feature]) -> Menu:
+def _menu(features: Sequence[RuleFeature]) -> Menu:
     own = [each.spans() for each in features]
     distinct = {id(spans): spans for spans in own}  # Features of one shape share their spans.
     ends = dict(zip(distinct, np.cumsum([len(spans.first) for spans in distinct.values()]), strict=True))
@@ -48,7 +56,7 @@ def _menu(features: Sequence[Feature]) -> Menu:
 class Space:
     """The rules of up to `max_length` conditions on some `features`."""
 
-    def __init__(self, features: Sequence[Feature], max_length: int) -> None:
+    def __init__(self, features: Sequence[RuleFeature], max_length: int) -> None:
         self.features, self.menu, self._terms = features, _menu(features), dict[tuple[int, int], Term]()
         # Two conditions may test one column only if they are on parts of a date, or on what it contains.
         owners = [

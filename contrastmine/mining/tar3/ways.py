@@ -18,7 +18,7 @@ from ...core.runtime import tuning
 from ...core.runtime.arrays import Floats
 from ..summary.beam import Candidate, Scanner, size_of, totals_of
 from ..summary.cuts import with_moved_cuts
-from ..summary.features import Containing, Feature, Ordered, Term
+from ..summary.features import Containing, Ordered, RuleFeature, Term
 from ..summary.model import Model
 from ..summary.pricing import Line
 from ..summary.proposals import slopes_of
@@ -46,7 +46,7 @@ def _is_other_way(space: Space, terms: Terms, earlier: Terms) -> bool:
     return has_own(terms, earlier) and has_own(earlier, terms)
 
 # %% ../../../nbs/mining/tar3/10_ways.ipynb #c4ccaf77
-def _takes_in(feature: Feature, wide: Term, narrow: Term) -> bool:
+def _takes_in(feature: RuleFeature, wide: Term, narrow: Term) -> bool:
     known = set(range(1, feature.bins + 1))
     wide_bins, narrow_bins = (
         known - set(term.bins) if term.negated else set(term.bins) for term in (wide, narrow)
