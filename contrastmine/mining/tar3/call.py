@@ -84,12 +84,13 @@ def _treatments(
     outcome = Outcome(*choose_aim(table.target, summary, *wish), measure, given, design=study.design)
     study = study.with_sheets(table.sheets.map(labelled, outcome.classes)).prepared()
     table, outcome = study.table, replace(outcome, design=study.design)
-    sizes = np.array(outcome.measured(study.table.sheets, None).classes.sizes)
+    sized = outcome.measured(table.sheets, None)
+    sizes = np.array(sized.classes.sizes)
     if len(set(np.array(outcome.worth.highest)[sizes > 0].tolist())) < 2:
         raise ValueError(
             f"Every row has the same score for {table.target.name!r}, so there is nothing to improve."
         )
-    if (support := plan.support_in(outcome.measured(study.table.sheets, None)))[1] > support[0]:
+    if (support := plan.support_in(sized))[1] > support[0]:
         notes = [f"Nothing can be found, because min_support asks for {support[1]:,} rows of {support[0]:,}."]
         return replace(find(study, outcome, plan).rules, notes=notes)
     if cv and cv > sizes.sum():
