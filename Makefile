@@ -52,7 +52,7 @@ installs: $(READY)
 bench: $(READY)
 	$(BIN)/python -m pip install --quiet --editable ".[bench]"
 	$(BIN)/python -m pip install --quiet --no-deps aeon pysubgroup
-	for topic in mining summary explained random_tables layers trust changes timeline reading basket_quality baskets features models trees forest ensembles explorer calls conditions first_answer limits scale; do \
+	for topic in mining summary explained random_tables layers trust changes timeline reading basket_quality baskets features models trees forest ensembles explorer calls conditions first_answer runtime limits scale; do \
 		$(BIN)/python benchmarks/$$topic.py $(if $(DATA),--data "$(DATA)") || exit 1; \
 	done
 	$(if $(DATA),$(BIN)/python benchmarks/waits.py --data "$(DATA)")

@@ -56,7 +56,7 @@ def test_the_readme_example_prints_what_the_readme_shows():
 
 
 def imports(path):
-    """The modules that a module imports. Outside `core`, those that only type checkers import do not count."""
+    """The modules that a module imports, if only for type checkers."""
     package, waiting = ".".join(path.relative_to(ROOT).parent.parts), [ast.parse(path.read_text("utf-8"))]
     while waiting:
         node = waiting.pop()
@@ -64,9 +64,7 @@ def imports(path):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
             yield resolve_name("." * node.level + (node.module or ""), package)
-        elif ".core" in package or not (
-            isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"
-        ):
+        else:
             waiting += ast.iter_child_nodes(node)
 
 

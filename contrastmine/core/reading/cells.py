@@ -22,9 +22,9 @@ from pandas.api import types
 from .frames import categorical_of
 from .text import is_number, number_of
 from ..runtime.checks import plain
-from ..runtime.cpython import uncollected
 from ..runtime.item_codes import number_objects
 from ..runtime.ragged import Lists
+from ..runtime.threads import uncollected
 
 # %% ../../../nbs/core/reading/05_cells.ipynb #9a0144d6
 def declared_levels(series: Any) -> Any:

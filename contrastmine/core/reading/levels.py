@@ -38,7 +38,7 @@ from contrastmine.core.reading.text import (
 )
 from .values import by_row, time_column
 from ..runtime.checks import listing, plain
-from ..runtime.cpython import uncollected
+from ..runtime.threads import uncollected
 
 # %% ../../../nbs/core/reading/11_levels.ipynb #966eb308
 def level_column(

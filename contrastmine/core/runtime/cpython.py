@@ -9,7 +9,7 @@ __all__ = ['HAS_KERNELS', 'FEW_OBJECTS', 'ADDRESS', 'NUMBER', 'release', 'clear_
 import ctypes
 import gc
 import sysconfig
-from itertools import takewhile
+from itertools import repeat
 from typing import Any
 
 import numba
@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 
 from .arrays import Indices, Objects
 from .jit import IS_COMPILING, locked
-from .threads import uncollected as uncollected
+from .threads import uncollected
 
 # %% ../../../nbs/core/runtime/09_cpython.ipynb #6ed7b667
 HAS_KERNELS = IS_COMPILING and not sysconfig.get_config_var("Py_GIL_DISABLED")
@@ -75,14 +75,22 @@ def _make_tuples(labels: Indices, picks: NDArray[np.int32], atomic: bool, out: I
     return True
 
 # %% ../../../nbs/core/runtime/09_cpython.ipynb #c071c672
+def _zip_tuples(labels: Objects, picks: NDArray[Any], out: Objects) -> None:
+    lengths = (picks >= 0).cumprod(axis=1).sum(axis=1)
+    for length in np.flatnonzero(np.bincount(lengths)):
+        rows = np.flatnonzero(lengths == length)
+        columns = labels[picks[rows, :length].T].tolist()
+        with uncollected():
+            out[rows] = np.fromiter(zip(*columns, strict=True) if length else repeat(()), object, len(rows))
+
+
 def tuples_of(labels: Objects, picks: NDArray[Any], out: Objects | None = None) -> Objects:
     """For each row of `picks`, a tuple of those `labels`, up to the first -1. They go to `out`, if given."""
     tuples = np.empty(len(picks), object) if out is None else out
     if len(tuples) != len(picks):
         raise IndexError("The tuples do not fit.")
     if is_plain(len(picks)):
-        rows = (takewhile(lambda pick: pick >= 0, row) for row in picks.tolist())
-        tuples[:] = np.fromiter((tuple(labels[pick] for pick in row) for row in rows), object, len(picks))
+        _zip_tuples(labels, picks, tuples)
         return tuples
     picks, atomic = np.require(picks, np.int32, ["C", "W"]), not any(map(gc.is_tracked, labels))
     for some in (slice(start, start + 2**20) for start in range(0, len(picks), 2**20)):

@@ -54,7 +54,7 @@ class Parts(Generic[Part]):
         summed: Result = self.merge(function, operator.add, *args)
         return summed
 
-# %% ../../../nbs/core/runtime/03_partitions.ipynb #3b252f3a
+# %% ../../../nbs/core/runtime/03_partitions.ipynb #a6eadbe4
 class DaskParts(Parts[Part]):
     """Partitions on Dask's workers."""
 
@@ -105,7 +105,7 @@ class _Bound:
 def _run(call: _Bound, part: Any, *last: Any) -> Any:
     return call.function(part, *call.args, *last)
 
-
+# %% ../../../nbs/core/runtime/03_partitions.ipynb #39676077
 def is_partitioned(data: Any) -> bool:
     return hasattr(type(data), "npartitions")
 

@@ -17,7 +17,7 @@ from scipy import special
 from .arrays import Floats
 from .jit import bare, bare_inlined
 
-# %% ../../../nbs/core/runtime/07_statistics.ipynb #fafba80f
+# %% ../../../nbs/core/runtime/07_statistics.ipynb #f47e591e
 @cache
 def _log_factorials() -> Floats:
     """Enough of them for most tables, where looking one up is ten times as fast as working it out."""
@@ -38,7 +38,7 @@ def _log_choose(n: int, k: int, logs: Floats) -> float:
 def _log_ways(hits: int, rows: int, all_hits: int, all_rows: int, logs: Floats) -> float:
     return _log_choose(all_hits, hits, logs) + _log_choose(all_rows - all_hits, rows - hits, logs)
 
-
+# %% ../../../nbs/core/runtime/07_statistics.ipynb #b844fc0f
 @bare
 def _falling_tail(hits: int, rows: int, all_hits: int, all_rows: int, logs: Floats) -> float:
     """The chance of `hits` or more, for `hits` at or past the peak of the distribution."""
@@ -54,7 +54,7 @@ def _falling_tail(hits: int, rows: int, all_hits: int, all_rows: int, logs: Floa
     first = _log_ways(hits, rows, all_hits, all_rows, logs) - _log_choose(all_rows, rows, logs)
     return math.exp(first + math.log(total))
 
-
+# %% ../../../nbs/core/runtime/07_statistics.ipynb #ebfd184f
 @bare
 def _fisher_p(hits: int, rows: int, all_hits: int, all_rows: int, two_sided: bool, logs: Floats) -> float:
     misses, all_misses = rows - hits, all_rows - all_hits
@@ -76,7 +76,7 @@ def _fisher_p(hits: int, rows: int, all_hits: int, all_rows: int, two_sided: boo
         p += _falling_tail(low, rows, all_misses, all_rows, logs)
     return min(p, 1.0)
 
-
+# %% ../../../nbs/core/runtime/07_statistics.ipynb #24e22b35
 @bare
 def _fisher_ps(tables: NDArray[np.int64], two_sided: bool, logs: Floats, out: Floats) -> None:
     for i in range(len(out)):

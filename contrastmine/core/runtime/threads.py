@@ -92,7 +92,7 @@ def uncollected() -> Iterator[None]:
     finally:
         gc.enable()
 
-# %% ../../../nbs/core/runtime/01_threads.ipynb #cd9c8bb5
+# %% ../../../nbs/core/runtime/01_threads.ipynb #89f49099
 Watcher = Callable[[str, float], None]
 _watcher: ContextVar[Watcher | None] = ContextVar("watcher", default=None)
 
@@ -106,7 +106,7 @@ def watching(watcher: Watcher) -> Iterator[None]:
     finally:
         _watcher.reset(token)
 
-
+# %% ../../../nbs/core/runtime/01_threads.ipynb #99277d94
 def in_notebook() -> bool:
     """Whether a Jupyter kernel runs this process."""
     return "IPython" in sys.modules and hasattr(sys.modules["IPython"].get_ipython(), "kernel")

@@ -37,7 +37,7 @@ def _fill_tile(holders: Ints, ranges: Longs, first: int, stop: int, table: Words
             at += 1
         ranges[slot, 0], filled[slot] = at, at - start
 
-# %% ../../../nbs/mining/baskets/08_bit_counts.ipynb #0e14e374
+# %% ../../../nbs/mining/baskets/08_bit_counts.ipynb #10930d71
 @bare_inlined
 def _drop_zeros(covers: Words, live: Places, source: int, places: int, size: int, target: int) -> int:
     """Copy the words of `covers[source, :size]` that are not zero to row `target`, and their `live[places]` too."""
@@ -56,7 +56,7 @@ def _stack(depth: int, words: int) -> tuple[Words, Places, Ints]:
     covers[0], live[0] = 2**64 - 1, np.arange(words)
     return covers, live, np.empty(depth, np.int32)
 
-
+# %% ../../../nbs/mining/baskets/08_bit_counts.ipynb #8c7ac21d
 @bare
 def _count_tile(
     table: Words,

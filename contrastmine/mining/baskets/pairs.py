@@ -18,7 +18,7 @@ from ...core.runtime.jit import bare
 from ...core.runtime.ragged import first_from
 from ...core.runtime.threads import in_threads
 
-# %% ../../../nbs/mining/baskets/09_pairs.ipynb #52e7aad3
+# %% ../../../nbs/mining/baskets/09_pairs.ipynb #c494a0f1
 class BasketContents(NamedTuple):
     starts: Longs  # where each item's holders start
     holders: Ints
@@ -50,7 +50,7 @@ def _list_block(contents: BasketContents, first: int, stop: int, sizes: Ints, ra
             sizes[basket] += 1
     return longest
 
-
+# %% ../../../nbs/mining/baskets/09_pairs.ipynb #98249bd9
 _STRIDE, _GATHERED, _AHEAD = 16, 4096, 12
 
 

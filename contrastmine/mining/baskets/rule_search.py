@@ -29,7 +29,7 @@ from .arguments import Threshold
 from .counting import BasketCounter, Census, alphabetical, holding
 from .drafts import Draft, Drafts, any_consequent, fixed_consequent
 from .folding import fold
-from .funnel import Funnel, corrections_for
+from .funnel import Funnel, corrections_for, story_of
 from .itemset_table import sorted_columns
 from .levels import Itemsets, search
 from .minwal import read_weights
@@ -71,7 +71,7 @@ def _ranked(
         consequents.take(order),
     ), codes
 
-# %% ../../../nbs/mining/baskets/16_rule_search.ipynb #686b21fe
+# %% ../../../nbs/mining/baskets/16_rule_search.ipynb #d2157be3
 @dataclass(frozen=True, eq=False)
 class Ranking:
     """The rules that passed the tests, best first."""
@@ -81,7 +81,7 @@ class Ranking:
     counter: BasketCounter
     funnel: Funnel
 
-
+# %% ../../../nbs/mining/baskets/16_rule_search.ipynb #2459007f
 @dataclass(frozen=True, eq=False)
 class RuleSearch:
     """Baskets, and what is asked of them."""
@@ -184,7 +184,7 @@ def given_list(asked: RuleSearch, threshold: Threshold, min_confidence: float, t
             ranking = asked.run(threshold, min_confidence)
         with stage(report, 1, 2):
             rules = folded(ranking.rules, *same_baskets(ranking)) if asked.distinct else ranking.rules
-    notes = [threshold.note(asked.census.size), ranking.funnel.story()]
+    notes = [threshold.note(asked.census.size), story_of(ranking.funnel)]
     if rules.wordings is not None:
         notes.append(
             f"{some(len(rules.wordings), 'rule')} matched much the same baskets as a better one; see folded()."

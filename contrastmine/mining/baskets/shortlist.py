@@ -20,6 +20,7 @@ from ...core.runtime.display import some
 from ...core.runtime.sorting import distinct_rows
 from .arguments import SHORT_LIST, Threshold
 from .counting import Census, alphabetical
+from .funnel import story_of
 from .minwal import read_weights
 from .pairs import MOST_ITEMSETS, TooManyItemsets
 from .question import Association
@@ -180,7 +181,7 @@ def _reserve(asked: RuleSearch, rules: RuleSet) -> RuleSet:
 def short_list(asked: RuleSearch, item_weights: Any, mean: bool, top: int | None) -> RuleSet:
     """The first `top` findings, at a threshold that is chosen from the data."""
     threshold, ranking, lines, tested = _search(asked, _one_basket(asked.census, item_weights, mean))
-    notes = [f"Chosen from the data: {threshold.note(asked.census.size)}", ranking.funnel.story()]
+    notes = [f"Chosen from the data: {threshold.note(asked.census.size)}", story_of(ranking.funnel)]
     if len(lines) > 1:
         notes.append(
             "Rules are ranked by the same-size lift that they are sure to have, which favours those in more baskets."

@@ -17,7 +17,7 @@ from ...core.runtime.jit import bare
 from ...core.runtime.statistics import fisher
 from .significance import RuleTest, row_sums
 
-# %% ../../../nbs/mining/search/10_mean_test.ipynb #f656e715
+# %% ../../../nbs/mining/search/10_mean_test.ipynb #350753aa
 @bare
 def _likelihood_ratios(sizes: Floats, scores: Floats, rows: Floats, excesses: Floats, out: Floats) -> None:
     """For each rule, by Newton's method. `scores` have mean 0 and variance 1, and its rows add up to its excess."""
@@ -67,7 +67,7 @@ def _likelihood_ratios(sizes: Floats, scores: Floats, rows: Floats, excesses: Fl
             level, slope = level + level_step, slope + slope_step
         out[rule] = 2 * (best - start)
 
-
+# %% ../../../nbs/mining/search/10_mean_test.ipynb #c753e865
 def _drawn_z(counts: Floats, wholes: Floats, scores: Floats) -> Floats:
     """How far out the rule's total is among those of rows drawn at random. `scores` ascend."""
     all_rows = wholes.sum(axis=1, keepdims=True).clip(1)

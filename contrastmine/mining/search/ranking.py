@@ -19,7 +19,7 @@ from ...core.runtime.sorting import changes, order_by
 from .scores import DEVIATION, UNIT, Scoring, statistics
 from .significance import row_sums
 
-# %% ../../../nbs/mining/search/05_ranking.ipynb #eab56c27
+# %% ../../../nbs/mining/search/05_ranking.ipynb #a3af58f3
 @bare
 def _fill_keys(members: Ints, counts: Ints, scores: Longs, larger_first: bool, keys: Longs) -> None:
     """What rules are ranked by, lowest first: score, length, rows, and then each condition."""
@@ -37,7 +37,7 @@ def _fill_keys(members: Ints, counts: Ints, scores: Longs, larger_first: bool, k
     for rule in range(len(scores)):
         keys[2, rule] -= fewest
 
-
+# %% ../../../nbs/mining/search/05_ranking.ipynb #5c8c5d1f
 @dataclass(slots=True)
 class Hits:
     """Rules that passed."""
@@ -88,7 +88,7 @@ class Hits:
         hits = self[order_by(keys)]
         return hits[changes(hits.members)]
 
-# %% ../../../nbs/mining/search/05_ranking.ipynb #de75857d
+# %% ../../../nbs/mining/search/05_ranking.ipynb #3a8e359c
 MOST_RULE_BYTES = 2**30
 
 
@@ -99,7 +99,7 @@ class Found(NamedTuple):
     more: bool = False
     exact: bool = True
 
-
+# %% ../../../nbs/mining/search/05_ranking.ipynb #3fb86f11
 class Pool:
     """The best `top` rules so far."""
 

@@ -39,7 +39,7 @@ def deviation_scoring(sizes: Longs, least: float = 1) -> Scoring:
         DEVIATION, sizes.astype(float), unused, unused, ones, float(least), 0.0, float(sizes.sum())
     )
 
-# %% ../../../nbs/mining/search/01_scores.ipynb #bf9327ce
+# %% ../../../nbs/mining/search/01_scores.ipynb #b9466c81
 @bare_inlined
 def _whole(score: float) -> int:
     return int(score * UNIT + 0.5)
@@ -66,7 +66,7 @@ def _score_of_total(scoring: Scoring, total: float, rows: float) -> int:
         return _whole(total / max(rows, 1.0))
     return _whole((total - rows * scoring.mean) / scoring.rows)
 
-
+# %% ../../../nbs/mining/search/01_scores.ipynb #366d3636
 @bare_inlined
 def bound_of(scoring: Scoring, counts: Ints, rule: Row) -> int:
     best = rows = 0.0
@@ -81,7 +81,7 @@ def bound_of(scoring: Scoring, counts: Ints, rule: Row) -> int:
             best += count * max(scoring.highest[group] - scoring.mean, 0.0) / scoring.rows
     return _whole(best)
 
-
+# %% ../../../nbs/mining/search/01_scores.ipynb #b6432ca1
 @bare_inlined
 def _spare_support(scoring: Scoring, counts: Ints, rule: Row) -> float:
     rows = 0.0

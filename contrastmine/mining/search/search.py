@@ -159,7 +159,7 @@ def _most_promising(search: Search, nodes: Nodes, scoring: Scoring, count: int) 
         best = best[places_in_kind(distinct_rows(np.sort(search.shapes[nodes.members[best]], axis=1))[1]) < 2]
     return np.asarray(best[:count])
 
-# %% ../../../nbs/mining/search/00_search.ipynb #7a616f39
+# %% ../../../nbs/mining/search/00_search.ipynb #78264464
 BEAM_FROM = 20_000  # possible rules
 MOST_HOURS = 24
 
@@ -182,7 +182,7 @@ class _Limit(NamedTuple):
     trial: float  # the work after which the pace so far is believed
     refuse: bool
 
-
+# %% ../../../nbs/mining/search/00_search.ipynb #2dcac4c8
 def _explore(search: Search, limit: _Limit, report: Callable[[float], None]) -> bool:
     """Fill the pool, and say whether the search was complete."""
     length, counter = search.goal.max_length, search.counter
@@ -208,7 +208,7 @@ def _explore(search: Search, limit: _Limit, report: Callable[[float], None]) -> 
         )
     return False
 
-
+# %% ../../../nbs/mining/search/00_search.ipynb #4bdef50e
 def _beam_width(search: Search, singles: Nodes) -> int:
     columns = search.words.columns[singles.members[:, 0]]
     rules = possible_rules(np.bincount(columns).tolist(), search.goal.max_length).sum()

@@ -25,7 +25,7 @@ from contrastmine.mining.search.scores import (
     statistic_of,
 )
 
-# %% ../../../nbs/mining/search/03_sieve.ipynb #9fd5a561
+# %% ../../../nbs/mining/search/03_sieve.ipynb #056092bf
 class Nodes(NamedTuple):
     """Rules of one length that are worth extending. Siblings are adjacent."""
 
@@ -59,7 +59,7 @@ class Demands(NamedTuple):
     cutoff: float  # the least statistic within the whole table
     true_siblings: bool  # False in a beam, where any single condition may be added
 
-
+# %% ../../../nbs/mining/search/03_sieve.ipynb #4167deb5
 @bare_inlined
 def _is_open(
     parents: Nodes, parent: int, siblings: Nodes, sibling: int, columns: Ints, demands: Demands

@@ -105,7 +105,7 @@ class Pearson(RuleTest):
         _expects_enough(counts, wholes, PAPER_LEAST_EXPECTED, valid := np.empty(len(counts), bool))
         return valid & (statistics(self.scoring, counts, wholes) >= self.cutoff(alpha))
 
-# %% ../../../nbs/mining/search/02_significance.ipynb #e99cb176
+# %% ../../../nbs/mining/search/02_significance.ipynb #8dd48253
 SMALL_EXPECTED = 5
 
 
@@ -130,7 +130,7 @@ def _likelihood_ratio(counts: Ints, rule: int, wholes: Ints, whole: int, enough:
             total += (size - inside) * np.log((size - inside) / (size * (1 - expected)))
     return max(2 * total, 0.0)
 
-
+# %% ../../../nbs/mining/search/02_significance.ipynb #9b5fe929
 @bare
 def _guarded_statistics(
     scoring: Scoring, counts: Ints, wholes: Ints, enough: float, out: Floats, small: NDArray[np.bool_]
@@ -142,7 +142,7 @@ def _guarded_statistics(
         if not small[rule]:
             out[rule] = min(out[rule], _likelihood_ratio(counts, rule, wholes, whole, enough))
 
-
+# %% ../../../nbs/mining/search/02_significance.ipynb #d5c34384
 def _each_against_the_rest(counts: Ints, wholes: Ints) -> Floats:
     tested = 1 if counts.shape[1] == 2 else counts.shape[1]
     rows, all_rows = row_sums(counts)[:, None], row_sums(wholes)[:, None]

@@ -99,7 +99,7 @@ class BlockFiller:
         """Make the atom `atom_of_code[code + 1]` of the rows that have each code."""
         mark_codes(codes[self.rows], self.places, atom_of_code, self.block.bits)
 
-# %% ../../../nbs/mining/table/01_bitsets.ipynb #35782434
+# %% ../../../nbs/mining/table/01_bitsets.ipynb #217a1edd
 @bare_inlined
 def _fill_cover(cover: Words, bits: Words, spans: Ints, rule: int, start: int, stop: int) -> None:
     """Put words `start` to `stop` of the rule's rows at the front of `cover`."""
@@ -134,7 +134,7 @@ def _count(
                 shared = shared_bits(cover.ctypes.data, base + picks[pair] * stride, vectors)
                 out[pair, np.uint64(group)] += shared << digit
 
-
+# %% ../../../nbs/mining/table/01_bitsets.ipynb #d3f457ea
 @bare
 def _covers(bits: Words, spans: Ints, out: Words) -> None:
     for rule in range(len(spans)):
@@ -153,7 +153,7 @@ def _add_weights(covers: Words, weights: Longs, out: Longs) -> None:
                     total += weights[start + bit] & -(word >> np.int64(bit) & 1)
             out[rule] += total
 
-# %% ../../../nbs/mining/table/01_bitsets.ipynb #662b7661
+# %% ../../../nbs/mining/table/01_bitsets.ipynb #f8e867df
 SLICE_WORDS = 2**25
 
 
@@ -166,7 +166,7 @@ def even_slices(work: NDArray[Any], least: float, most: float) -> list[slice]:
     ends = np.searchsorted(work, np.arange(size, total, size)) + 1
     return [slice(start, stop) for start, stop in pairwise([0, *ends.tolist(), len(work)]) if start < stop]
 
-
+# %% ../../../nbs/mining/table/01_bitsets.ipynb #be242be0
 @dataclass(frozen=True)
 class Block:
     """The atoms of one partition."""

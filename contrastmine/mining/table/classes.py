@@ -23,7 +23,7 @@ from ...core.runtime.partitions import Parts
 from ...core.survey.level_counts import count_codes
 from ...core.survey.sheets import Sheet
 
-# %% ../../../nbs/mining/table/03_classes.ipynb #96cd9694
+# %% ../../../nbs/mining/table/03_classes.ipynb #11da460a
 MOST_CLASSES = 1000
 
 
@@ -72,7 +72,7 @@ class Classes:
             labels = pd.Index(values).get_indexer(column.values)
         return (labels if column.missing is None else np.where(column.missing, -1, labels)).astype(np.int32)
 
-
+# %% ../../../nbs/mining/table/03_classes.ipynb #51e3c7dc
 def labelled(sheet: Sheet, classes: Classes) -> Sheet:
     """The sheet with each row that is in play labelled by its class."""
     labels = classes.labels(sheet.target)

@@ -36,14 +36,14 @@ def _pack_conditions(sheet: Sheet, conditions: Sequence[Condition], groups: int)
         layout.add(condition.matches(cells), [NONE, NONE, atom])
     return layout.block
 
-# %% ../../../nbs/mining/table/02_counting.ipynb #6dbad1a5
+# %% ../../../nbs/mining/table/02_counting.ipynb #bdeaae91
 LONG_TABLE = 16_000
 
 
 def _filled(block: Block) -> int:
     return block.filled
 
-
+# %% ../../../nbs/mining/table/02_counting.ipynb #28d4388b
 class Counter:
     """Counts the rows that rules cover, group by group."""
 

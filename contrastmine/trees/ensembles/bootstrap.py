@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['FRACTIONS', 'LEAST_LEFT_OUT', 'Bootstrap', 'thinned']
 
-# %% ../../../nbs/trees/ensembles/06_bootstrap.ipynb #0b4e389a
+# %% ../../../nbs/trees/ensembles/06_bootstrap.ipynb #22f8e40e
 import numpy as np
 
 from ...core.runtime.arrays import Floats, Indices

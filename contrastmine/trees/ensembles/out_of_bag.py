@@ -37,7 +37,7 @@ def permutation_losses(tree: Grove, X: NDArray[Any], loss: Callable[[Floats], fl
         X[:, column] = cells
     return rises
 
-# %% ../../../nbs/trees/ensembles/07_out_of_bag.ipynb #cb3f87e0
+# %% ../../../nbs/trees/ensembles/07_out_of_bag.ipynb #2ae6861a
 class Tested(NamedTuple):
     """What one tree does on the rows that it left out."""
 
@@ -45,7 +45,7 @@ class Tested(NamedTuple):
     votes: Floats
     rises: Floats | None
 
-
+# %% ../../../nbs/trees/ensembles/07_out_of_bag.ipynb #e49ffb8b
 class OutOfBag:
     """Each row's votes from the trees that left it out, and the score that they give so far."""
 

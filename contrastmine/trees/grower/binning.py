@@ -41,7 +41,7 @@ class CodedTable(NamedTuple):
     lows: Floats  # the least value that each code stands for
     highs: Floats  # and the greatest, which differs only in a bin of several values
 
-# %% ../../../nbs/trees/grower/01_binning.ipynb #2ad86010
+# %% ../../../nbs/trees/grower/01_binning.ipynb #4d506606
 _SLOT_BITS = 11
 
 
@@ -67,7 +67,7 @@ def _number_values(
         numbers[row] = number
     return count
 
-
+# %% ../../../nbs/trees/grower/01_binning.ipynb #5e44b468
 @bare_short_loops
 def _rank_values(
     lines: Floats,
@@ -93,7 +93,7 @@ def _rank_values(
         for row in range(len(own)):
             own[row] = ranks[own[row]]
 
-
+# %% ../../../nbs/trees/grower/01_binning.ipynb #b553585e
 class _Coded(NamedTuple):
     cells: NDArray[Any]  # codes if the column is narrow, and entries if it is wide
     lows: Floats
