@@ -199,9 +199,10 @@ def test_bounds_and_missing_cells(table):
 def test_what_a_condition_adds(table):
     explorer = cm.explore(table, "left", best="yes", columns=["age", "member"], cv=None)
     known = table[table["left"].notna()]
-    lift = lambda rows: (rows["left"] == "yes").mean() / (known["left"] == "yes").mean()  # noqa: E731
-    gain = lift(explorer.rows) - lift(known[known["member"]])
-    assert f"+{gain:#.3g} in lift" in words(card_of(explorer, "age").gain.value)
+    gain = (explorer.rows["left"] == "yes").mean() - (known["left"][known["member"]] == "yes").mean()
+    assert f"+{100 * gain:.1f} points in the share with left “yes”" in words(
+        card_of(explorer, "age").gain.value
+    )
 
 
 def taken(explorer, tab):
@@ -714,3 +715,11 @@ def test_a_continuous_number_opens_on_its_drivers():
 )
 def test_advice_names_controls_and_no_arguments(message):
     assert not re.search(r"\w=|\w_\w|\b(bins|correction|adjust|top|alpha)\b", in_form_words(message))
+
+
+def test_a_condition_is_judged_by_the_group_that_its_rule_marks():
+    table = orders()
+    explorer = cm.explore(table, "plan", columns=["age"], keep="all", max_length=1)
+    group = explorer.rules.to_frame()["group"][0]
+    said = words(explorer.detail.cards[0].gain.value)
+    assert f"plan “{group}”" in said and f"Without it: {(table['plan'] == group).mean():.1%}" in said

@@ -22,9 +22,10 @@ from contrastmine.core.rules.figures import (
     Measure,
     Telling,
     chances,
+    row_counts,
     shares,
 )
-from ...core.rules.question import Headline, Question
+from ...core.rules.question import Question
 from ...core.rules.ruleset import RuleSet
 from ...core.runtime import display
 from ...core.runtime.arrays import Floats, Ints
@@ -87,9 +88,6 @@ class Association(Question[RuleSet]):
     def basket_columns(self) -> BasketColumns:
         return self.named or BasketColumns()
 
-    def headline(self) -> Headline:
-        return Headline("confidence", is_share=True)
-
     def untested(self) -> "Association":
         return replace(self, corrections=(np.nan,) * len(self.corrections))
 
@@ -148,6 +146,7 @@ def _shown(figures: dict[str, Any]) -> list[Figure]:
     confidence = "Of the baskets with the first items, the share that also hold the last."
     same_size = "The lift against baskets of the same size, since large baskets hold more of everything."
     return [
+        replace(row_counts(figures["rows"]), is_printed=False),
         *column("count", "with all items", "The baskets that hold every item of the line.", "{:,.0f}".format),
         *column(
             "support",

@@ -25,7 +25,7 @@ from contrastmine.core.rules.figures import (
     row_counts,
 )
 from ...core.rules.given import selector
-from ...core.rules.question import Headline, Question, Subject
+from ...core.rules.question import Question, Subject
 from ...core.rules.rules import Rule
 from ...core.rules.ruleset import RuleSet
 from ...core.runtime import display
@@ -118,9 +118,6 @@ class Drivers(Question[RuleSet]):
         return Subject(
             self.target, self.reading, self.levels, len(self.levels) - 1 if self.levels else None, **roles
         )
-
-    def headline(self) -> Headline:
-        return Headline("mean", self.is_share)
 
     def untested(self) -> "Drivers":
         return replace(self, factor=math.nan)

@@ -22,7 +22,7 @@ from contrastmine.core.rules.figures import (
     held_words,
     row_counts,
 )
-from ...core.rules.question import Headline, Question, Subject
+from ...core.rules.question import Question, Subject
 from ...core.rules.rule_matrix import as_matrix
 from ...core.rules.rules import Rule
 from ...core.rules.ruleset import RuleSet
@@ -99,13 +99,13 @@ class Arms(Question[RuleSet]):
     def telling(self, rules: RuleSet) -> Telling:
         return _telling(self, rules)
 
+    def owners(self, rules: RuleSet) -> dict[str, Any]:
+        return {name: rules.extras[name] for name in self.lasting}
+
     def subject(self) -> Subject:
         return replace(
             self.changes[0].subject(), levels=self.arms.levels, favoured=None, spans=self.arms.spans
         )
-
-    def headline(self) -> Headline:
-        return Headline("change")
 
     def untested(self) -> "Arms":
         return replace(self, changes=tuple(each.untested() for each in self.changes))

@@ -31,7 +31,7 @@ from contrastmine.core.rules.figures import (
     row_counts,
 )
 from ...core.rules.given import selector
-from ...core.rules.question import Headline, Question, Subject
+from ...core.rules.question import Question, Subject
 from ...core.rules.rules import ALWAYS, Rule
 from ...core.rules.ruleset import RuleSet
 from ...core.runtime import display
@@ -212,9 +212,6 @@ class Change(MetricQuestion):
 
     def subject(self) -> Subject:
         return _subject(self)
-
-    def headline(self) -> Headline:
-        return Headline("change")
 
     def untested(self) -> "Change":
         return replace(self, factor=math.nan)

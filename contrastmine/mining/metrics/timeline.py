@@ -24,7 +24,7 @@ from contrastmine.core.rules.figures import (
     chances,
     row_counts,
 )
-from ...core.rules.question import Headline, Subject
+from ...core.rules.question import Subject
 from ...core.rules.ruleset import RuleSet
 from ...core.runtime import tuning
 from ...core.runtime.arrays import Floats, Mask
@@ -126,6 +126,9 @@ class Timeline(MetricQuestion):
         said = "the effect is against its trend over all periods, and not only those just before"
         return [[said] * bool(each and self.agg == "mean") for each in differs]
 
+    def owners(self, rules: RuleSet) -> dict[str, Any]:
+        return {name: rules.extras[name] for name in self.lasting}
+
     def subject(self) -> Subject:
         reserved = (self.periods.column, *self.columns, *self.design.reserved)
         return Subject(
@@ -137,9 +140,6 @@ class Timeline(MetricQuestion):
             required=self.columns,
             held=tuple(self.design.adjust),
         )
-
-    def headline(self) -> Headline:
-        return Headline("effect")
 
     def recount(self, rules: RuleSet, data: Any) -> RuleSet:
         return _recount(self, rules.pruned(), data)

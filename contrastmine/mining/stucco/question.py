@@ -28,7 +28,7 @@ from contrastmine.core.rules.figures import (
     shares,
 )
 from ...core.rules.given import selector
-from ...core.rules.question import Headline, Question, Subject
+from ...core.rules.question import Question, Subject
 from ...core.rules.rules import Rule
 from ...core.rules.ruleset import RuleSet
 from ...core.runtime import display
@@ -327,6 +327,9 @@ class Contrast(Question[RuleSet]):
     def telling(self, rules: RuleSet) -> Telling:
         return _telling(self, rules)
 
+    def owners(self, rules: RuleSet) -> dict[str, NDArray[Any]]:
+        return {"marked": self.marked(rules)} if self.focus is None else {}
+
     def baseline(self) -> NDArray[Any] | None:
         return None if self.focus is None else self.sizes
 
@@ -343,9 +346,6 @@ class Contrast(Question[RuleSet]):
             design.reserved,
             held=tuple(design.adjust),
         )
-
-    def headline(self) -> Headline:
-        return Headline("deviation" if self.focus is None else "rate", is_share=True)
 
     def untested(self) -> "Contrast":
         return replace(self, factors=(np.nan,) * len(self.factors))

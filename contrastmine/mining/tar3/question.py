@@ -17,7 +17,7 @@ from contrastmine.core.rules.figures import (
     Telling,
 )
 from ...core.rules.given import selector
-from ...core.rules.question import Headline, Question
+from ...core.rules.question import Question
 from ...core.rules.ruleset import RuleSet
 from ...core.runtime.arrays import Floats, Ints
 from ...core.runtime.sorting import distinct_rows
@@ -54,9 +54,6 @@ class Outcome(Scoring, Question[RuleSet]):
     def title(self) -> str:
         given = "" if self.given is None else f", given {self.given}"
         return f"Treatments for {self.aim.text(self.classes)}{given}{self.design.text()}"
-
-    def headline(self) -> Headline:
-        return Headline("mean" if self.classes.banded else "lift")
 
     def figures(self, rules: RuleSet) -> dict[str, Any]:
         return treatment_figures(self, rules)

@@ -24,7 +24,7 @@ from contrastmine.core.rules.figures import (
     row_counts,
     shares,
 )
-from ...core.rules.question import Headline, Question, Subject
+from ...core.rules.question import Question, Subject
 from ...core.rules.ruleset import RuleSet, saved_as
 from ...core.runtime.display import close_writer, percent
 
@@ -79,9 +79,6 @@ class LeafQuestion(Question[RuleSet]):
     def subject(self) -> Subject:
         # A class that the tree never saw still counts against its leaves.
         return Subject(self.target, self.reading, self.classes, any_level=True)
-
-    def headline(self) -> Headline:
-        return Headline("accuracy", is_share=True) if self.classes else Headline("mean")
 
     def predicts(self, value: Any) -> Levels:
         return Levels(self.target, (value,), reading=self.reading)

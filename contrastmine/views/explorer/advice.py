@@ -9,6 +9,8 @@ __all__ = ['Ways', 'reworded', 'in_form_words']
 import re
 from collections.abc import Callable, Mapping
 
+from .settings import LABELS, SLIDERS
+
 # %% ../../../nbs/views/explorer/20_advice.ipynb #10015faf
 Ways = Mapping[str, str | Callable[[re.Match[str]], str]]
 _QUOTED = re.compile(
@@ -24,29 +26,8 @@ def reworded(message: str, ways: Ways) -> str:
     return re.sub(r"\0(\d+)\0", lambda found: quotes[int(found[1])], text)
 
 # %% ../../../nbs/views/explorer/20_advice.ipynb #6b168458
-_CONTROLS = {
-    "min_support": "Support",
-    "min_deviation": "Deviation",
-    "min_confidence": "Confidence",
-    "max_length": "Length",
-    "alpha": "Alpha",
-    "top": "Rules",
-    "groups": "Groups",
-    "best": "Wanted",
-    "columns": "Columns, only",
-    "exclude": "Columns, all but",
-    "consequent": "Consequent",
-    "given": "Only rows where",
-    "focus": "Focus",
-    "counts": "Counts",
-    "weights": "Weights",
-    "unit": "Unit",
-    "adjust": "Hold equal",
-    "between": "Between",
-    "per": "Per",
-    "basket": "Basket",
-    "item": "Item",
-}
+_CONTROLS = {name: label for name, (label, _) in (LABELS | SLIDERS).items()}
+_CONTROLS |= {"columns": "Columns, only", "exclude": "Columns, all but", "given": "Only rows where"}
 _NAMES = "|".join(_CONTROLS)
 # Most of the names are plain words too, and are arguments only in these places.
 _BARE = (

@@ -6,14 +6,16 @@
 __all__ = ['gains', 'heading', 'added', 'Detail']
 
 # %% ../../../nbs/views/explorer/04_detail.ipynb #bc2de637
+import math
+
 import ipywidgets as widgets
 import numpy as np
 
 from ...core.rules.conditions import Condition, Missing
-from ...core.rules.listing import Line
+from ...core.rules.listing import Line, RuleLine
 from ...core.rules.rules import Rule
 from ...core.rules.ruleset import RuleSet
-from ...core.runtime.display import escape, number, percent, some
+from ...core.runtime.display import escape, signed_writer, some
 from . import markup
 from .cards import Card
 from .charts import charts
@@ -25,18 +27,21 @@ from ..widgets.controls import Action, Alert, Picker, row, set_class, set_visibl
 
 # %% ../../../nbs/views/explorer/04_detail.ipynb #a246569b
 def gains(counted: RuleSet, noun: str) -> list[str]:
-    """For each condition, HTML that says how much it adds to the question's headline figure."""
-    figures, (headline, is_share) = counted.question.figures(counted), counted.question.headline()
-    whole, *shorter = figures[headline].tolist()
+    """For each condition, HTML that says how much it adds."""
+    listing = counted.listing(len(counted))
+    measure, whole = listing.telling.measure, listing.lines[0].finding
+    own, *values = (line.finding.level - (line.finding.base if whole.when else 0) for line in listing.lines)
+    signed = measure.signed if whole.when else signed_writer(own - np.array(values), measure.is_share)
+    write = signed if whole.when else measure.plain
 
-    def gain(value: float, rows: int) -> str:
-        change = abs(whole - value)
-        size = f"{100 * change:.1f} points" if is_share else number(change)
-        adds = "" if np.isnan(change) else f"<b>{'+−'[whole < value]}{size}</b> in {headline}<br>"
-        without = escape(percent(value) if is_share else number(value))
-        return f"{adds}<small>Without it: {without} on {some(rows, 'matching ' + noun)}</small>"
+    def gain(line: RuleLine, value: float) -> str:
+        adds = f"<b>{signed(own - value)}{measure.points}</b> in the {escape(whole.effect_on or whole.outcome)}<br>"
+        rows = some(line.cells["rows"].value, f"matching {noun}")
+        return (
+            adds * math.isfinite(own - value) + f"<small>Without it: {escape(write(value))} on {rows}</small>"
+        )
 
-    return list(map(gain, shorter, figures["rows"][1:]))
+    return list(map(gain, listing.lines[1:], values))
 
 
 def heading(sketch: Sketch, line: Line) -> str:

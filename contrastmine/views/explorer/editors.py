@@ -97,7 +97,7 @@ class RangeEditor(Editor):
 # %% ../../../nbs/views/explorer/12_editors.ipynb #b186baf3
 class LevelsEditor(Editor):
     def __init__(self, alert: Alert, changed: Action) -> None:
-        self.levels = Picker(alert, changed, width="7em")
+        self.levels = Picker(alert, changed, width="8em")
         super().__init__([self.levels])
 
     def show(self, condition: Condition, lens: Lens) -> str:

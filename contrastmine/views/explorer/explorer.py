@@ -210,7 +210,8 @@ def explore(
     target : column name, optional
         The column to explain; for "changes", the metric. Default: choose it in the widget.
     question : {"contrast_sets", "treatments", "drivers", "changes", "association_rules"}, optional
-        The search to start with. Default: the one that suits the data, the target and the options.
+        The search to start with. Default: the one that suits the data, the target and the options; for a continuous
+        number, "drivers".
     rules : RuleSet, optional
         Open these rules instead of searching: those of any miner, or a tree's `to_rules()`. `data` must hold their
         columns and their target. If they were found on other data, they are counted again on this.

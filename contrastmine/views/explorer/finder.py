@@ -8,7 +8,7 @@ __all__ = ['SIDES', 'LENGTH', 'spaced', 'hits_for', 'sort_keys', 'Finder']
 # %% ../../../nbs/views/explorer/17_finder.ipynb #8a5ac1c1
 import re
 from collections.abc import Callable, Hashable, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -76,7 +76,7 @@ class Finder:
         self.rules = rules.pruned() if len(rules) else rules
         self._wordings = self.rules.wordings or self.rules[:0]
         self._under = self._wordings.extras.get("under", np.empty(0, np.int64))
-        self._orders: dict[tuple[str, bool], Longs] = {}
+        self._order = cache(self._sorted)
 
     @cached_property
     def _texts(self) -> list[str]:
@@ -105,14 +105,12 @@ class Finder:
         found = np.flatnonzero(wordings[self._under == position])
         return None if rules[position] or not len(found) else int(found[0])
 
-    def _order(self, key: str | None, rising: bool) -> Longs:
+    def _sorted(self, key: str | None, rising: bool) -> Longs:
         if key is None:
             return np.arange(len(self.rules))[:: -1 if rising else 1]
-        if (key, rising) not in self._orders:
-            values = np.asarray(sort_keys(self.rules)[key])
-            values = (pd.factorize(values)[0] if values.dtype == object else values).astype(float)
-            self._orders[key, rising] = np.argsort(values if rising else -values, kind="stable")
-        return self._orders[key, rising]
+        values = sort_keys(self.rules)[key]
+        values = (pd.factorize(values)[0] if values.dtype == object else values).astype(float)
+        return np.argsort(values if rising else -values, kind="stable")
 
     def find(
         self,

@@ -16,68 +16,40 @@ from .settings import Columns, Consequent, Given, OneOf, SomeOf
 from .targets import Periods, Wanted
 from ..widgets.controls import Action, Alert, Choice, row, set_visible, styled
 
-# %% ../../../nbs/views/explorer/22_form_controls.ipynb #5f4363ec
+# %% ../../../nbs/views/explorer/22_form_controls.ipynb #5e8d2725
 Setting = OneOf | SomeOf | Columns | Given
 
 
 def is_set(setting: Setting) -> bool:
     if isinstance(setting, Given):  # Its text may not be a query yet.
         return bool(setting.value.strip())
-    return (
-        bool(setting.index)
-        if isinstance(setting, OneOf)
-        else any(each is not None for each in setting.arguments().values())
-    )
+    return any(value not in (None, "auto") for value in setting.arguments().values())
 
-# %% ../../../nbs/views/explorer/22_form_controls.ipynb #21a19fab
+
 class Controls(widgets.VBox):
     """`frame` has no columns if the data is not a table."""
 
     def __init__(self, frame: pd.DataFrame, questions: list[str], alert: Alert, changed: Action) -> None:
-        names = list(frame.columns)
-
-        def column(name: str, label: str, hint: str, fixed: dict[str, Any] | None = None) -> OneOf:
-            return OneOf(name, label, hint, fixed or {"none": None}, names)
-
-        self.question = styled(
-            widgets.ToggleButtons(options=[(QUESTIONS[each], each) for each in questions]), "cm-toggles"
-        )
-        self.target = Choice("Target", "15em")
+        names, none = list(frame.columns), {"none": None}
+        toggles = widgets.ToggleButtons(options=[(QUESTIONS[each], each) for each in questions])
+        self.question, self.target = styled(toggles, "cm-toggles"), Choice("Target", "15em")
         self.target.offer(names, "choose a column…")
-        self.groups = SomeOf("groups", "Groups", "the values to compare", "all", alert, changed)
-        self.wanted = Wanted("best", "Wanted", "the outcome to reach", {})
-        self.between = column("between", "Between", "the column of dates, periods or arms", {"choose…": None})
-        self.periods = Periods(alert, changed)
-        self.agg = OneOf("agg", "As a", "what to compare", {"mean": "mean", "sum": "sum"})
-        self.per = column("per", "Per", "a denominator, for a ratio of sums")
-        self.basket = SomeOf("basket", "Basket", "what tells orders apart", "add a column…", alert, changed)
-        self.item = column("item", "Item", "the item of each order line")
-        self.consequent = Consequent(
-            "consequent", "Consequent", "what to predict", "any item", alert, changed
-        )
+        self.groups, self.wanted = SomeOf("groups", alert, changed, (), "all"), Wanted("best", {})
+        self.between, self.periods = OneOf("between", {"choose…": None}, names), Periods(alert, changed)
+        self.agg, self.per = OneOf("agg", {"mean": "mean", "sum": "sum"}), OneOf("per", none, names)
+        self.basket, self.item = SomeOf("basket", alert, changed, names, "add…"), OneOf("item", none, names)
+        self.consequent = Consequent("consequent", alert, changed, (), "any item")
         self.columns = Columns(names, alert, changed)
         self.common: list[Setting] = [self.groups, self.wanted, self.between, self.periods, self.agg]
         self.common += [self.per, self.basket, self.item, self.consequent, self.columns]
 
-        self.given = Given(frame)
-        self.focus_on = OneOf("focus", "Focus", "the group that rules are worded toward", {"auto": None})
-        self.counts = column("counts", "Counts", "how many rows each row stands for")
-        self.weights = column("weights", "Weights", "sampling weights")
-        self.unit = column("unit", "Unit", "what was observed", {"auto": "auto", "each row": None})
-        self.adjust = SomeOf(
-            "adjust", "Hold equal", "find what holds beyond these", "add a column…", alert, changed
-        )
-        self.rare: list[Setting] = [
-            self.given,
-            self.focus_on,
-            self.counts,
-            self.weights,
-            self.unit,
-            self.adjust,
-        ]
+        self.given, self.focus_on = Given(frame), OneOf("focus", {"auto": None})
+        self.counts, self.weights = OneOf("counts", none, names), OneOf("weights", none, names)
+        self.unit = OneOf("unit", {"auto": "auto", "each row": None}, names)
+        self.adjust = SomeOf("adjust", alert, changed, names, "add a column…")
+        self.rare: list[Setting] = [self.given, self.focus_on, self.counts]
+        self.rare += [self.weights, self.unit, self.adjust]
 
-        self.basket.aim(names)
-        self.adjust.aim(names)
         for each in (self.question, self.target, *self.common, *self.rare):
             if not isinstance(each, widgets.Box):  # A box watches its own parts.
                 alert.watch(each, changed)
@@ -91,11 +63,8 @@ class Controls(widgets.VBox):
         apart: list[Any] = [self.groups if "between" in defaults(question) else self.periods]
         apart += [self.weights] * (question == BASKETS)  # There they are the weights of items.
         apart += [self.basket, self.item, self.counts] * (not self.target.values)
-        return [
-            each
-            for each in (*self.common, *self.rare)
-            if each.name in defaults(question) and each not in apart
-        ]
+        listed = [*self.common, *self.rare]
+        return [each for each in listed if each.name in defaults(question) and each not in apart]
 
     def _unfold(self) -> None:
         self._is_open = not self._is_open

@@ -7,6 +7,7 @@ __all__ = ['write_new', 'Results']
 
 # %% ../../../nbs/views/explorer/21_results.ipynb #1c15d392
 import base64
+from contextlib import suppress
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
@@ -47,14 +48,10 @@ def _summary(search: Search, data: str) -> str:
 # %% ../../../nbs/views/explorer/21_results.ipynb #e00261a1
 def write_new(html: str, folder: Path) -> Path:
     for number in count(1):
-        try:
-            with (path := folder / f"report{f'-{number}' * (number > 1)}.html").open(
-                "x", encoding="utf-8"
-            ) as file:
-                file.write(html)
+        path = folder / f"report{f'-{number}' * (number > 1)}.html"
+        with suppress(FileExistsError), path.open("x", encoding="utf-8") as file:
+            file.write(html)
             break
-        except FileExistsError:
-            continue
     return path
 
 
@@ -70,9 +67,7 @@ def _report(pinned: list[Sketch], search: Search | None, data: str) -> str:
         calls = "\n".join(dict.fromkeys(map(call, searches)))
         return picked_section([sketch.figures for sketch in sketches], searches[0].lens, notes, calls)
 
-    if not pinned:
-        if search is None:
-            raise ValueError("There are no rules yet.")
+    if search and not pinned:
         return page([section_of(search.rules, search.lens, call(search))])
     topics = dict.fromkeys(sketch.search.topic for sketch in pinned)
     return page([section([each for each in pinned if each.search.topic == topic]) for topic in topics])

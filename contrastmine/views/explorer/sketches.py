@@ -17,7 +17,6 @@ from ...core.rules.rules import Rule
 from ...core.rules.ruleset import RuleSet
 from ...core.runtime.display import escape
 from . import markup
-from .rule_data import owners
 from .rule_list import Entry, Items
 from .searches import Search
 from ..widgets.controls import Alert, set_class, set_visible
@@ -59,7 +58,7 @@ class Sketches:
 
     def open(self, search: Search, found: RuleSet) -> Sketch:
         self._sketches = {key: each for key, each in self._sketches.items() if each.steps or each.pinned}
-        owner = tuple(found.extras[name].item() for name in owners(found))
+        owner = tuple(each.item() for each in found.question.owners(found).values())
         sketch = self._sketches.setdefault(((search.topic, owner), found[0]), Sketch(search, found))
         sketch.search, sketch.found = search, found
         return sketch

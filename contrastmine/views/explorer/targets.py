@@ -72,7 +72,7 @@ class Periods(SomeOf):
     def __init__(self, alert: Alert, changed: Action) -> None:
         self.grain: Choice = alert.watch(Choice("Periods", "12em"), self._regrain)
         self.grain.offer([VALUES, *GRAINS])
-        super().__init__("groups", "Groups", "what to compare", "", alert, changed)
+        super().__init__("groups", alert, changed, (), "")
         self.follow(Target())
 
     def _draw(self) -> None:

@@ -104,7 +104,7 @@ def shaded_grid(
 ) -> Axes:
     """A cell for each of `shares`, with any `texts` in them, and a colour bar if they have a `key`."""
     width, row_inches = (
-        0.45 if np.size(texts) else 0.25,
+        0.5 if np.size(texts) else 0.25,
         max(0.4, 0.16 * max(each.count("\n") + 1 for each in rows)),
     )
     margin = 2 + 0.08 * max(len(line) for each in rows for line in each.split("\n"))
@@ -114,7 +114,7 @@ def shaded_grid(
     image = ax.imshow(shares, "Blues", vmin=0, vmax=1, aspect="auto")
     for row, column in np.argwhere(np.array(texts, ndmin=2) != ""):
         ink = ink_on_blue(shares[row, column])
-        ax.text(column, row, texts[row][column], ha="center", va="center", fontsize="x-small", color=ink)
+        ax.text(column, row, texts[row][column], ha="center", va="center", fontsize="small", color=ink)
     is_crowded = max(map(len, columns)) > max(5, 22 / len(columns))
     ax.set_xticks(range(len(columns)), columns, size="small", **SLANTED if is_crowded else {})
     ax.set_yticks(range(len(rows)), rows, size="small")

@@ -107,10 +107,9 @@ def _is_alone(found: RuleSet) -> bool:
 def picked_section(found: list[RuleSet], lens: Lens, notes: list[str], call: str) -> Section:
     listings = [each.listing() for each in found]
     lines = [replace(each.lines[0], position=position) for position, each in enumerate(listings)]
-    first = next(
-        (each for each in listings if each.broken_down_by != listings[0].broken_down_by), listings[0]
-    )
-    listing = replace(first, lines=lines, is_partial=True, telling=replace(first.telling, recipe=""))
+    by, telling = {each.broken_down_by for each in listings}, replace(listings[0].telling, recipe="")
+    listing = replace(listings[0], lines=lines, telling=telling, is_partial=True)
+    listing = listing if len(by) == 1 else replace(listing, broken_down_by=None)
     said = ["These lines were picked by hand from what the search found."]
     if listing.shares_a_model and not all(map(_is_alone, found)):
         said.append("Each effect is that of the full summary, and holds equal its other lines, shown or not.")
@@ -200,7 +199,7 @@ def _asked(listing: Listing) -> str:
 def _scope(lens: Lens) -> str:
     """Which rows the page is about."""
     if lens.subject is None:
-        return f"From {some(getattr(lens.question, 'size', 0), 'basket')}."
+        return f"{lens.question.title()}."
     given = lens.subject.given
     where = conditions_words(given) if isinstance(given, Rule) else given
     return f"From {some(lens.mask(Rule()).sum(), 'row')} of the table{f', where {where}' * bool(where)}."

@@ -62,7 +62,8 @@ _CONTROLS = """
 # %% ../../../nbs/views/widgets/06_style_sheet.ipynb #10bd3e5d
 _LISTS = """
 .cm .widget-box.cm-lines { overflow: auto; max-height: 600px; }
-.cm .widget-box.cm-page { display: grid; gap: 0 8px; }
+.cm-list { gap: 4px; container-type: inline-size; }
+.cm .widget-box.cm-page { display: grid; gap: 0 10px; --cm-rule: 14em; }
 .cm .widget-box.cm-item { position: relative; border-bottom: 1px solid #8882; flex: none; }
 .cm .cm-page > .cm-item, .cm-line { display: grid; grid-column: 1 / -1; grid-template-columns: subgrid; }
 .cm .cm-page :is(.widget-html, .widget-html-content, .cm-figures) { display: contents; }
@@ -75,12 +76,18 @@ _LISTS = """
   box-shadow: none; }
 .cm .cm-item .cm-hit:hover:enabled, .cm .cm-item .cm-hit:focus:enabled { box-shadow: none; }
 .cm .cm-item .cm-hit:focus:not(:focus-visible) { outline: none; }
-.cm .cm-item .cm-fold { position: relative; align-self: center; height: 20px; line-height: 20px; padding: 0 6px;
-  font-size: 11.5px; background: #8882; }
+.cm .cm-item .cm-fold { position: sticky; right: 0; margin-top: 3px; height: 20px; line-height: 20px;
+  padding: 0 6px; font-size: 11.5px; background: #8882; }
 .cm-rule { text-align: left; white-space: normal; overflow-wrap: anywhere; }
 .cm-page .cm-head { align-items: end; border-bottom: 1px solid var(--cm-line); font-weight: 600; font-size: 10.5px; }
-.cm-head .cm-figures > div { width: min-content; max-width: 8em; margin-left: auto; white-space: normal;
-  overflow-wrap: break-word; }
+.cm-head .cm-figures > div { max-width: 8em; margin-left: auto; white-space: normal; }
+.cm-line > small { padding-left: 8px; }
+.cm .widget-box.cm-crowded { --cm-rule: 0em; }
+.cm-crowded .cm-rule { grid-column: 2 / -1; }
+.cm-crowded .cm-figures > :first-child { grid-column: 3; }
+@container (max-width: 820px) { .cm .widget-box.cm-page { --cm-rule: 0em; gap: 0 6px; }
+  .cm-page .cm-rule { grid-column: 2 / -1; }
+  .cm-page .cm-figures > :first-child { grid-column: 3; } }
 .cm-line.cm-base { opacity: .8; border-bottom: 1px solid #8882; }
 .cm-under .cm-rule { margin: -4px 0; padding: 4px 0 4px 12px; border-left: 2px solid var(--cm-line); }
 .cm-kept { padding: 4px 8px; overflow-wrap: anywhere; }
