@@ -150,7 +150,7 @@ def test_after_any_edits_the_screen_and_the_attributes_agree_with_pandas(table, 
         if len(expected) and kind in ("contrast", "given", "tree"):
             assert f"{(expected['left'] == 'yes').mean():.1%}" in words(explorer.detail.charts.value)
         elif len(expected) > 1:
-            shown = re.search(r"in all rows, (\S+) in these", words(explorer.detail.charts.value))[1]
+            shown = re.search(r"Mean (\S+), against", words(explorer.detail.charts.value))[1]
             assert float(shown) == pytest.approx(expected["spend"].mean(), rel=0.01)
         assert "<img" not in screen(explorer) and "도시 <b>" not in screen(explorer)
     assert len(tested) > 6

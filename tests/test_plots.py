@@ -268,10 +268,10 @@ def test_steps_and_arms_stand_together():
 
 def test_a_timeline_draws_each_line_against_the_rest():
     rules, table = answer_of("timeline")
-    for rule, panel in zip(rules, cm.plot(rules).child_axes, strict=True):
+    for rule, start, panel in zip(rules, rules.to_frame()["start"], cm.plot(rules).child_axes, strict=True):
         means = table.groupby([rule.mask(table), "day"])["spend"].mean().unstack()
         assert np.allclose([line.get_ydata() for line in panel.lines], means)
-        assert means.columns[round(panel.patches[0].get_x() + 0.5)] == pd.Timestamp("2025-03-01")
+        assert means.columns[round(panel.patches[0].get_x() + 0.5)] == start
     (line,) = cm.plot(answer_of("still timeline")[0]).lines
     assert np.allclose(line.get_ydata(), table.groupby("day")["flat"].mean())
 

@@ -6,13 +6,15 @@
 __all__ = ['mix_chart', 'supports_chart', 'periods_chart', 'parts_chart', 'series_html', 'charts']
 
 # %% ../../../nbs/views/explorer/11_charts.ipynb #32a45059
+import math
+
 import numpy as np
 
 from ...core.rules.figures import Depends, Finding, Series
 from ...core.rules.listing import Line, Listing, RuleLine
 from ...core.rules.ruleset import RuleSet
 from ...core.runtime.arrays import Floats, Mask
-from ...core.runtime.display import Writer, close_writer, escape, percent
+from ...core.runtime.display import Writer, escape, percent
 from ...core.runtime.statistics import share, wilson
 from .markup import bar_chart, key, section
 from .rule_data import Lens, Split
@@ -21,8 +23,8 @@ from ..plots.rows import Bar, bar_of
 from ..plots.style import BLUE, GREY, ORANGE
 
 # %% ../../../nbs/views/explorer/11_charts.ipynb #0924a2ef
-def mix_chart(split: Split, mask: Mask, tries: float, noun: str) -> str:
-    counts, bars, means = split.count(mask), [], ""
+def mix_chart(split: Split, mask: Mask, tries: float, noun: str, lead_html: str = "") -> str:
+    counts, bars = split.count(mask), []
     for name, colour, hits, base in zip(
         split.names, split.colours, counts, share(split.sizes, split.sizes.sum()), strict=True
     ):
@@ -32,11 +34,8 @@ def mix_chart(split: Split, mask: Mask, tries: float, noun: str) -> str:
             low, high = wilson(hits, counts.sum(), tries)
             bar = bar._replace(ends=(float(low), float(high)))
         bars.append(bar)
-    if split.numbers is not None:
-        both = np.array([split.mean(split.labels >= 0), split.mean(mask)])
-        means = "<div>Mean {} in all rows, <b>{}</b> in these</div>".format(*map(close_writer(both), both))
     aside = f"Grey is all {noun}s." + " The lines are 95% intervals." * (tries >= 1)
-    return section(f"Among the matching {noun}s", means + bar_chart(bars, keyed=True), aside)
+    return section(f"Among the matching {noun}s", lead_html + bar_chart(bars, keyed=True), aside)
 
 
 def supports_chart(split: Split, mask: Mask, line: Line) -> str:
@@ -127,7 +126,11 @@ def charts(lens: Lens, listing: Listing, line: RuleLine, found: RuleSet) -> str:
     elif finding.in_all_rows:
         drawn = periods_chart(line, finding.in_all_rows, write)
     else:
-        drawn = mix_chart(split, mask, tries_of(found), lens.noun)
+        base = f", against {write(finding.base)} {finding.against}" * math.isfinite(finding.base)
+        means = f"<div>Mean <b>{write(finding.level)}</b>{base}</div>" * bool(
+            lens.subject and not lens.subject.levels
+        )
+        drawn = mix_chart(split, mask, tries_of(found), lens.noun, means)
     if line.supports:
         drawn += supports_chart(split, mask, line)
     if listing.overall and line.that_depend(Depends.SHARED_ROWS):

@@ -46,7 +46,6 @@ class Split:
     names: list[str]
     colours: list[str]
     labels: NDArray[np.int32]
-    numbers: NDArray[Any] | None = None  # a numeric target's own values
     amounts: Floats | None = None  # how much each row stands for, where rows are counted or weighted
 
     @cached_property
@@ -57,12 +56,6 @@ class Split:
         if self.amounts is None:
             return count_codes(self.labels[rows], len(self.names) - 1)[1:]
         return np.bincount(self.labels[rows] + 1, self.amounts[rows], len(self.names) + 1)[1:]
-
-    def mean(self, rows: Mask) -> float:
-        """Of a numeric target."""
-        assert self.numbers is not None
-        amounts = np.ones(np.count_nonzero(rows)) if self.amounts is None else self.amounts[rows]
-        return float(self.numbers[rows] @ amounts / amounts.sum()) if amounts.any() else np.nan
 
 
 def _by_class(names: list[str], labels: NDArray[np.int32], wanted: int | None = None) -> Split:
@@ -88,7 +81,7 @@ def _by_band(column: Column, in_play: Mask) -> Split:
         cuts = [cuts[nearest] for nearest in np.unique(np.abs(above[:, None] - ideal).argmin(axis=0))]
     for cut in cuts:
         labels += reaches(column.values, cut) & (labels >= 0)
-    return Split(band_names(cuts), ramp(len(cuts) + 1), labels, column.values)
+    return Split(band_names(cuts), ramp(len(cuts) + 1), labels)
 
 # %% ../../../nbs/views/explorer/05_rule_data.ipynb #95149fd6
 def topic_of(rules: RuleSet) -> Hashable:
@@ -216,9 +209,7 @@ class BasketLens(Lens):
         assert rule.consequent is not None
         lacking, counts = ~rule.consequent.matches(self.cells), self.baskets.counts
         amounts = None if counts is None else counts.astype(float)
-        return Split(
-            [f"with {rule.consequent}", "without"], [BLUE, GREY], lacking.astype(np.int32), None, amounts
-        )
+        return Split([f"with {rule.consequent}", "without"], [BLUE, GREY], lacking.astype(np.int32), amounts)
 
     @cached_property
     def names(self) -> list[Hashable]:
