@@ -369,7 +369,9 @@ cm.explore(wide, columns=["at"])""",
     expect(app.title).to_contain_text("'shop 1199']")
 
     listed = (
-        lab.run(0, 'cm.explore(cm.datasets.load_segment(), "class", max_length=1)').locator(".cm-lines").first
+        lab.run(0, 'cm.explore(cm.datasets.load_segment(), "class", keep="all", max_length=1)')
+        .locator(".cm-lines")
+        .first
     )
     expect(listed).to_contain_text("brickface")
     assert is_whole(listed)  # The figures of seven groups fit a laptop's width.

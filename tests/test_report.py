@@ -7,10 +7,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from every_question import KINDS, answer_of, orders
-from lab import CHROMIUM, OFFLINE
+from lab import CHROMIUM, OFFLINE, ROOT
 from playwright.sync_api import sync_playwright
 
 import contrastmine as cm
+from contrastmine.views.report.answer import answer_words
+from contrastmine.views.report.whole import whole_picture
 from contrastmine.views.report.words import rule_words
 
 
@@ -296,3 +298,24 @@ def test_each_condition_is_matched_once(monkeypatch):
     matches = type(rule.conditions[0]).matches
     monkeypatch.setattr(type(rule.conditions[0]), "matches", lambda *each: calls.append(1) or matches(*each))
     assert "All other rows" in cm.report(rules, table) and len(calls) == 1
+
+
+def test_a_table_of_totals_and_a_multiindex_are_not_counted_again():
+    table = (
+        orders().assign(month=orders()["day"].dt.month, n=1 + orders()["age"] % 3).query("month in [2, 3]")
+    )
+    totals = table.groupby(["month", "city", "device", "arm"], as_index=False)[["spend", "n"]].sum()
+    nested = table[["age", "price"]].set_axis(
+        pd.MultiIndex.from_tuples([("x", "age"), ("y", "price")]), axis=1
+    )
+    for rules, data in [
+        (cm.changes(totals, "spend", "month", per="n"), totals),
+        (cm.drivers(nested, ("y", "price")), nested),
+    ]:
+        assert "counted again" not in cm.report(rules, data)
+
+
+@pytest.mark.parametrize("name", ["contrast", "leaves", "treatments", "numeric_treatments", "association"])
+def test_rules_that_an_earlier_release_saved_are_told_and_drawn(name):
+    listing = cm.RuleSet.from_json((ROOT / "tests" / "saved" / f"format1_{name}.json").read_text()).listing()
+    assert "nan" not in answer_words(listing).split() and "cm-bar" in whole_picture(listing)

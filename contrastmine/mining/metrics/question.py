@@ -312,7 +312,10 @@ def during(period: str) -> str:
 
 def change_findings(question: Change, rules: RuleSet) -> list[Finding]:
     figures, overall, periods = question.figures(rules), question.overall(), question.periods
-    base, other = (during(name) if periods.spans else f"in “{name}”" for name in periods.headings)
+    base, other = (
+        f"in “{name}”" if name in periods.names and not periods.spans else during(name)
+        for name in periods.headings
+    )
     whole = Finding(
         question.name,
         overall["after"],

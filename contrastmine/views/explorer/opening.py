@@ -69,12 +69,12 @@ def check_rules(rules: Any) -> None:
 
 # %% ../../../nbs/views/explorer/19_opening.ipynb #aa50a661
 def _counts(rules: RuleSet) -> Any:
-    """Figures that follow the data, and not the other lines."""
+    """Figures that follow the data, and neither the other lines nor any model."""
     question = rules.question
     whole = [
         value
         for name, value in (question.overall_figures(rules) or {}).items()
-        if not name.startswith("effect")
+        if not name.startswith(("effect", "low", "high"))
     ]
     levels = [value for each in question.telling(rules).findings for value in (each.level, each.base)]
     return np.concatenate([question.figures(rules)["rows"], levels, whole], dtype=float)

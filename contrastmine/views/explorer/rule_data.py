@@ -250,7 +250,10 @@ def marked(lens: Lens, like: RuleSet, masks: Sequence[Mask]) -> RuleSet:
         for name, rule in zip(columns, like, strict=True)
     ]
     extras = like.question.owners(like) | {"part": np.arange(len(like))}
-    return lens.counted(rules, extras, lens.cells.frame.assign(**columns))
+    frame = lens.cells.frame
+    return lens.counted(
+        rules, extras, frame.set_axis(frame.columns.to_flat_index(), axis=1).assign(**columns)
+    )
 
 # %% ../../../nbs/views/explorer/05_rule_data.ipynb #d922dbd4
 UNTESTED = (

@@ -23,7 +23,7 @@ _CONTROLS = """
   linear-gradient(-45deg, #0000 50%, currentColor 50%) !important; }
 .cm .widget-inline-hbox > .widget-label { width: auto; flex: none; margin-right: 6px; opacity: .75; }
 .cm h4 { margin: 0 0 5px; font-size: 13px; font-weight: 600; }
-.cm small, .cm-faint { font-size: 11.5px; opacity: .72; font-weight: 400; }
+.cm small { font-size: 11.5px; opacity: .72; font-weight: 400; }
 .cm code, .cm pre { font: 12px/1.45 var(--jp-code-font-family, monospace); color: inherit; background: none;
   white-space: pre-wrap; overflow-wrap: anywhere; word-break: normal; user-select: all; }
 .cm pre { margin: 0 0 6px; padding: 8px; background: var(--cm-tint); border-radius: 4px; max-height: 14em;
