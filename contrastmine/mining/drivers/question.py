@@ -36,7 +36,7 @@ from ..summary.breakdown import broken_down
 from ..summary.display import EFFECTS, effect_columns, measure_of, running_total
 from ..summary.lines import Unmeasured, conjunctions, refitted
 from ..summary.model import Model
-from ..summary.outcomes import LARGEST, Scale, numbers_of, scaled_target
+from ..summary.outcomes import LARGEST, OutcomeScale, numbers_of, scaled_target
 from ..summary.packing import Conjunction
 from ..summary.predictor import Predictor
 from ..summary.regression import LINEAR, LOGISTIC
@@ -222,8 +222,8 @@ class Numbers:
         return all(self.rows.sheets.gather(_is_true_or_false))
 
     @cached_property
-    def scale(self) -> Scale:
-        return Scale() if self.is_share else Scale.of(self.rows.sheets)
+    def scale(self) -> OutcomeScale:
+        return OutcomeScale() if self.is_share else OutcomeScale.of(self.rows.sheets)
 
     @cached_property
     def blank(self) -> Model:
@@ -234,7 +234,7 @@ class Numbers:
         )
 
     def tallies(self, listed: list[Conjunction]) -> Floats:
-        sums = self.rows.observing(partial(scaled_target, Scale())).by_class(listed, 1)
+        sums = self.rows.observing(partial(scaled_target, OutcomeScale())).by_class(listed, 1)
         return rounded(
             np.hstack([sums.rows, sums.exposure, sums.total]), 11 if self.rows.size.is_weighted else 15
         )

@@ -18,7 +18,7 @@ from ...core.survey.units import day_numbers
 from .metric import Metric, Signs, numerators, period_sums, plain_response
 from .model import MeanModel, SumModel
 from ..summary.model import Model
-from ..summary.outcomes import Scale
+from ..summary.outcomes import OutcomeScale
 from ..summary.packing import Conjunction
 from ..summary.regression import LINEAR, LOG, LOGISTIC
 from ..summary.rows import Response, Rows, rounded
@@ -28,17 +28,17 @@ from ..table.design import Study
 from ..table.held import Coder, Layout
 
 # %% ../../../nbs/mining/metrics/05_comparison.ipynb #e0237426
-def _mean_response(scale: Scale, usual_per: float, sheet: Sheet) -> Response:
+def _mean_response(scale: OutcomeScale, usual_per: float, sheet: Sheet) -> Response:
     return Response(
         scale(numerators(sheet)), None if sheet.denominators is None else sheet.denominators / usual_per
     )
 
 
-def _sizes(scale: Scale, sheet: Sheet) -> Response:
+def _sizes(scale: OutcomeScale, sheet: Sheet) -> Response:
     return Response(abs(scale(numerators(sheet))))
 
 
-def _sum_response(scale: Scale, later_share: float, sheet: Sheet) -> Response:
+def _sum_response(scale: OutcomeScale, later_share: float, sheet: Sheet) -> Response:
     values = scale(numerators(sheet))
     return Response(values * (sheet.labels - later_share) + later_share * abs(values), abs(values))
 
@@ -93,9 +93,11 @@ class Comparison:
         return Signs.of(self.rows.sheets)
 
     @cached_property
-    def scale(self) -> Scale:
+    def scale(self) -> OutcomeScale:
         # In a table of totals, or beside a denominator, a huge value is only a huge cell.
-        scale = Scale.of(self.rows.sheets, numerators, self.metric.per is None and not self.study.pair_count)
+        scale = OutcomeScale.of(
+            self.rows.sheets, numerators, self.metric.per is None and not self.study.pair_count
+        )
         scale = scale._replace(origin=0.0) if self.metric.is_sum or self.metric.per is not None else scale
         return scale if self.signs.positive else scale._replace(unit=-scale.unit)
 

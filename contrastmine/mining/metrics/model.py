@@ -18,8 +18,8 @@ from ...core.runtime.arrays import Floats
 from ..summary.model import Model, are_trials
 from ..summary.regression import LINEAR, LOGISTIC, Family, Fit, Matrix, Regression, fitted
 from contrastmine.mining.summary.testing import (
-    Contrast,
     Effect,
+    ResidualSum,
     Sampling,
     Test,
     Variance,
@@ -78,7 +78,9 @@ class SumModel(ChangeModel):
         share = self.moments.total.sum() / self.moments.exposure.sum()
         variances = np.full(len(inside), share * (1 - share))
         leverages = inside / max(float(self.moments.exposure @ inside), 1e-300)
-        return variance_of(Contrast(self.fit, 2 * self.unit * inside, variances, leverages), self.sampling)[0]
+        return variance_of(
+            ResidualSum(self.fit, 2 * self.unit * inside, variances, leverages), self.sampling
+        )[0]
 
 # %% ../../../nbs/mining/metrics/04_model.ipynb #048800e1
 @dataclass(frozen=True, eq=False)
@@ -180,7 +182,7 @@ def _like_for_like(model: MeanModel) -> Effect:
     left = fit.residualised(period, left_out)
     if (information := left**2 @ fit.curvatures) <= 1e-7 * fit.curvatures.sum():
         return Effect()
-    contrast = Contrast(fit, left / information, fit.variances, leverages_of(fit, [period], left_out))
+    contrast = ResidualSum(fit, left / information, fit.variances, leverages_of(fit, [period], left_out))
     effect, reach = fit.effects[period], variance_of(contrast, model.by_period)[0].reach()
     return Effect(effect, effect - reach, effect + reach).times(model.unit)
 
@@ -190,7 +192,9 @@ def _change_variance(model: MeanModel, inside: Floats) -> Variance:
     if not (exposures := sides @ model.moments.exposure).all():
         return Variance(np.nan, np.nan)
     before, after = sides / exposures[:, None]
-    contrast = Contrast(model.in_amounts, model.unit * (after - before), np.ones(len(inside)), after + before)
+    contrast = ResidualSum(
+        model.in_amounts, model.unit * (after - before), np.ones(len(inside)), after + before
+    )
     return variance_of(contrast, model.by_period)[0]
 
 # %% ../../../nbs/mining/metrics/04_model.ipynb #595bc55f

@@ -47,7 +47,7 @@ from ..summary.features import Nominal, Ordered, RuleFeature, features_of
 from ..summary.lines import MOST_LINES, as_rules, model_figures, names_of, searched_note
 from ..summary.proposals import adjusted_gains, slopes_of
 from ..summary.rows import Rows, no_response
-from ..summary.selection import Selection, Trial
+from ..summary.selection import LineTrial, Selection
 from ..summary.space import Space, Terms
 from ..summary.testing import Test
 from ..table.design import Study
@@ -88,7 +88,7 @@ class ChangeSelection(Selection):
         self.model, self.lines = self.model.only(order), [self.lines[each] for each in order]
         super().finish(most_lines)
 
-    def with_cuts(self, trial: Trial) -> Trial:
+    def with_cuts(self, trial: LineTrial) -> LineTrial:
         term, *others = (trial := super().with_cuts(trial)).line.terms
         feature = self.space.features[term.feature]
         if (
@@ -138,11 +138,11 @@ class TotalsSelection(ChangeSelection):
         self._reweigh()
         super().run(most_lines)
 
-    def accept(self, trial: Trial) -> None:
+    def accept(self, trial: LineTrial) -> None:
         super().accept(trial)
         self._reweigh()
 
-    def plainer(self, trial: Trial) -> Terms | None:
+    def plainer(self, trial: LineTrial) -> Terms | None:
         beside_the_lines = copy(self)
         beside_the_lines.blank = self.model
         return Selection.plainer(beside_the_lines, trial)

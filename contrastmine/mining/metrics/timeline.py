@@ -55,9 +55,9 @@ from contrastmine.mining.summary.lines import (
     unmeasured,
 )
 from ..summary.model import Model
-from ..summary.outcomes import Scale
+from ..summary.outcomes import OutcomeScale
 from ..summary.packing import Conjunction
-from ..summary.pricing import Line
+from ..summary.pricing import TestedLine
 from ..summary.regression import LINEAR
 from ..summary.rows import Response, Rows
 from ..summary.testing import Test
@@ -262,16 +262,16 @@ def _is_grid(study: Study, divisions: list[Division], periods: Classes) -> bool:
     )
 
 
-def _response(scale: Scale, sheet: Sheet) -> Response:
+def _response(scale: OutcomeScale, sheet: Sheet) -> Response:
     return Response(scale(numerators(sheet)), sheet.denominators)
 
 
-def _series(question: Timeline, study: Study, rows: Rows) -> tuple[Timeline, RowsByPeriod, Scale]:
+def _series(question: Timeline, study: Study, rows: Rows) -> tuple[Timeline, RowsByPeriod, OutcomeScale]:
     """The question with the figures of all rows; the rows by period; and the scale of their values."""
     signs, calendar, is_sum = Signs.of(rows.sheets), _calendar(question.periods), question.agg == "sum"
     if is_sum and study.held:
         raise ValueError('A timeline of a sum cannot hold columns equal. Drop adjust, or agg="sum".')
-    scale = Scale.of(rows.sheets, numerators, question.per is None)
+    scale = OutcomeScale.of(rows.sheets, numerators, question.per is None)
     scale = scale._replace(origin=0.0, unit=1 / rows.size.mean_weight if is_sum else 1.0)
     model = Model.of(study, rows.observing(partial(_response, scale)), LINEAR)
     slopes = np.ones((len(model.sums), 4))
@@ -366,7 +366,7 @@ def find_moves(study: Study, question: Timeline, settings: Settings) -> RuleSet:
     (search := MoveSearch(space, is_open, by_period, settings.alpha)).run(most)  # type: ignore[arg-type]
     found = search.moves[:most]
     rules, listed = unmeasured(
-        question, search.space, [Line(each.terms, Test(), each.tries) for each in found]
+        question, search.space, [TestedLine(each.terms, Test(), each.tries) for each in found]
     )
     usual = "a steady trend, a regular cycle and the ordinary ups and downs"
     said = [f"Each line moved beyond {usual}." if found else f"Nothing moved beyond {usual}."]

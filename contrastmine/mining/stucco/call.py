@@ -29,7 +29,7 @@ from ...core.runtime.threads import thread_count
 from ...core.survey.summaries import summarise
 from ..search.leaks import leak_notes
 from ..search.reporting import NO_CONDITIONS, OUT_OF_BUDGET, UNTESTED, target_notes
-from .answers import Answer, Settings, listed
+from .answers import ContrastAnswer, ContrastSettings, listed
 from .corrections import shuffle_count
 from .question import Contrast, choose_focus, choose_groups
 from .summary import summarised
@@ -37,7 +37,7 @@ from ..table.classes import Classes, labelled
 from ..table.design import Study
 
 # %% ../../../nbs/mining/stucco/04_call.ipynb #a57394eb
-def _why_nothing(classes: Classes, answer: Answer, settings: Settings) -> str:
+def _why_nothing(classes: Classes, answer: ContrastAnswer, settings: ContrastSettings) -> str:
     if answer.least_tries is None:
         return NO_CONDITIONS
     if settings.alpha is None:
@@ -61,7 +61,7 @@ def _why_nothing(classes: Classes, answer: Answer, settings: Settings) -> str:
     )
 
 
-def _notes(classes: Classes, answer: Answer, settings: Settings) -> list[str]:
+def _notes(classes: Classes, answer: ContrastAnswer, settings: ContrastSettings) -> list[str]:
     small, rules = (
         [level for level, size in zip(classes.levels, classes.sizes, strict=True) if size < 20],
         answer.rules,
@@ -195,7 +195,7 @@ def contrast_sets(
 def _checked(
     bins: Any, min_deviation: Any, max_length: Any, alpha: Any, correction: str, keep: str, top: Any, search: str,
     seed: Any, n_jobs: Any,
-) -> Settings:  # fmt: skip
+) -> ContrastSettings:  # fmt: skip
     is_auto = isinstance(min_deviation, str) and min_deviation == "auto"
     min_deviation = check_share("min_deviation", 0.01 if is_auto else min_deviation)
     check_whole("max_length", max_length)
@@ -209,12 +209,12 @@ def _checked(
     check_choice("keep", keep, ("distinct", "all", "surprising"))
     check_choice("search", search, ("auto", "exact"))
     numbers = float(min_deviation), int(max_length), alpha and float(alpha), top and int(top)
-    return Settings(
+    return ContrastSettings(
         bins, *numbers, is_top_given, correction, keep, search == "exact", seed, thread_count(n_jobs), is_auto
     )
 
 
-def _contrasts(study: Study, groups: Any, focus: Any, given: Any, settings: Settings) -> RuleSet:
+def _contrasts(study: Study, groups: Any, focus: Any, given: Any, settings: ContrastSettings) -> RuleSet:
     (summary,) = summarise(study.table.sheets, [-1])
     if given is not None and summary.distinct + summary.missing == 0:
         raise ValueError(f"given matches no rows: {given}")

@@ -17,7 +17,7 @@ from ...core.runtime.arrays import Floats, Mask
 from ...core.runtime.partitions import Parts
 from ...core.runtime.threads import in_stages
 from ...core.survey.sheets import Sheet
-from .answers import Answer, Settings, by_shuffles, listed
+from .answers import ContrastAnswer, ContrastSettings, by_shuffles, listed
 from .corrections import shuffled_minima
 from .question import Contrast, GroupModels
 from ..summary.display import EFFECTS
@@ -81,7 +81,7 @@ PROFILE_LINES, SEEDS = 3, 50
 class _Search:
     space: Space
     models: GroupModels
-    settings: Settings
+    settings: ContrastSettings
     groups: list[int]
     alpha: float | None
     seeds: list[Terms]
@@ -151,7 +151,7 @@ def _rules(question: Contrast, search: _Search, by_group: list[list[Selection]],
     return replace(rules, question=replace(cast(Contrast, rules.question), predictor=predictor))
 
 
-def summarised(study: Study, question: Contrast, settings: Settings) -> Answer:
+def summarised(study: Study, question: Contrast, settings: ContrastSettings) -> ContrastAnswer:
     """Contrast sets of which each tells something new."""
     table, sizes, level = study.table, np.array(question.classes.sizes), settings.alpha
     divisions, notes = divide_columns(
@@ -160,7 +160,7 @@ def summarised(study: Study, question: Contrast, settings: Settings) -> Answer:
     features, unused = features_of(table, divisions, settings.least_rows(question))
     plain, question = question, replace(question, factors=(1.0,) * (settings.max_length + 1), is_summary=True)
     if not features:
-        return Answer(
+        return ContrastAnswer(
             RuleSet(question, (), np.empty((0, 1), np.int32), sizes[None][:0]), notes + unused, [], None
         )
     space, rows = Space(features, settings.max_length), Rows.of(table.sheets, features, settings.threads)
@@ -179,7 +179,7 @@ def summarised(study: Study, question: Contrast, settings: Settings) -> Answer:
     rules, done = _rules(question, search, by_group, shares), [each for own in by_group for each in own]
     lead = None if rules or not level else best_lead(done)
     lead_rules = search.models.counted(question, unmeasured(question, space, [lead])) if lead else None
-    return Answer(
+    return ContrastAnswer(
         rules,
         notes + unused,
         names_of(space, leaks),

@@ -28,7 +28,7 @@ from .beam import Searched
 from .features import Term
 from .model import Model
 from .packing import Conjunction
-from .pricing import Line
+from .pricing import TestedLine
 from .proposals import slopes_of
 from .rows import Rows, rounded
 from .selection import Selection
@@ -120,7 +120,7 @@ class Unmeasured(NamedTuple):
     listed: list[Conjunction]
 
 
-def unmeasured(question: Any, space: Space, lines: Sequence[Line], **extras: Any) -> Unmeasured:
+def unmeasured(question: Any, space: Space, lines: Sequence[TestedLine], **extras: Any) -> Unmeasured:
     index: dict[Term, int] = {}
     members = np.full((len(lines), max([1, *(len(line.terms) for line in lines)])), -1, np.int32)
     for row, line in zip(members, lines, strict=True):
@@ -155,7 +155,7 @@ def effect_figures(effects: Sequence[Effect]) -> dict[str, Floats]:
     return dict(zip(names, np.reshape(list(map(_settled_effect, effects)), (-1, 3)).T, strict=True))
 
 # %% ../../../nbs/mining/summary/14_lines.ipynb #0eeedf09
-def _wordings(done: Sequence[Selection], least_phi: float) -> tuple[list[Line], dict[str, Any]]:
+def _wordings(done: Sequence[Selection], least_phi: float) -> tuple[list[TestedLine], dict[str, Any]]:
     """The other rules that correlate with a line by `least_phi`; with the line of each, and whether it has its rows."""
     shown, rows = [line.terms for selection in done for line in selection.lines], done[0].blank.rows
     passed = {
@@ -278,7 +278,7 @@ def refitted(
     return {name: np.concatenate([each[name] for each in figures])[order.argsort()] for name in figures[0]}
 
 
-def best_lead(done: Sequence[Selection]) -> Line | None:
+def best_lead(done: Sequence[Selection]) -> TestedLine | None:
     """The single condition that came closest to passing."""
     singles = [line for selection in done for line in selection.singles if line.test.t]
     return min(singles, key=lambda line: float(settled(line.adjusted_p)), default=None)

@@ -20,7 +20,7 @@ from ...core.rules.ruleset import saved_as
 from ...core.runtime.arrays import Floats
 from ...core.runtime.partitions import is_partitioned, parts_of
 from .model import Model, pair_products
-from .outcomes import Scale
+from .outcomes import OutcomeScale
 from .regression import FAMILIES, Fit
 from ..table.design import Study
 from ..table.held import Held
@@ -95,9 +95,11 @@ class Predictor:
     interaction: float = 0.0
 
     @classmethod
-    def of(cls, study: Study, model: Model, rules: Sequence[Rule], scale: Scale | None = None) -> "Predictor":
+    def of(
+        cls, study: Study, model: Model, rules: Sequence[Rule], scale: OutcomeScale | None = None
+    ) -> "Predictor":
         """From a `model` whose lines are these `rules`."""
-        fit, scale, held = model.fit, scale or Scale(), model.held.columns
+        fit, scale, held = model.fit, scale or OutcomeScale(), model.held.columns
         intercept, curves = _curves(study, fit)
         coefficients = tuple((np.round(fit.effects[held:], 7) * scale.unit).tolist())
         start = scale.origin + round(intercept, 7) * scale.unit

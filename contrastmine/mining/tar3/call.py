@@ -26,7 +26,7 @@ from ..search.leaks import leak_notes
 from ..search.reporting import NO_CONDITIONS, OUT_OF_BUDGET, UNTESTED, target_notes
 from ..table.classes import labelled
 from ..table.design import Study
-from .answers import Answer, Plan, listed
+from .answers import Plan, TreatmentAnswer, listed
 from .question import Outcome
 from .summary import summarised
 from .targets import choose_aim
@@ -44,7 +44,7 @@ def _in_words(rules: RuleSet, outcome: Outcome) -> str:
     return f"{figures['rule']}, whose {rows} a {kind} of {write(mean)}, against {write(base)} {where}"
 
 
-def _why_nothing(answer: Answer, plan: Plan) -> str:
+def _why_nothing(answer: TreatmentAnswer, plan: Plan) -> str:
     if not answer.has_conditions:
         return NO_CONDITIONS
     if plan.alpha is None:
@@ -57,7 +57,7 @@ def _why_nothing(answer: Answer, plan: Plan) -> str:
     )
 
 
-def _notes(answer: Answer, outcome: Outcome, plan: Plan) -> list[str]:
+def _notes(answer: TreatmentAnswer, outcome: Outcome, plan: Plan) -> list[str]:
     (rows, least), rules = plan.support_in(outcome), answer.rules
     whose = "rows" if outcome.classes.banded else f"rows with {outcome.classes.column!r} at its best"
     notes = [] if rules else [f"{_why_nothing(answer, plan)} {answer.searched}".strip()]

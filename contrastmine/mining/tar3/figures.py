@@ -29,21 +29,21 @@ from ...core.runtime.statistics import share
 from ..search.significance import row_sums
 from ..summary.display import EFFECTS, EXPECTED, effect_columns, measure_of, running_total
 from .first_release import as_first_released
-from .scoring import Scoring
+from .scoring import OutcomeScoring
 
 # %% ../../../nbs/mining/tar3/06_figures.ipynb #134fe8b2
-def _lifts(outcome: Scoring, means: Floats) -> Floats:
+def _lifts(outcome: OutcomeScoring, means: Floats) -> Floats:
     return np.where((means >= 0) & outcome.has_lift, share(means, outcome.mean), np.nan)
 
 
-def _p_values(outcome: Scoring, rules: RuleSet) -> Floats:
+def _p_values(outcome: OutcomeScoring, rules: RuleSet) -> Floats:
     if "p_value" in rules.extras:
         return rules.extras["p_value"]
     counts, sizes = rules.tallies[:, :-1].astype(np.int32), outcome.sizes.astype(np.int32)[None]
     return outcome.worth.test.p_values(counts, sizes)
 
 
-def treatment_figures(outcome: Scoring, rules: RuleSet) -> dict[str, Any]:
+def treatment_figures(outcome: OutcomeScoring, rules: RuleSet) -> dict[str, Any]:
     counts, extras, unknown = rules.tallies[:, :-1], rules.extras, np.full(len(rules), np.nan)
     rows, means, base = row_sums(counts), outcome.means(rules.tallies), outcome.mean
     held_out, without = extras.get("cv_mean", unknown), extras.get("mean_without")
@@ -91,13 +91,13 @@ _MEANINGS = {
 }
 
 
-def _measure(outcome: Scoring, figures: dict[str, Any]) -> Measure:
+def _measure(outcome: OutcomeScoring, figures: dict[str, Any]) -> Measure:
     is_rate, subject = outcome.aim.kind == "best" and not outcome.classes.banded, outcome.subject()
     means = np.append(figures["difference"], 0) + outcome.mean
     return measure_of(subject.outcome(subject.favoured if is_rate else None), means, figures, is_rate)
 
 
-def _classes(outcome: Scoring, rules: RuleSet) -> list[Figure]:
+def _classes(outcome: OutcomeScoring, rules: RuleSet) -> list[Figure]:
     """Each class's share of the matching rows, or each band's."""
     classes, counts = outcome.classes, rules.tallies[:, :-1]
     names = (
@@ -112,7 +112,7 @@ def _classes(outcome: Scoring, rules: RuleSet) -> list[Figure]:
     ]
 
 
-def shown_figures(outcome: Scoring, rules: RuleSet) -> list[Figure]:
+def shown_figures(outcome: OutcomeScoring, rules: RuleSet) -> list[Figure]:
     figures, banded, is_held = (
         treatment_figures(outcome, rules),
         outcome.classes.banded,
@@ -144,7 +144,7 @@ def shown_figures(outcome: Scoring, rules: RuleSet) -> list[Figure]:
     return shown
 
 
-def treatment_telling(outcome: Scoring, rules: RuleSet) -> Telling:
+def treatment_telling(outcome: OutcomeScoring, rules: RuleSet) -> Telling:
     figures = treatment_figures(outcome, rules)
     measure, means = _measure(outcome, figures), outcome.means(rules.tallies)
     against = "expected" if "expected_mean" in figures else "overall"
@@ -160,7 +160,7 @@ def treatment_telling(outcome: Scoring, rules: RuleSet) -> Telling:
     return Telling(asked, measure, findings)
 
 # %% ../../../nbs/mining/tar3/06_figures.ipynb #bd082d12
-def what_conditions_add(outcome: Scoring, rules: RuleSet) -> list[list[str]]:
+def what_conditions_add(outcome: OutcomeScoring, rules: RuleSet) -> list[list[str]]:
     """Small print on what each condition adds: to the lift or, for a number, to the mean."""
     by_lift = (not outcome.classes.banded and outcome.has_lift) or "lift_without" in rules.extras
 

@@ -14,7 +14,7 @@ from scipy import special
 from ...core.rules.ruleset import RuleSet
 from ...core.runtime.arrays import Floats
 from ...core.runtime.statistics import share
-from .scoring import Scoring
+from .scoring import OutcomeScoring
 
 # %% ../../../nbs/mining/tar3/09_first_release.ipynb #64551980
 def _trend_p_values(counts: Floats, sizes: Floats, ranks: Floats) -> Floats:
@@ -32,7 +32,7 @@ def _trend_p_values(counts: Floats, sizes: Floats, ranks: Floats) -> Floats:
         return np.where(z > 0, special.ndtr(-np.where(z * skew > 1e-4, np.sqrt(deviance.clip(0)), z)), 1.0)
 
 
-def as_first_released(outcome: Scoring, rules: RuleSet) -> dict[str, Any]:
+def as_first_released(outcome: OutcomeScoring, rules: RuleSet) -> dict[str, Any]:
     """The figures that differ, if release 0.1 made the `rules`. Only it kept the extra `lift_without`."""
     if "lift_without" not in rules.extras:
         return {}

@@ -34,11 +34,11 @@ from contrastmine.mining.tar3.figures import (
     treatment_telling,
     what_conditions_add,
 )
-from .scoring import Scored, Scoring
+from .scoring import OutcomeScoring, Scored
 
 # %% ../../../nbs/mining/tar3/02_question.ipynb #c867bef5
 @dataclass(frozen=True)
-class Outcome(Scoring, Question[RuleSet]):
+class Outcome(OutcomeScoring, Question[RuleSet]):
     """Which conditions give the wanted outcome?"""
 
     kind = "outcome"

@@ -29,13 +29,13 @@ from contrastmine.mining.summary.lines import (
     selections,
     unmeasured,
 )
-from ..summary.pricing import Line
+from ..summary.pricing import TestedLine
 from ..summary.rows import Rows, no_response
 from ..summary.selection import Selection
 from ..summary.space import Space
 from ..table.design import Study
 from ..table.divisions import divide_columns
-from .answers import Answer, Plan, listed
+from .answers import Plan, TreatmentAnswer, listed
 from .question import Outcome, counted, with_figures
 from .ways import Ways
 
@@ -50,7 +50,7 @@ def _reached(ways: Selection) -> list[float]:
     return [round(1 - each / ways.everything.support, 9) for each in left]
 
 
-def _hidden(ways: Selection) -> Line | None:
+def _hidden(ways: Selection) -> TestedLine | None:
     """A treatment with a tenth of the support, if it promises half as much again as the best."""
     assert isinstance(ways, Ways)
     usual = replace(ways, model=ways.blank)
@@ -64,7 +64,7 @@ def _hidden(ways: Selection) -> Line | None:
 SEEDS = 20
 
 
-def _summary(study: Study, outcome: Outcome, plan: Plan, space: Space, rows: Rows) -> Answer:
+def _summary(study: Study, outcome: Outcome, plan: Plan, space: Space, rows: Rows) -> TreatmentAnswer:
     outcome, seeds = outcome.measured(study.table.sheets, rows), []
     if plan.search != "auto" or plan.alpha is None:
         seeds = as_seeds(space, listed(study, outcome, replace(plan, top=SEEDS, for_reader=False)).rules)
@@ -81,7 +81,7 @@ def _summary(study: Study, outcome: Outcome, plan: Plan, space: Space, rows: Row
     leaks = leaking(space, shares, study.table.unit)
     done = selections(start, leaks, min(plan.top or MOST_LINES, MOST_LINES), looks_ahead=plan.for_reader)
     if not plan.for_reader:
-        return Answer(
+        return TreatmentAnswer(
             unmeasured(outcome, space, [line for each in done for line in each.lines]).rules, [], []
         )
     measure = partial(with_figures, outcome, study, rows, scored=scored)
@@ -93,10 +93,12 @@ def _summary(study: Study, outcome: Outcome, plan: Plan, space: Space, rows: Row
         for line in (None if rules else best_lead(done), _hidden(done[0]) if looks_below else None)
     )
     notes = scored.scale.notes(outcome.classes.column)
-    return Answer(rules, notes, names_of(space, leaks), True, lead, hidden, searched_note(space, done))
+    return TreatmentAnswer(
+        rules, notes, names_of(space, leaks), True, lead, hidden, searched_note(space, done)
+    )
 
 
-def summarised(study: Study, outcome: Outcome, plan: Plan) -> Answer:
+def summarised(study: Study, outcome: Outcome, plan: Plan) -> TreatmentAnswer:
     """The best bet, and then different ways to the same outcome."""
     table, outcome = study.table, outcome.measured(study.table.sheets, None)
     supporting, least = plan.support_in(outcome)
@@ -104,10 +106,10 @@ def summarised(study: Study, outcome: Outcome, plan: Plan) -> Answer:
     features, unused = features_of(table, divisions, least // 20 + 1)
     if not features:
         nothing = RuleSet(outcome, (), np.empty((0, 1), np.int32), np.empty((0, 0)))
-        return Answer(counted(outcome, nothing, study), notes + unused, [], has_conditions=False)
+        return TreatmentAnswer(counted(outcome, nothing, study), notes + unused, [], has_conditions=False)
     space, rows = Space(features, plan.max_length), Rows.of(table.sheets, features, plan.threads)
 
-    def again(fold: Study, outcome: Outcome, plan: Plan) -> Answer:
+    def again(fold: Study, outcome: Outcome, plan: Plan) -> TreatmentAnswer:
         # The candidates owe next to nothing to the target, so a fold can share them.
         return _summary(fold, outcome, plan, space, rows.observing(no_response, fold.table.sheets))
 

@@ -20,11 +20,11 @@ from ..summary.beam import Candidate, Scanner, size_of, totals_of
 from ..summary.cuts import with_moved_cuts
 from ..summary.features import Containing, Ordered, RuleFeature, Term
 from ..summary.model import Model
-from ..summary.pricing import Line
+from ..summary.pricing import TestedLine
 from ..summary.proposals import slopes_of
 from ..summary.regression import Fit, Regression
 from ..summary.scan import AS_PARENT, Standard, Sums, cautious_mean
-from ..summary.selection import Selection, Trial
+from ..summary.selection import LineTrial, Selection
 from ..summary.space import Space, Terms
 from ..summary.testing import Test
 
@@ -157,30 +157,30 @@ class Ways(Selection):
         filled = filter(None, (self.space.being_known(term) for (term,) in singles))
         return iter(dict.fromkeys(chain(found[: 3 * tuning.SHORTLIST], singles, filled)))
 
-    def trial(self, terms: Terms) -> Trial | None:
+    def trial(self, terms: Terms) -> LineTrial | None:
         if not all(_is_other_way(self.space, terms, line.terms) for line in self.lines):
             return None
         if (merit := self.merit(terms)) <= self._floor:
             return None
         line = self.line(terms, self.model.with_line(terms).test())
         return (
-            Trial(merit, line, self.model, [*self.lines, line])
+            LineTrial(merit, line, self.model, [*self.lines, line])
             if self.is_significant(line.test, line.tries)
             else None
         )
 
     _floor = 0.0
 
-    def accept(self, trial: Trial) -> None:
+    def accept(self, trial: LineTrial) -> None:
         self._floor = self._floor or trial.merit * tuning.LATER_WAY
         self.model, self.lines = self.model.without_rows(trial.line.terms), trial.lines
         self._reach = self._reach.with_line(trial.line.terms)
         del self._scanner
 
-    def plainer(self, trial: Trial) -> Terms | None:
+    def plainer(self, trial: LineTrial) -> Terms | None:
         return None if self.alpha is None else _plainer(self, trial.line)
 
-    def with_cuts(self, trial: Trial) -> Trial:
+    def with_cuts(self, trial: LineTrial) -> LineTrial:
         """With its cuts where the outcome steps, unless that costs more than a standard error."""
         terms = with_moved_cuts(self.space, trial.line.terms, self._scanner.rows, self._scanner.slopes, 1.0)
         if terms == trial.line.terms or (moved := self.trial(terms)) is None:
@@ -195,7 +195,7 @@ class Ways(Selection):
         self.has_more, self.lines = self.has_more or len(self.lines) > most_lines, self.lines[:most_lines]
 
 # %% ../../../nbs/mining/tar3/10_ways.ipynb #e977db36
-def _plainer(ways: Ways, line: Line) -> Terms | None:
+def _plainer(ways: Ways, line: TestedLine) -> Terms | None:
     terms, scanner, space = line.terms, ways.scanners()[0], ways.space
     (inside,), base = (
         scanner.totals([terms]),
