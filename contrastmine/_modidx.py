@@ -2208,6 +2208,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '', 'doc_host': '', 'git_url
                                                                                                            'contrastmine/mining/drivers/question.py')},
             'contrastmine.mining.metrics.arms': { 'contrastmine.mining.metrics.arms.Arms': ( 'mining/metrics/arms.html#arms',
                                                                                              'contrastmine/mining/metrics/arms.py'),
+                                                  'contrastmine.mining.metrics.arms.Arms.asides': ( 'mining/metrics/arms.html#arms.asides',
+                                                                                                    'contrastmine/mining/metrics/arms.py'),
                                                   'contrastmine.mining.metrics.arms.Arms.breakdown': ( 'mining/metrics/arms.html#arms.breakdown',
                                                                                                        'contrastmine/mining/metrics/arms.py'),
                                                   'contrastmine.mining.metrics.arms.Arms.figures': ( 'mining/metrics/arms.html#arms.figures',

@@ -471,3 +471,24 @@ def test_what_is_held_and_how_rows_are_shared_are_each_said_once():
     held = dict(zip("abc", np.random.default_rng(1).random((3, len(data))) < 0.5, strict=True))
     text = repr(cm.changes(data.assign(**held), "spend", "late", adjust=list(held)))
     assert "holding a, b and c equal" in text and text.count("divides its contribution") == 1
+
+
+def test_a_trial_with_a_few_matched_pairs_keeps_all_its_rows():
+    rng = np.random.default_rng(0)
+    traits = pd.DataFrame(rng.integers(0, 4, (3500, 10)), columns=list("abcdefghij")).astype(str) + "x"
+    data = pd.concat(
+        [
+            traits.assign(treated=traits.index % 2 == 0),
+            traits[:600].assign(treated=traits.index[:600] % 2 == 1),
+        ]
+    )
+    overall = cm.changes(data.assign(y=rng.normal(0.2 * data["treated"])), "y", "treated").overall
+    assert overall["effect_high"] - overall["effect_low"] == pytest.approx(
+        4 * 1.96 / len(data) ** 0.5, rel=0.1
+    )
+
+
+def test_a_segment_that_one_arm_lacks_says_so():
+    data = experiment(["old", "blue", "green"], 6000)
+    data.loc[(data["arm"] == "green") & (data.index < 900), ["market", "spend"]] = "new", 90.0
+    assert "only in green" in repr(cm.changes(data, "spend", "arm", groups=["old", "blue", "green"]))

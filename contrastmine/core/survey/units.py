@@ -322,7 +322,8 @@ def with_groupings(
         table, values, count = _grouped(table, "units", unit)
         table = replace(table, unit=unit, unit_count=count)
         notes.append(
-            f"{unit!r} was taken as the unit: its rows move together, so the tests count its {values:,} values. "
+            f"{unit!r} was taken as the unit: its rows move together, so the tests count its {values:,} values"
+            f"{' and each row that has none' * (count > values)}. "
             "To take the rows as independent, pass unit=None."
         )
     dates = {

@@ -102,6 +102,11 @@ class Arms(Question[RuleSet]):
     def owners(self, rules: RuleSet) -> dict[str, Any]:
         return {name: rules.extras[name] for name in self.lasting}
 
+    def asides(self, rules: RuleSet) -> list[list[str]]:
+        arms = np.nan_to_num(rules.extras.get("arm", np.zeros(len(rules)))).astype(np.intp)
+        by_arm = [change.asides(rules) for change in self.changes]
+        return [by_arm[arm][line] for line, arm in enumerate(arms)]
+
     def subject(self) -> Subject:
         return replace(
             self.changes[0].subject(), levels=self.arms.levels, favoured=None, spans=self.arms.spans

@@ -59,7 +59,9 @@ def _numbered(sheet: Sheet, names: Sequence[Hashable], keys: Longs) -> Sheet:
     return replace(sheet, pairs=pd.Index(keys).get_indexer(_cell_keys(sheet, names)).clip(0).astype(np.int64))
 
 
-def with_pairs(study: Study, choices: Sequence[Sequence[Hashable]]) -> tuple[Study, Sequence[Hashable]]:
+def with_pairs(
+    study: Study, choices: Sequence[Sequence[Hashable]], is_sum: bool = True
+) -> tuple[Study, Sequence[Hashable]]:
     """The study with its cells numbered, by the first of the `choices` of columns that pairs them; and that choice."""
     # In a panel the unit alone names the cell, and its other columns may change from one period to the next.
     unit = (study.table.unit, *study.table.within) if study.table.unit_count else ()
@@ -68,7 +70,10 @@ def with_pairs(study: Study, choices: Sequence[Sequence[Hashable]]) -> tuple[Stu
         if not set(names) <= set().union(*choices) or not names:
             continue
         counts = study.table.sheets.merge(_counts, _added, names)
-        if counts.to_numpy().max() <= most_rows and are_paired(counts.to_numpy(float)):
+        rows = counts.to_numpy(float)
+        # A cell that is absent has a sum of 0, but no mean: pairing would waste its other period.
+        is_usable = is_sum or rows[rows.all(axis=1)].sum() > rows.sum() / 2
+        if is_usable and rows.max() <= most_rows and are_paired(rows):
             sheets = study.table.sheets.map(_numbered, names, np.sort(counts.index.to_numpy())).kept()
             return replace(study.with_sheets(sheets), pair_count=len(counts)), names
     return study, ()

@@ -431,7 +431,7 @@ def _recount(question: Change, rules: RuleSet, data: Any) -> RuleSet:
     known = data.columns if is_partitioned(data) else column_names(data)
     profile = tuple(each for each in question.profile if each.column in known)
     study, periods, notes = question.read_again(data, [*rules.conditions, *profile])
-    study, _ = with_pairs(study.prepared(), [[each.column for each in profile]])
+    study, _ = with_pairs(study.prepared(), [[each.column for each in profile]], question.agg == "sum")
     calendar = study.design.days.column if question.days and study.design.days else None
     comparison = Comparison(study, Rows.of(study.table.sheets), question.measured, periods, calendar)
     listed, parts = (

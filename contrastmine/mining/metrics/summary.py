@@ -298,7 +298,9 @@ def compare(study: Study, question: Change, settings: Settings) -> RuleSet:
         notes += _set_aside_notes(
             space, ~is_open & ~remeasures & ~are_days, remeasures, question
         ) + subtotal_notes(space, rows)
-        study, names = with_pairs(study, describing(divisions, names_of(space, restates | remeasures), study))
+        study, names = with_pairs(
+            study, describing(divisions, names_of(space, restates | remeasures), study), question.agg == "sum"
+        )
         is_open &= [not (has_few_numbers(each) and each.column.name in names) for each in features]
         space = settings.space(
             [as_key(each) if each.column.name in names else each for each in features], len(names)
