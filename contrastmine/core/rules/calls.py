@@ -7,6 +7,8 @@ __all__ = ['LONGEST_ARGUMENT', 'Arguments', 'source', 'call_text', 'recorded']
 
 # %% ../../../nbs/core/rules/20_calls.ipynb #b1da6070
 import inspect
+import sys
+from collections import ChainMap
 from collections.abc import Callable, Iterable, Mapping, Sized
 from dataclasses import dataclass, replace
 from functools import wraps
@@ -15,7 +17,7 @@ from typing import Any, ParamSpec
 import numpy as np
 import pandas as pd
 
-from .given import rule_or_query
+from .given import rule_or_query, self_contained
 from .rules import Rule
 from .ruleset import RuleSet
 from ..runtime.checks import plain
@@ -72,8 +74,10 @@ def recorded(miner: Callable[Arguments, RuleSet]) -> Callable[Arguments, RuleSet
     @wraps(miner)
     def mine(*args: Arguments.args, **kwargs: Arguments.kwargs) -> RuleSet:
         kwargs.update({name: plain(value) for name, value in kwargs.items()})  # A NumPy int8 would overflow.
-        if isinstance(given := kwargs.get("given"), str):
-            kwargs["given"] = rule_or_query(given, signature.bind(*args, **kwargs).args[0])
+        if (given := kwargs.get("given")) is not None:
+            data, caller = signature.bind(*args, **kwargs).args[0], sys._getframe(1)
+            given = rule_or_query(given, data) if isinstance(given, str) else given
+            kwargs["given"] = self_contained(given, ChainMap(caller.f_locals, caller.f_globals))
         rules = miner(*args, **kwargs)
         bound, subject = signature.bind(*args, **kwargs), rules.question.subject()
         options = {name: _noted(name, value) for name, value in bound.kwargs.items() if name != "n_jobs"}

@@ -5,9 +5,7 @@
 # %% auto #0
 __all__ = ['drivers']
 
-# %% ../../../nbs/mining/drivers/02_call.ipynb #e7457600
-import sys
-from collections import ChainMap
+# %% ../../../nbs/mining/drivers/02_call.ipynb #97a9dbfd
 from collections.abc import Hashable
 from dataclasses import replace
 from typing import Any
@@ -16,27 +14,26 @@ import numpy as np
 
 from ...core.reading.coded import Column
 from ...core.rules.calls import recorded
-from ...core.rules.given import selector, self_contained
 from ...core.rules.ruleset import RuleSet
 from ...core.runtime import display
+from ...core.runtime.arrays import Mask
 from ...core.runtime.checks import check_alpha, check_seed, check_whole
 from ...core.runtime.threads import thread_count
 from ...core.runtime.tuning import SMALLEST_SEGMENT
-from ...core.survey.summaries import summarise
 from .question import Drivers, Numbers, as_numbers
 from ..search.leaks import leak_notes
 from ..search.reporting import NO_CONDITIONS, UNTESTED, target_notes
-from ..summary.display import EFFECTS
 from ..summary.features import features_of
 from contrastmine.mining.summary.lines import (
     MOST_LINES,
     USUAL_LINES,
     as_rules,
     explained_alone,
-    explained_so_far,
     leaking,
+    line_figures,
     model_figures,
     names_of,
+    no_lines,
     searched_note,
     selections,
 )
@@ -48,43 +45,35 @@ from ..summary.space import Space
 from ..table.design import Study
 from ..table.divisions import divide_columns
 
-# %% ../../../nbs/mining/drivers/02_call.ipynb #82e547c6
+# %% ../../../nbs/mining/drivers/02_call.ipynb #d99799e5
 def _summary(numbers: Numbers, question: Drivers, space: Space, alpha: float | None, top: int) -> RuleSet:
-    nothing, shares = np.zeros(len(space.features), bool), explained_alone(space, [numbers.blank])
-    (selection,) = selections(
-        lambda is_open: Selection(space, numbers.blank, alpha, is_open), nothing, top, USUAL_LINES
-    )
-    figures = model_figures([selection.model], [line.tries for line in selection.lines], numbers.scale.unit)
-    extras = {name: figures[name] for name in EFFECTS} | {"explained": np.array(explained_so_far(selection))}
-    rules = as_rules(question, [selection], numbers.with_tallies, shares, extras)
+    def start(is_open: Mask) -> Selection:
+        return Selection(space, numbers.blank, alpha, is_open)
+
+    no_leaks = np.zeros(len(space.features), bool)
+    (selection,) = selections(start, no_leaks, top, USUAL_LINES)
+    shares, table = explained_alone(space, [numbers.blank]), numbers.study.table
+    figures = line_figures([selection], numbers.scale.unit)
+    rules = as_rules(question, [selection], numbers.with_tallies, shares, figures)
     predictor = Predictor.of(numbers.study, selection.model, rules, numbers.scale)
-    notes = (
-        [UNTESTED] * (alpha is None) + [_how_to_add_up(question, predictor)]
-        if rules
-        else [
-            f"Nothing was found: no rule changes {question.target!r} by more than chance, given how many were tried. "
-            f"{searched_note(space, [selection])}"
-        ]
-    )
-    notes += leak_notes(
-        numbers.study.table, names_of(space, leaking(space, shares, numbers.study.table.unit))
-    )
+    if rules:
+        notes = [UNTESTED] if alpha is None else []
+        notes.append(_how_to_add_up(question, predictor))
+    else:
+        why = f"no rule changes {question.target!r} by more than chance, given how many were tried"
+        notes = [f"Nothing was found: {why}. {searched_note(space, [selection])}"]
+    notes += leak_notes(table, names_of(space, leaking(space, shares, table.unit)))
     return replace(rules, question=replace(question, predictor=predictor), notes=notes)
 
 
 def _how_to_add_up(question: Drivers, predictor: Predictor) -> str:
     if question.is_share or question.design.adjust:
-        return (
-            "Each effect is against rows that are alike in the other lines"
-            + ", and in what is held equal" * bool(question.design.adjust)
-            + "."
-        )
-    start = display.close_writer(predictor.intercept + np.array([0, *predictor.coefficients]))(
-        predictor.intercept
-    )
-    return f"To predict a row, start from {start} and add the effect of each line that it matches."
+        held = ", and in what is held equal" if question.design.adjust else ""
+        return f"Each effect is against rows that are alike in the other lines{held}."
+    write = display.close_writer(predictor.intercept + np.array([0, *predictor.coefficients]))
+    return f"To predict a row, start from {write(predictor.intercept)} and add the effect of each line that it matches."
 
-# %% ../../../nbs/mining/drivers/02_call.ipynb #99421066
+# %% ../../../nbs/mining/drivers/02_call.ipynb #e617fbaa
 @recorded
 def drivers(
     data: Any,
@@ -136,19 +125,15 @@ def drivers(
     """
     check_seed(random_state)
     max_length, alpha = check_whole("max_length", max_length), check_alpha(alpha)
-    most, threads = (
-        min(check_whole("top", top, optional=True) or MOST_LINES, MOST_LINES),
-        thread_count(n_jobs),
-    )
-    caller = sys._getframe(2)  # Past `recorded`.
-    given = self_contained(given, ChainMap(caller.f_locals, caller.f_globals))
+    most = min(check_whole("top", top, optional=True) or MOST_LINES, MOST_LINES)
+    threads = thread_count(n_jobs)
     study = Study.read(
-        data, target, columns=columns, exclude=exclude, given=selector(given), counts=counts, weights=weights,
+        data, target, columns=columns, exclude=exclude, given=given, counts=counts, weights=weights,
         unit=unit, adjust=adjust, n_jobs=threads,
     ).kept()  # fmt: skip
     return _drivers(study, given, bins, max_length, alpha, most, threads)
 
-# %% ../../../nbs/mining/drivers/02_call.ipynb #40c62c7d
+# %% ../../../nbs/mining/drivers/02_call.ipynb #55540ca8
 def _false_then_true(target: Column) -> tuple[Any, ...]:
     """The levels of a target that stands for 0 and 1. A number has none."""
     if not target.levels:
@@ -160,9 +145,7 @@ def _false_then_true(target: Column) -> tuple[Any, ...]:
 def _drivers(
     study: Study, given: Any, bins: Any, max_length: int, alpha: float | None, top: int, threads: int
 ) -> RuleSet:
-    (summary,), target = summarise(study.table.sheets, [-1]), study.table.target
-    if given is not None and summary.distinct + summary.missing == 0:
-        raise ValueError(f"given matches no rows: {given}")
+    target, summary = study.table.target, study.target_summary(given)
     study = as_numbers(study)
     if summary.distinct < 2:
         raise ValueError(f"Every row has the same value of {target.name!r}, so there is nothing to explain.")
@@ -177,19 +160,6 @@ def _drivers(
         rules = _summary(numbers, question, Space(features, max_length), alpha, top)
     else:
         question = replace(question, predictor=Predictor.of(study, numbers.blank, [], numbers.scale))
-        rules = RuleSet(
-            question,
-            (),
-            np.empty((0, 1), np.int32),
-            np.empty((0, 3)),
-            extras=model_figures([]),
-            notes=[NO_CONDITIONS],
-        )
-    return replace(
-        rules,
-        notes=rules.notes
-        + numbers.scale.notes(target.name)
-        + target_notes(study.table, summary)
-        + notes
-        + unused,
-    )
+        rules = replace(no_lines(question, tallies=3), extras=model_figures([]), notes=[NO_CONDITIONS])
+    on_target = numbers.scale.notes(target.name) + target_notes(study.table, summary)
+    return replace(rules, notes=rules.notes + on_target + notes + unused)

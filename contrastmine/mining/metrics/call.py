@@ -6,18 +6,14 @@
 __all__ = ['changes']
 
 # %% ../../../nbs/mining/metrics/20_call.ipynb #73d2f4c4
-import sys
-from collections import ChainMap
 from collections.abc import Hashable
 from dataclasses import replace
 from typing import Any
 
 from ...core.rules.calls import recorded
-from ...core.rules.given import selector, self_contained
 from ...core.rules.ruleset import RuleSet
 from ...core.runtime.checks import check_alpha, check_choice, check_seed, check_whole
 from ...core.runtime.threads import thread_count
-from ...core.survey.summaries import summarise
 from .arms import compare_arms
 from .metric import Metric, with_metric
 from .periods import choose_periods
@@ -43,9 +39,7 @@ def _check_metric(metric: Hashable, between: Hashable, per: Hashable | None, agg
 
 def _answer(study: Study, metric: Metric, groups: Any, given: Any, settings: Settings) -> RuleSet:
     """`study` has read `between` as its target, and as a column too, before those of the metric."""
-    (summary,), measures = summarise(study.table.sheets, [-1]), len(metric.columns) + 1
-    if given is not None and summary.distinct + summary.missing == 0:
-        raise ValueError(f"given matches no rows: {given}")
+    summary, measures = study.target_summary(given), len(metric.columns) + 1
     readings = tuple(column.reading for column in study.table.columns[-len(metric.columns) :])
     on_rows = target_notes(replace(study.table, notes=()), summary)
     study, periods, is_timeline, notes = choose_periods(
@@ -150,14 +144,21 @@ def changes(
         if isinstance(max_length, str) and max_length == "auto"
         else check_whole("max_length", max_length)
     )
-    limits = longest, check_alpha(alpha), check_whole("top", top, optional=True)
-    settings, caller = Settings(bins, *limits, thread_count(n_jobs)), sys._getframe(2)  # Past `recorded`.
-    given, measured = (
-        self_contained(given, ChainMap(caller.f_locals, caller.f_globals)),
-        Metric(metric, per, agg == "sum"),
+    settings = Settings(
+        bins, longest, check_alpha(alpha), check_whole("top", top, optional=True), thread_count(n_jobs)
     )
+    measured = Metric(metric, per, agg == "sum")
     study = Study.read(
-        data, between, columns=columns, exclude=exclude, given=selector(given), counts=counts, weights=weights,
-        unit=unit, adjust=adjust, n_jobs=settings.threads, measures=[between, *measured.columns],
-    )  # fmt: skip
+        data,
+        between,
+        columns=columns,
+        exclude=exclude,
+        given=given,
+        counts=counts,
+        weights=weights,
+        unit=unit,
+        adjust=adjust,
+        n_jobs=settings.threads,
+        measures=[between, *measured.columns],
+    )
     return _answer(study.kept(), measured, groups, given, settings)

@@ -5,10 +5,10 @@
 # %% auto #0
 __all__ = ['PROFILE_LINES', 'SEEDS', 'GroupSelection', 'summarised']
 
-# %% ../../../nbs/mining/stucco/06_summary.ipynb #9e1c9f04
+# %% ../../../nbs/mining/stucco/06_summary.ipynb #a1b734a2
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 
@@ -20,7 +20,6 @@ from ...core.survey.sheets import Sheet
 from .answers import ContrastAnswer, ContrastSettings, by_shuffles, listed
 from .corrections import shuffled_minima
 from .question import Contrast, GroupModels
-from ..summary.display import EFFECTS
 from ..summary.features import features_of
 from contrastmine.mining.summary.lines import (
     MOST_LINES,
@@ -29,10 +28,10 @@ from contrastmine.mining.summary.lines import (
     as_seeds,
     best_lead,
     explained_alone,
-    explained_so_far,
     leaking,
-    model_figures,
+    line_figures,
     names_of,
+    no_lines,
     searched_note,
     selections,
     unmeasured,
@@ -45,40 +44,58 @@ from ..summary.space import Space, Terms
 from ..table.design import Study
 from ..table.divisions import divide_columns
 
-# %% ../../../nbs/mining/stucco/06_summary.ipynb #88d4005c
+# %% ../../../nbs/mining/stucco/06_summary.ipynb #a10b0332
 @dataclass
 class GroupSelection(Selection):
+    """Adds lines that set one group apart from the rest."""
+
     min_deviation: float = 0.0
-    or_doubled: bool = False
+    or_doubled: bool = False  # whether a line is large too if either side is twice or half as common in it
     only_rises: bool = False
 
     @property
     def least_support(self) -> float:
+        if self.or_doubled or not self.blank.is_exact:
+            return super().least_support
         moments = self.blank.moments
         smaller = min(moments.total.sum(), (moments.exposure - moments.total).sum())
-        return max(
-            super().least_support,
-            self.min_deviation * smaller * (self.blank.is_exact and not self.or_doubled) - 1e-6,
-        )
+        return max(super().least_support, self.min_deviation * smaller - 1e-6)
 
     def is_large(self, model: Model) -> bool:
-        inside, by_cell = (
-            model.inside[:, -1],
-            np.array([model.moments.total, model.moments.exposure - model.moments.total]),
-        )
-        supports, overall = by_cell @ inside / by_cell.sum(axis=1), (by_cell @ inside).sum() / by_cell.sum()
+        by_cell = np.array([model.moments.total, model.moments.exposure - model.moments.total])
+        matched = by_cell @ model.inside[:, -1]
+        supports = matched / by_cell.sum(axis=1)  # in the group, and in the rest
+        overall = matched.sum() / by_cell.sum()
         is_doubled = supports.max() >= 2 * overall or supports.min() <= overall / 2
-        rises, is_plain = supports[0] > supports[1], model.held.columns + model.held.stratum_count == 1
-        if (self.only_rises and model.test().t < 0) or (is_plain and rises != (model.test().t > 0)):
+        rises, holds_nothing = supports[0] > supports[1], model.held.columns + model.held.stratum_count == 1
+        if (self.only_rises and model.test().t < 0) or (holds_nothing and rises != (model.test().t > 0)):
             return False
         return bool(np.ptp(supports) >= self.min_deviation - 1e-12 or (is_doubled and self.or_doubled))
 
-# %% ../../../nbs/mining/stucco/06_summary.ipynb #423c7632
-PROFILE_LINES, SEEDS = 3, 50
+# %% ../../../nbs/mining/stucco/06_summary.ipynb #124598ee
+PROFILE_LINES = 3
 
 
+def _cut_profiles(by_group: list[list[Selection]], top: int | None) -> None:
+    """Keep `top` lines in all: every group's first line before any second."""
+    ranks = sorted(
+        (rank, group)
+        for group, own in enumerate(by_group)
+        for rank in range(sum(len(each.lines) for each in own))
+    )
+    kept = [group for _, group in ranks[:top]]
+    for group, own in enumerate(by_group):
+        room = kept.count(group)
+        for selection in own:
+            selection.has_more = False
+            selection.finish(room)
+            room -= len(selection.lines)
+
+# %% ../../../nbs/mining/stucco/06_summary.ipynb #d08c69ed
 @dataclass(frozen=True)
-class _Search:
+class _GroupSearch:
+    """The selections of some `groups`, each against the rest."""
+
     space: Space
     models: GroupModels
     settings: ContrastSettings
@@ -87,58 +104,50 @@ class _Search:
     seeds: list[Terms]
 
     def start(self, group: int, is_open: Mask) -> Selection:
-        settings, alpha = self.settings, self.alpha and self.alpha / len(self.groups)
         return GroupSelection(
-            self.space, self.models.of(group), alpha, is_open, True, settings.exhaustive, self.seeds,
-            settings.min_deviation, settings.or_doubled, only_rises=len(self.groups) > 1,
-        )  # fmt: skip
+            self.space,
+            self.models.of(group),
+            self.alpha and self.alpha / len(self.groups),
+            is_open,
+            prefers_rise=True,
+            exhaustive=self.settings.exhaustive,
+            seeds=self.seeds,
+            min_deviation=self.settings.min_deviation,
+            or_doubled=self.settings.or_doubled,
+            only_rises=len(self.groups) > 1,
+        )
 
     def least_p(self, sheets: Parts[Sheet], below: float) -> float:
         """The smallest adjusted p-value among the candidates for a first line, if the rows had these labels."""
         models = GroupModels(self.models.study, self.models.rows.observing(no_response, sheets))
-        shuffled, everything = (
-            replace(self, models=models, alpha=below),
-            np.ones(len(self.space.features), bool),
-        )
-        return min(shuffled.start(group, everything).least_adjusted_p() for group in self.groups) * len(
-            self.groups
-        )
+        shuffled = replace(self, models=models, alpha=below)
+        everything = np.ones(len(self.space.features), bool)
+        least = min(shuffled.start(group, everything).least_adjusted_p() for group in self.groups)
+        return least * len(self.groups)
 
     def run(self, leaks: Mask) -> list[list[Selection]]:
         """By group."""
-        top, count = min(self.settings.top or MOST_LINES, MOST_LINES), len(self.groups)
-        if count == 1:
+        if len(self.groups) == 1:
+            top = min(self.settings.top or MOST_LINES, MOST_LINES)
             return [selections(partial(self.start, self.groups[0]), leaks, top, USUAL_LINES)]
 
         def profile(group: int) -> list[Selection]:
             return selections(partial(self.start, group), leaks, PROFILE_LINES)
 
         done = in_stages("Summarising", profile, self.groups, 1)
-        # A lower `top` keeps every group's first line before any second.
-        ranks = sorted(
-            (rank, group)
-            for group in self.groups
-            for rank in range(sum(len(each.lines) for each in done[group]))
-        )
-        kept = [group for _, group in ranks[: self.settings.top if self.settings.is_top_given else None]]
-        for group, own in enumerate(done):
-            room = kept.count(group)
-            for selection in own:
-                selection.has_more = False
-                selection.finish(room)
-                room -= len(selection.lines)
+        _cut_profiles(done, self.settings.top if self.settings.is_top_given else None)
         return done
 
-# %% ../../../nbs/mining/stucco/06_summary.ipynb #3de09ec2
-def _rules(question: Contrast, search: _Search, by_group: list[list[Selection]], shares: Floats) -> RuleSet:
+# %% ../../../nbs/mining/stucco/06_summary.ipynb #adcd36c9
+def _rules(
+    question: Contrast, search: _GroupSearch, by_group: list[list[Selection]], shares: Floats
+) -> RuleSet:
     done = [selection for own in by_group for selection in own]
     for selection in done:
         # The groups share `alpha`, which is more tries for each.
         selection.share_alpha(len(search.groups))
-    lines, sizes = [line for each in done for line in each.lines], [len(each.lines) for each in done]
-    figures = model_figures([each.model for each in done], [line.tries for line in lines])
-    extras = {name: figures[name] for name in EFFECTS}
-    extras["explained"] = np.array([share for each in done for share in explained_so_far(each)])
+    extras: dict[str, Any] = line_figures(done)
+    sizes = [len(each.lines) for each in done]
     if len(done) > 1:
         extras["part"] = np.repeat(np.arange(len(done)), sizes)
     if question.is_profile:
@@ -150,22 +159,25 @@ def _rules(question: Contrast, search: _Search, by_group: list[list[Selection]],
     predictor = Predictor.of(search.models.study, model, rules)
     return replace(rules, question=replace(cast(Contrast, rules.question), predictor=predictor))
 
+# %% ../../../nbs/mining/stucco/06_summary.ipynb #61d8fd9f
+SEEDS = 50
+
 
 def summarised(study: Study, question: Contrast, settings: ContrastSettings) -> ContrastAnswer:
     """Contrast sets of which each tells something new."""
-    table, sizes, level = study.table, np.array(question.classes.sizes), settings.alpha
+    table, sizes = study.table, np.array(question.classes.sizes)
     divisions, notes = divide_columns(
         table, settings.bins, settings.threads, int(sizes.min()), with_text=True
     )
     features, unused = features_of(table, divisions, settings.least_rows(question))
-    plain, question = question, replace(question, factors=(1.0,) * (settings.max_length + 1), is_summary=True)
+    plain = question
+    question = replace(plain, factors=(1.0,) * (settings.max_length + 1), is_summary=True)
     if not features:
-        return ContrastAnswer(
-            RuleSet(question, (), np.empty((0, 1), np.int32), sizes[None][:0]), notes + unused, [], None
-        )
+        return ContrastAnswer(no_lines(question, len(sizes)), notes + unused, leaks=[], least_tries=None)
     space, rows = Space(features, settings.max_length), Rows.of(table.sheets, features, settings.threads)
     groups = list(range(len(sizes))) if question.focus is None else [question.focus]
-    search = _Search(space, GroupModels(study, rows), settings, groups, level, [])
+    level = settings.alpha
+    search = _GroupSearch(space, GroupModels(study, rows), settings, groups, level, seeds=[])
     if level is not None and settings.correction == "permutation":
         minima = shuffled_minima(search.least_p, rows.sheets, sizes, level, settings.seed, 20 * len(features))
         question, level = by_shuffles(replace(question, correction="permutation"), minima, level)
@@ -173,10 +185,10 @@ def summarised(study: Study, question: Contrast, settings: ContrastSettings) -> 
         best = listed(study, plain, replace(settings, keep="all", top=SEEDS, correction="layered")).rules
         search = replace(search, seeds=as_seeds(space, best))
     shares = explained_alone(space, map(search.models.of, groups))
-    by_group = replace(search, alpha=level).run(
-        leaks := leaking(space, shares, search.models.study.table.unit)
-    )
-    rules, done = _rules(question, search, by_group, shares), [each for own in by_group for each in own]
+    leaks = leaking(space, shares, table.unit)
+    by_group = replace(search, alpha=level).run(leaks)
+    rules = _rules(question, search, by_group, shares)
+    done = [selection for own in by_group for selection in own]
     lead = None if rules or not level else best_lead(done)
     lead_rules = search.models.counted(question, unmeasured(question, space, [lead])) if lead else None
     return ContrastAnswer(

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['USUAL_LINES', 'MOST_LINES', 'Measure', 'explained_alone', 'leaking', 'names_of', 'selections', 'conjunctions',
-           'as_seeds', 'Unmeasured', 'unmeasured', 'settled', 'effect_figures', 'as_rules', 'explained_so_far',
+           'as_seeds', 'Unmeasured', 'unmeasured', 'no_lines', 'settled', 'effect_figures', 'as_rules', 'line_figures',
            'model_figures', 'refitted', 'best_lead', 'searched_note', 'design_veto', 'repeated_by_weight']
 
 # %% ../../../nbs/mining/summary/14_lines.ipynb #4f513a19
@@ -25,6 +25,7 @@ from ...core.survey.sheets import Sheet
 from ..search.leaks import LEAK_SHARE
 from ..search.ranking import Hits
 from .beam import Searched
+from .display import EFFECTS
 from .features import Term
 from .model import Model
 from .packing import Conjunction
@@ -94,7 +95,7 @@ def selections(
         done[-1].finish(room)
     return done
 
-# %% ../../../nbs/mining/summary/14_lines.ipynb #8669e925
+# %% ../../../nbs/mining/summary/14_lines.ipynb #6812753a
 def conjunctions(members: Ints, terms: Any) -> list[Conjunction]:
     return [tuple(terms[index] for index in rule if index >= 0) for rule in members.tolist()]
 
@@ -138,6 +139,11 @@ def unmeasured(question: Any, space: Space, lines: Sequence[TestedLine], **extra
     return Unmeasured(rules, conjunctions(members, list(index)))
 
 
+def no_lines(question: Any, tallies: int) -> RuleSet:
+    """An empty summary, whose rules would each have so many `tallies`."""
+    return RuleSet(question, (), np.empty((0, 1), np.int32), np.empty((0, tallies)))
+
+# %% ../../../nbs/mining/summary/14_lines.ipynb #75465c09
 def settled(values: Any) -> Floats:
     """Figures of a fit, without the digits that depend on the order of the rows."""
     return rounded(values, 5)
@@ -151,8 +157,7 @@ def _settled_effect(effect: Effect) -> Floats:
 
 
 def effect_figures(effects: Sequence[Effect]) -> dict[str, Floats]:
-    names = "effect", "effect_low", "effect_high"
-    return dict(zip(names, np.reshape(list(map(_settled_effect, effects)), (-1, 3)).T, strict=True))
+    return dict(zip(EFFECTS, np.reshape(list(map(_settled_effect, effects)), (-1, 3)).T, strict=True))
 
 # %% ../../../nbs/mining/summary/14_lines.ipynb #0eeedf09
 def _wordings(done: Sequence[Selection], least_phi: float) -> tuple[list[TestedLine], dict[str, Any]]:
@@ -236,11 +241,20 @@ def as_rules(
     return replace(rules, exact=space.max_length == 1, more=more, explained_alone=columns)
 
 # %% ../../../nbs/mining/summary/14_lines.ipynb #26ec89b0
-def explained_so_far(selection: Selection) -> list[float]:
+def _explained_so_far(selection: Selection) -> list[float]:
     """The share of the deviance that each line explains, with those above it."""
     model, whole = selection.model, selection.blank.fit.deviance
-    nested = [model.only(range(count)) for count in range(1, len(model.lines))] + [model] * bool(model.lines)
+    nested = [model.only(range(count)) for count in range(1, len(model.lines))]
+    nested += [model] if model.lines else []
     return [round(1 - each.fit.deviance / whole, 4) for each in nested]
+
+
+def line_figures(done: Sequence[Selection], unit: float = 1.0) -> dict[str, Floats]:
+    """Each line's effect, with an interval that allows for its tries; and the share that is explained so far."""
+    tries = [line.tries for selection in done for line in selection.lines]
+    figures = model_figures([selection.model for selection in done], tries, unit)
+    explained = [share for selection in done for share in _explained_so_far(selection)]
+    return {name: figures[name] for name in EFFECTS} | {"explained": np.array(explained)}
 
 
 def model_figures(models: Sequence[Model], tries: Any = None, unit: float = 1.0) -> dict[str, Floats]:

@@ -16,13 +16,15 @@ import numpy as np
 from ...core.reading.coded import Column, Reading
 from ...core.reading.tables import check_column, column_names
 from ...core.rules.conditions import Condition
+from ...core.rules.given import selector
+from ...core.rules.rules import Rule
 from ...core.rules.ruleset import saved_as
 from ...core.runtime.checks import listing
 from ...core.runtime.partitions import Parts
 from ...core.survey.rows import Jobs, frames_of, with_units
 from ...core.survey.screening import Survey
 from ...core.survey.sheets import DayBlocks, Selector, Sheet, Table
-from ...core.survey.summaries import summarise
+from ...core.survey.summaries import Summary, summarise
 from ...core.survey.table import as_list, read_sheet, read_table, survey_table
 from ...core.survey.units import in_blocks
 from .classes import Classes
@@ -62,11 +64,12 @@ class Design:
 
     def text(self) -> str:
         """The end of a title."""
-        weighted = f", weighted by {self.weights}" * (self.weights is not None)
-        held = " and ".join(
-            filter(None, [", ".join(map(str, self.adjust[:-1])), *map(str, self.adjust[-1:])])
-        )
-        return weighted + f", holding {held} equal" * bool(self.adjust)
+        text = "" if self.weights is None else f", weighted by {self.weights}"
+        if not self.adjust:
+            return text
+        *others, last = map(str, self.adjust)
+        held = f"{', '.join(others)} and {last}" if others else last
+        return f"{text}, holding {held} equal"
 
 
 PLAIN = Design()
@@ -97,10 +100,20 @@ class Study:
 
     @classmethod
     def read(
-        cls, data: Any, target: Hashable, *, columns: Any = None, exclude: Any = None, given: Selector | None = None,
-        counts: Any = None, weights: Any = None, unit: Any = "auto", adjust: Any = None, n_jobs: int = 1,
+        cls,
+        data: Any,
+        target: Hashable,
+        *,
+        columns: Any = None,
+        exclude: Any = None,
+        given: Rule | str | None = None,
+        counts: Any = None,
+        weights: Any = None,
+        unit: Any = "auto",
+        adjust: Any = None,
+        n_jobs: int = 1,
         measures: Sequence[Hashable] = (),
-    ) -> "Study":  # fmt: skip
+    ) -> "Study":
         names = () if adjust is None else column_names(data)
         held = () if adjust is None else tuple(dict.fromkeys(as_list(adjust, names)))
         if held:
@@ -109,7 +122,7 @@ class Study:
                 None if exclude is None else [name for name in as_list(exclude, names) if name not in held]
             )
         rows = {"counts": counts, "weights": weights, "unit": unit, "measures": measures}
-        table = read_table(data, target, columns, exclude, given, n_jobs, **rows)
+        table = read_table(data, target, columns, exclude, selector(given), n_jobs, **rows)
         _check_adjust(table, held, measures)
         readings = {column.name: column.reading for column in table.columns} if held else {}
         design = Design(
@@ -128,6 +141,13 @@ class Study:
     ) -> "Study":
         """Other `data`, read as the `conditions` and `classes` remember. It may lack the unit and the days."""
         return _read_again(data, conditions, classes, given, design)
+
+    def target_summary(self, given: Rule | str | None) -> Summary:
+        """The target's values and their counts, among the rows that were `given`."""
+        (summary,) = summarise(self.table.sheets, [-1])
+        if given is not None and summary.distinct + summary.missing == 0:
+            raise ValueError(f"given matches no rows: {given}")
+        return summary
 
     def with_sheets(self, sheets: Parts[Sheet]) -> "Study":
         return replace(self, table=self.table.with_sheets(sheets))

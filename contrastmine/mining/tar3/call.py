@@ -6,8 +6,6 @@
 __all__ = ['treatments']
 
 # %% ../../../nbs/mining/tar3/08_call.ipynb #ddf1657d
-import sys
-from collections import ChainMap
 from collections.abc import Hashable
 from dataclasses import replace
 from numbers import Integral
@@ -16,12 +14,10 @@ from typing import Any, cast
 import numpy as np
 
 from ...core.rules.calls import recorded
-from ...core.rules.given import selector, self_contained
 from ...core.rules.ruleset import RuleSet
 from ...core.runtime.checks import check_alpha, check_choice, check_seed, check_whole, least_count
 from ...core.runtime.display import number, percent, some
 from ...core.runtime.threads import thread_count
-from ...core.survey.summaries import summarise
 from ..search.leaks import leak_notes
 from ..search.reporting import NO_CONDITIONS, OUT_OF_BUDGET, UNTESTED, target_notes
 from ..table.classes import labelled
@@ -32,10 +28,11 @@ from .summary import summarised
 from .targets import choose_aim
 from .validation import cross_validated
 
-# %% ../../../nbs/mining/tar3/08_call.ipynb #d4504a6c
+# %% ../../../nbs/mining/tar3/08_call.ipynb #aeed89aa
 def _in_words(rules: RuleSet, outcome: Outcome) -> str:
     """One treatment, for a note."""
-    (figures,), (mean,) = rules.to_frame().to_dict("records"), outcome.means(rules.tallies)
+    (figures,) = rules.to_frame().to_dict("records")
+    (mean,) = outcome.means(rules.tallies)
     base, where = (
         (figures["expected_mean"], "expected") if "expected_mean" in figures else (outcome.mean, "in all")
     )
@@ -58,7 +55,8 @@ def _why_nothing(answer: TreatmentAnswer, plan: Plan) -> str:
 
 
 def _notes(answer: TreatmentAnswer, outcome: Outcome, plan: Plan) -> list[str]:
-    (rows, least), rules = plan.support_in(outcome), answer.rules
+    rules = answer.rules
+    rows, least = plan.support_in(outcome)
     whose = "rows" if outcome.classes.banded else f"rows with {outcome.classes.column!r} at its best"
     notes = [] if rules else [f"{_why_nothing(answer, plan)} {answer.searched}".strip()]
     notes.append(f"A treatment must match at least {least:,} of the {rows:,} {whose}.")
@@ -68,19 +66,20 @@ def _notes(answer: TreatmentAnswer, outcome: Outcome, plan: Plan) -> list[str]:
         notes.append(
             f"The best lead is not significant, and may well be chance: {_in_words(answer.lead, outcome)}."
         )
-    notes += [UNTESTED] * bool(rules and plan.alpha is None)
+    if rules and plan.alpha is None:
+        notes.append(UNTESTED)
     if plan.search == "tar3":
-        return [*notes, "TAR3 samples, so better treatments may exist."]
-    return notes + [OUT_OF_BUDGET] * (not rules.exact and not plan.distinct)
+        notes.append("TAR3 samples, so better treatments may exist.")
+    elif not rules.exact and not plan.distinct:
+        notes.append(OUT_OF_BUDGET)
+    return notes
 
-# %% ../../../nbs/mining/tar3/08_call.ipynb #0a9346c5
+# %% ../../../nbs/mining/tar3/08_call.ipynb #8ec5acad
 def _treatments(
     study: Study, wish: tuple[Any, Any, Any], measure: str, given: Any, plan: Plan, cv: int | None
 ) -> RuleSet:
-    table, find = study.table, summarised if plan.distinct else listed
-    (summary,) = summarise(table.sheets, [-1])
-    if given is not None and summary.distinct + summary.missing == 0:
-        raise ValueError(f"given matches no rows: {given}")
+    table, summary = study.table, study.target_summary(given)
+    find = summarised if plan.distinct else listed
     outcome = Outcome(*choose_aim(table.target, summary, *wish), measure, given, design=study.design)
     study = study.with_sheets(table.sheets.map(labelled, outcome.classes)).prepared()
     table, outcome = study.table, replace(outcome, design=study.design)
@@ -111,7 +110,7 @@ def _treatments(
         rules, measured, study, lambda fold: again(fold, outcome, in_folds).rules, cv, plan.seed, plan.threads
     )
 
-# %% ../../../nbs/mining/tar3/08_call.ipynb #35ff9b19
+# %% ../../../nbs/mining/tar3/08_call.ipynb #fcb40019
 @recorded
 def treatments(
     data: Any,
@@ -203,29 +202,41 @@ def treatments(
     plan = _checked(
         bins, measure, min_support, max_length, alpha, keep, top, search, cv, random_state, n_jobs
     )
-    caller = sys._getframe(2)  # Past `recorded`.
-    given = self_contained(given, ChainMap(caller.f_locals, caller.f_globals))
     study = Study.read(
-        data, target, columns=columns, exclude=exclude, given=selector(given), counts=counts, weights=weights,
+        data, target, columns=columns, exclude=exclude, given=given, counts=counts, weights=weights,
         unit=unit, adjust=adjust, n_jobs=plan.threads,
     )  # fmt: skip
     return _treatments(
         study.kept() if plan.distinct else study, (best, order, scores), measure, given, plan, cv and int(cv)
     )
 
-# %% ../../../nbs/mining/tar3/08_call.ipynb #bcf1590a
+# %% ../../../nbs/mining/tar3/08_call.ipynb #e8396321
 def _checked(
-    bins: Any, measure: str, min_support: Any, max_length: Any, alpha: Any, keep: str, top: Any, search: str, cv: Any,
-    seed: Any, n_jobs: Any,
-) -> Plan:  # fmt: skip
+    bins: Any,
+    measure: str,
+    min_support: Any,
+    max_length: Any,
+    alpha: Any,
+    keep: str,
+    top: Any,
+    search: str,
+    cv: Any,
+    seed: Any,
+    n_jobs: Any,
+) -> Plan:
     check_choice("measure", measure, ("lift", "wracc"))
     check_choice("keep", keep, ("distinct", "all"))
     check_choice("search", search, ("auto", "exact", "tar3"))
     least_count(min_support, 1)
-    check_whole("max_length", max_length)
-    check_whole("top", top, optional=True)
     check_whole("cv", cv, least=2, optional=True)
-    check_alpha(alpha)
-    check_seed(seed)
-    numbers = int(max_length), alpha and float(alpha), keep == "distinct", top and int(top)
-    return Plan(bins, min_support, *numbers, search, seed, thread_count(n_jobs))
+    return Plan(
+        bins=bins,
+        min_support=min_support,
+        max_length=check_whole("max_length", max_length),
+        alpha=check_alpha(alpha),
+        distinct=keep == "distinct",
+        top=check_whole("top", top, optional=True),
+        search=search,
+        seed=check_seed(seed),
+        threads=thread_count(n_jobs),
+    )
