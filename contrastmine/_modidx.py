@@ -181,6 +181,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '', 'doc_host': '', 'git_url
                                                                                                      'contrastmine/core/reading/doubts.py'),
                                                   'contrastmine.core.reading.doubts._look': ( 'core/reading/doubts.html#_look',
                                                                                               'contrastmine/core/reading/doubts.py'),
+                                                  'contrastmine.core.reading.doubts._looks': ( 'core/reading/doubts.html#_looks',
+                                                                                               'contrastmine/core/reading/doubts.py'),
                                                   'contrastmine.core.reading.doubts._odd_spellings': ( 'core/reading/doubts.html#_odd_spellings',
                                                                                                        'contrastmine/core/reading/doubts.py'),
                                                   'contrastmine.core.reading.doubts._strays': ( 'core/reading/doubts.html#_strays',

@@ -8,8 +8,11 @@ __all__ = ['MOSTLY', 'doubt', 'look_alikes']
 # %% ../../../nbs/core/reading/07_doubts.ipynb #978cd651
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import compress
 from unicodedata import normalize
+
+import numpy as np
 
 from .dates import formats_of, parse_times
 from .text import filled_texts, is_number, numbers_among
@@ -117,19 +120,26 @@ def _look(level: str) -> str:
     return _UNSEEN.sub("", normalize("NFKC", level)).casefold()
 
 
-def look_alikes(levels: Sequence[str]) -> str | None:
-    """What to say of levels that differ only in letter case, spacing or unseen characters."""
+def _looks(levels: Sequence[str]) -> Iterator[str]:
     joined = "".join(levels)
     is_plain = joined.isascii() and not any(chr(control) in joined for control in range(9))
-    looks = list(map(str.lower if is_plain else _look, levels))
-    if len(levels) <= 100:  # Among more, a doubled space is one of countless ways to type the same.
-        looks = [" ".join(look.split()) for look in looks]
-    if len(set(looks)) == len(levels):
+    looks = map(str.lower if is_plain else _look, levels)
+    # Among very many levels, a doubled space is one of countless ways to type the same.
+    return looks if len(levels) > 100 else map(" ".join, map(str.split, looks))
+
+
+def look_alikes(levels: Sequence[str]) -> str | None:
+    """What to say of levels that differ only in letter case, spacing or unseen characters."""
+    # Free text has a million levels, whose looks are dear to keep. Their hashes show which to look at again.
+    hashes = np.fromiter(map(hash, _looks(levels)), np.int64, len(levels))
+    ordered = np.sort(hashes)
+    if not len(shared := ordered[1:][ordered[1:] == ordered[:-1]]):
         return None
     spellings = defaultdict(list)
-    for look, level in zip(looks, levels, strict=True):
+    for look, level in compress(zip(_looks(levels), levels, strict=True), np.isin(hashes, shared).tolist()):
         spellings[look].append(level)
-    groups = [twins for twins in spellings.values() if len(twins) > 1]
+    if not (groups := [twins for twins in spellings.values() if len(twins) > 1]):
+        return None
     by_case = all(len({level.casefold() for level in twins}) == 1 for twins in groups)
     how = "letter case" if by_case else "letter case, spacing or the form of a character"
     return (
