@@ -23,7 +23,7 @@ from ..runtime import tuning
 from ..runtime.arrays import Floats, Indices, Longs
 from .likeness import Tally, likeness, rough_likeness, smoothness
 from .rows import content_order
-from .screening import surveyed
+from .screening import Survey, surveyed
 from .sheets import DayBlocks, Sheet, Table
 from .summaries import Summary
 
@@ -107,13 +107,19 @@ def _added(left: list[Tally], right: list[Tally]) -> list[Tally]:
 MOST_CANDIDATES, MOST_WITNESSES = 200, 40
 
 
-def _kinds(sheet: Sheet) -> dict[Hashable, set[str]]:
+def _repeats(rows: NDArray[Any]) -> bool:
+    """Whether, of values with so many `rows` each, many repeat and none has most of the rows."""
+    total = rows.sum()
+    return bool(FEW_VALUES < len(rows) < 0.9 * total and 2 * rows.max() < total)
+
+
+def _kinds(sheet: Sheet, ruled_out: set[Hashable]) -> dict[Hashable, set[str]]:
     """For each column of text, whole numbers or dates that kind, and otherwise "other"."""
 
     def kind(column: Column) -> str:
         if column.reading.kind == "number":
             is_whole = column.values.dtype.kind != "f" or all(
-                not (np.nan_to_num(cells, posinf=0.5, neginf=0.5) % 1).any()
+                not ((np.floor(cells) < cells) | np.isinf(cells)).any()
                 for cells in (column.values[:9], column.values)
             )
             return "number" if is_whole else "other"
@@ -121,23 +127,24 @@ def _kinds(sheet: Sheet) -> dict[Hashable, set[str]]:
             return "text" if column.own or FEW_VALUES < len(column.levels) != len(column.values) else "few"
         return "date" if column.reading.kind == "date" else "other"
 
-    return {column.name: {kind(column)} for column in [*sheet.columns, *sheet.excluded]}
+    return {
+        each.name: {kind(each)} for each in [*sheet.columns, *sheet.excluded] if each.name not in ruled_out
+    }
 
 
-def _candidates(table: Table) -> dict[Hashable, str]:
-    by_part = table.sheets.gather(_kinds)
+def _candidates(table: Survey) -> dict[Hashable, str]:
+    ruled_out = {
+        column.name
+        for column, summary in zip(table.columns, table.summaries, strict=False)
+        if column.reading.kind != "date" and not summary.thinned and not _repeats(summary.counts)
+    }
+    by_part = table.sheets.gather(_kinds, ruled_out)
     seen = {name: set().union(*(each.get(name, ()) for each in by_part)) - {"few"} for name in by_part[0]}
     kinds = {name: each.pop() for name, each in seen.items() if len(each) == 1}
     names = sorted(
         (name for name in kinds if kinds[name] != "other"), key=lambda name: kinds[name] == "number"
     )
     return {name: kinds[name] for name in names[:MOST_CANDIDATES]}
-
-
-def _repeats(tally: Tally) -> bool:
-    """Whether there are many values that repeat, and none has most of the rows."""
-    rows = tally.rows.sum()
-    return len(tally.rows) > FEW_VALUES and len(tally.rows) < 0.9 * rows and 2 * tally.rows.max() < rows
 
 # %% ../../../nbs/core/survey/14_units.ipynb #f8e98e93
 def _is_heaped(tally: Tally) -> bool:
@@ -159,14 +166,17 @@ class _Inquiry:
     """The candidates of a `table`, tallied by the outcome and by any arm."""
 
     def __init__(self, table: Table, by_arm: bool) -> None:
-        self.table, self.kinds = surveyed(table), _candidates(table)
+        self.table = surveyed(table)
+        self.kinds = _candidates(self.table)
         self.tallies: dict[Hashable, list[Tally]] = {}
         if self.kinds:
             outcomes = [Score.of(-1, self.table.summaries[-1], 10), *[_arm] * by_arm]
             tallies = iter(table.sheets.merge(_tallies, _added, list(self.kinds), outcomes))
             self.tallies = {name: [next(tallies) for _ in outcomes] for name in self.kinds}
         self.repeating = [
-            name for name, kind in self.kinds.items() if kind != "date" and _repeats(self.tallies[name][0])
+            name
+            for name, kind in self.kinds.items()
+            if kind != "date" and _repeats(self.tallies[name][0].rows)
         ]
 
     @cached_property
