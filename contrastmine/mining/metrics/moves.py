@@ -78,18 +78,18 @@ class RowsByPeriod:
     def series(self, rule: Conjunction, sums: Floats, known: tuple[Window, ...]) -> Iterator[Series]:
         """On each scale, of a rule with these `sums`."""
         totals, exposures = sums[:, 0], sums[:, 1]
-        if not rule:
-            values = totals if self.is_sum else _ratio(totals, exposures)
-            precisions = self.is_whole.astype(np.float64) if self.is_sum else _precisions(exposures)
-            yield Series(self.calendar, values, precisions, known)
-            if self.is_positive and (values[precisions > 0] > 0).all():
-                yield Series(self.calendar, np.log(values.clip(1e-300)) * (precisions > 0), precisions, known)
-            return
-        gaps, precisions = (each[:, 0] for each in self.gaps(sums[:, :1], sums[:, 1:2]))
-        yield Series(self.calendar, gaps, precisions, known)
-        rest = _ratio(self.whole[:, 0] - totals, self.whole[:, 1] - exposures)
-        if self.is_positive and not self.is_sum and rest[precisions > 0].min(initial=np.inf) > 0:
-            yield Series(self.calendar, _ratio(gaps, rest), precisions, known)
+        if rule:
+            values, precisions = (each[:, 0] for each in self.gaps(sums[:, :1], sums[:, 1:2]))
+        elif self.is_sum:
+            values, precisions = totals, self.is_whole.astype(np.float64)
+        else:
+            values, precisions = _ratio(totals, exposures), _precisions(exposures)
+        yield Series(self.calendar, values, precisions, known)
+        is_gap = bool(rule) and not self.is_sum
+        base = _ratio(self.whole[:, 0] - totals, self.whole[:, 1] - exposures) if is_gap else values
+        if self.is_positive and (base[precisions > 0] > 0).all():
+            relative = _ratio(values, base) if is_gap else np.log(values.clip(1e-300)) * (precisions > 0)
+            yield Series(self.calendar, relative, precisions, known)
 
     def moves(
         self,
@@ -101,9 +101,15 @@ class RowsByPeriod:
     ) -> list[Move]:
         """The best moves of a rule that was chosen from `tries`, or its move in this `window`."""
         sums = self.sums(rule)
-        scales = list(self.series(rule, sums, known))
-        windows = [window] if window else scales[0].best_windows()
-        return [self._move(rule, sums, scales, each, tries, restless) for each in windows]
+        scales = [each._replace(calm=1 - restless) for each in self.series(rule, sums, known)]
+        if window and tries == 1:  # Nothing was chosen on these rows.
+            return [self._move(rule, sums, scales, window, 1.0, 1.0)]
+        found = []
+        for each in [window] if window else scales[0].best_windows():
+            datings = each.tries(self.calendar.periods)
+            rivals = (tries * datings) ** restless * datings ** (tuning.CALM_SHARE * (1 - restless))
+            found.append(self._move(rule, sums, scales, each, tries * datings, rivals))
+        return found
 
     def _move(
         self,
@@ -112,12 +118,12 @@ class RowsByPeriod:
         scales: list[Series],
         window: Window,
         tries: float,
-        restless: float,
+        rivals: float,
     ) -> Move:
-        by_scale, datings = [each.estimates(window) for each in scales], window.tries(self.calendar.periods)
-        size, tries = by_scale[0].size, tries * datings
+        by_scale = [each.estimates(window) for each in scales]
+        size = by_scale[0].size
         unit = (self.whole - sums)[slice(*window), 0].mean() if self.is_sum and rule else 1
-        effect, rivals = size.effect * unit, tries**restless * datings ** (tuning.CALM_SHARE * (1 - restless))
+        effect = size.effect * unit
         # A wild row among the rest opens the gap to a segment just as one of its own does.
         sides = [] if self.is_grid else [sums, self.whole - sums] if rule and not self.is_sum else [sums]
         differences = [
@@ -130,12 +136,9 @@ class RowsByPeriod:
         test, own_tries = max(hurdles, key=lambda each: (each[0].p_value * each[1], -abs(each[0].t)))
         merit = float(np.float32(-math.log(max(1e-300, *(each.p_value for each in differences)) * tries)))
         # The interval allows for the search, and holds zero just when the weakest test fails.
-        is_chosen = tries > datings
-        reach = Variance((effect / test.t) ** 2, test.freedom).reach(own_tries if is_chosen else 1)
+        reach = Variance((effect / test.t) ** 2, test.freedom).reach(own_tries)
         if reach < abs(effect):
-            reach = min(
-                reach, Variance((size.error * unit) ** 2, size.freedom).reach(tries if is_chosen else 1)
-            )
+            reach = min(reach, Variance((size.error * unit) ** 2, size.freedom).reach(tries))
         return Move(rule, window, test, own_tries, merit, Effect(effect, effect - reach, effect + reach))
 
     def _by_rows(self, sums: Floats, window: Window, effect: float) -> Estimate:

@@ -119,6 +119,7 @@ class Series(NamedTuple):
     values: Floats
     precisions: Floats
     known: tuple[Window, ...] = ()  # moves that were found before
+    calm: float = 0.0  # from 0 to 1: how far other series give reason to expect only fresh noise
 
     @property
     def _inputs(self) -> Floats:
@@ -179,7 +180,7 @@ class Series(NamedTuple):
         )
         # Restricted likelihood: the level and the trend use up the slowest waves, which must not pass for calm.
         charge = np.exp(np.linalg.slogdet(usual)[1] / (freedom + 1))
-        charge[1:] *= math.exp(4 / freedom)  # Akaike's, for the two numbers that describe decaying noise.
+        charge[1:] *= math.exp(self.calm * 4 / freedom)  # Akaike's, for the two numbers of decaying noise.
         best = int((with_it * charge).argmin())
         null = (without * charge).min() if may_refit_noise else (without * charge)[best]
         ratio, effect = null / (with_it * charge)[best], left[best, 0, 1] / left[best, 0, 0]

@@ -324,8 +324,7 @@ def _recount(question: Timeline, rules: RuleSet, data: Any) -> RuleSet:
     for place, rule in enumerate(listed):
         known = tuple(each for other, each in enumerate(windows) if other != place and listed[other] == rule)
         moves = by_period.moves(rule, 1.0, windows[place] if is_dated else None, known)
-        move = min(moves, key=lambda each: each.test.p_value * each.tries if each.test.t else np.inf)
-        found.append(move._replace(tries=1.0) if is_dated else move)
+        found.append(min(moves, key=lambda each: each.test.p_value * each.tries if each.test.t else np.inf))
     return _with_moves(replace(rules, question=question, notes=notes), rows, listed, found)
 
 # %% ../../../nbs/mining/metrics/13_timeline.ipynb #96f30132
