@@ -15,7 +15,7 @@ from common import report
 
 PROGRAM = """
 import time, timeit, numpy as np, contrastmine as cm
-from contrastmine.core.runtime import compiler, cpython, item_codes, jit
+from contrastmine.core.runtime import cpython, item_codes, jit
 adult, weather = cm.datasets.load_adult(), cm.datasets.load_weather()
 X, y = adult.drop(columns="income"), adult["income"]
 {setup}
@@ -42,11 +42,6 @@ SHORTCUTS = {
     ),
     "a head start in plain Python": Shortcut(
         "jit.head_start.end()", 'cm.DecisionTreeClassifier().fit(weather.iloc[:, :-1], weather["play"])'
-    ),
-    "short loops": Shortcut(
-        "del compiler.ShortLoopCompiler.new_library",
-        'cm.RandomForestRegressor(5, n_jobs=1, random_state=0).fit(X.drop(columns="age"), X["age"])',
-        runs=5,
     ),
     "a kernel numbers the items": Shortcut(
         "item_codes.is_plain = lambda objects: True", ITEMSETS.format(0.01), 5, SPARSE

@@ -150,11 +150,16 @@ base.finalize = codegen.finalize
 """
 
 
+NO_PASS = "from numba.core import untyped_passes; del untyped_passes.DeadBranchPrune"
+
+
 @pytest.mark.parametrize(
-    ("change", "shown"), [("", "5151"), (RENAME, "5151 machine code")], ids=["as is", "renamed"]
+    ("change", "shown"),
+    [("", "5151"), (RENAME, "5151 machine code"), (NO_PASS, "5151 machine code")],
+    ids=["as is", "a renamed method", "a moved pass"],
 )
 def test_a_callee_gets_machine_code_only_if_numba_has_changed(sample, change, shown):
-    caller = "from .callee import inner\nfrom .jit import bare_short_loops\n@bare_short_loops\n"
+    caller = "from .callee import inner\nfrom .jit import bare\n@bare\n"
     caller += "def outer(x):\n total = 0\n for each in x: total += inner(each)\n return total"
     assert sample(COMPILE + SHORTENED.format(change=change), caller=caller) == shown
 
@@ -185,12 +190,6 @@ CPUDispatcher.targetoptions = property(get, lambda self, options: setattr(self, 
 )
 def test_kernels_still_run_when_numbas_dispatcher_is(sample, change):
     assert [sample(change + CALL), sample(change + COMPILE + CALL).split()[0]] == ["11", "11"]
-
-
-def test_short_loops_are_compiled_as_usual_when_llvmlite_has_changed(sample):
-    caller = "from .jit import bare_short_loops\n@bare_short_loops\ndef outer(x): return x + 1"
-    change = "from sample import compiler; compiler.llvm = None\n"
-    assert [sample(change + COMPILE + CALL, caller=caller), sample(CALL)] == ["11", "11 cached"]
 
 
 def test_only_a_long_wait_for_our_own_kernels_is_announced(sample):

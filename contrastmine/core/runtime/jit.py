@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['Function', 'IS_COMPILING', 'FEW_KERNELS', 'STEPS_PER_CALL', 'STEPS_PER_PROCESS', 'head_start', 'compiler_seconds',
-           'kernel', 'locked', 'bare', 'bare_inlined', 'bare_short_loops']
+           'kernel', 'locked', 'bare', 'bare_inlined']
 
 # %% ../../../nbs/core/runtime/00_jit.ipynb #96af81d2
 import contextlib
@@ -21,7 +21,7 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core import event
 
-from .compiler import CalleeCompiler, ShortLoopCompiler, with_roomy_stack
+from .compiler import CalleeCompiler, with_roomy_stack
 from .threads import in_notebook, uncollected
 from .uncompiled import run_uncompiled
 
@@ -234,8 +234,3 @@ def bare(function: Function) -> Function:
 def bare_inlined(function: Function) -> Function:
     """A bare kernel that is compiled into each kernel that calls it."""
     return _compiled(function, **_BARE, forceinline=True)
-
-
-def bare_short_loops(function: Function) -> Function:
-    """A large bare kernel whose loops, and its callees', mostly take few turns."""
-    return _compiled(function, **_BARE, pipeline_class=ShortLoopCompiler)

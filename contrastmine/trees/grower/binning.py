@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core.runtime.arrays import SCRAMBLE, Bytes, Floats, Longs, Words
-from ...core.runtime.jit import bare, bare_inlined, bare_short_loops
+from ...core.runtime.jit import bare, bare_inlined
 from ...core.runtime.threads import in_threads, progress
 from .bins import MOST_BINS, Binning, blurs, merge_runs
 
@@ -68,7 +68,7 @@ def _number_values(
     return count
 
 # %% ../../../nbs/trees/grower/01_binning.ipynb #5e44b468
-@bare_short_loops
+@bare
 def _rank_values(
     lines: Floats,
     bits: Words,
@@ -146,7 +146,7 @@ def _search_codes(values: Floats, lows: Floats, n_codes: int, codes: NDArray[np.
         codes[row] = np.uint64(n_codes) if np.isnan(value) else code
 
 # %% ../../../nbs/trees/grower/01_binning.ipynb #9c0826a0
-@bare_short_loops
+@bare
 def _bin_lines(
     lines: Floats,
     ordered: Floats,

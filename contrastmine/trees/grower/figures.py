@@ -9,7 +9,7 @@ __all__ = ['write_entries', 'tree_of']
 import numpy as np
 
 from ...core.runtime.arrays import Bytes, Floats, Indices, Ints, Places
-from ...core.runtime.jit import bare, bare_inlined, bare_short_loops
+from ...core.runtime.jit import bare, bare_inlined
 from .node_sums import purity_of, sum_targets
 from .nodes import ENTRY, LEAF, Contents, Splits, Tree, as_int, copied
 from .workspace import ENTROPY, Records, Workspace, clear
@@ -59,7 +59,7 @@ def _sum_entries(entries: Records, by_class: Floats, labels: Places, totals: Flo
     return k, weight
 
 
-@bare_short_loops
+@bare
 def _describe_classes(
     space: Workspace, kinds: Bytes, entries: Records, stretches: Ints, figures: Floats, majority: Indices
 ) -> None:

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core.runtime.arrays import Floats, Places, Words
-from ...core.runtime.jit import bare, bare_inlined, bare_short_loops
+from ...core.runtime.jit import bare, bare_inlined
 from .best_split import begin_search, is_searching, search
 from .binning import CodedTable
 from .figures import tree_of
@@ -50,7 +50,7 @@ def _rows_waiting(state: Any, space: Workspace) -> int:
     return rows
 
 # %% ../../../nbs/trees/grower/00_growing.ipynb #97f39e7b
-@bare_short_loops
+@bare
 def _grow_some(table: CodedTable, space: Workspace, splits: Splits, cells: int, extras: Extras) -> int:
     """Grow until about `cells` cells are read or the routes may overflow. Returns the rows not yet in a leaf."""
     state = space.state[0]
