@@ -6,7 +6,7 @@
 __all__ = ['ROOT', 'MOST_SUMS', 'Promises', 'FEWEST_SAMPLED', 'PARENT_WORK', 'Candidate', 'Children', 'Scanner', 'size_of',
            'totals_of', 'best_first', 'Beam', 'Searched', 'complete_search']
 
-# %% ../../../nbs/mining/summary/10_beam.ipynb #46808751
+# %% ../../../nbs/mining/summary/10_beam.ipynb #64f50959
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations
@@ -17,6 +17,7 @@ import numpy as np
 from ...core.runtime import tuning
 from ...core.runtime.arrays import Floats, Ints, Mask
 from ...core.runtime.threads import progress
+from .features import Term
 from .rows import Rows, no_keys
 from contrastmine.mining.summary.scan import (
     AS_LINE,
@@ -31,7 +32,7 @@ from contrastmine.mining.summary.scan import (
 )
 from .space import Space, Terms
 
-# %% ../../../nbs/mining/summary/10_beam.ipynb #09007f65
+# %% ../../../nbs/mining/summary/10_beam.ipynb #a504b6d1
 class Candidate(NamedTuple):
     """A rule that the beam proposes."""
 
@@ -57,14 +58,13 @@ class Children(NamedTuple):
         spans = self.spans[kind].take(places)
         for place, merit, span in zip(places.tolist(), merits[places].tolist(), spans.tolist(), strict=True):
             index, feature = divmod(place, len(space.features))
-            term, (_, terms, extends_line) = (
-                space.term(feature, span, self.orders[index]),
-                self.parents[index],
-            )
-            if not terms or term[:2] not in [other[:2] for other in terms]:
-                yield Candidate(merit, (*terms, term), extends_line)
+            term, parent = space.term(feature, span, self.orders[index]), self.parents[index]
+            if not parent.terms or (feature, term.bins) not in [
+                (each.feature, each.bins) for each in parent.terms
+            ]:
+                yield Candidate(merit, (*parent.terms, term), parent.extends_line)
 
-
+# %% ../../../nbs/mining/summary/10_beam.ipynb #5308de66
 ROOT = Candidate(0.0, ())
 MOST_SUMS = 2**21
 
@@ -92,13 +92,8 @@ class Scanner(NamedTuple):
         is_line = np.array([each.extends_line for each in parents], bool)
         orders = np.empty(sums.shape[:2], np.int32)
         best = Best(np.full(shape, NEVER), np.zeros(shape, np.int32))
-        scan(
-            self.standard,
-            space.menu,
-            Parents(sums, costs, sizes, is_line, is_open, orders),
-            best,
-            np.empty(sums.shape[1]),
-        )
+        scanned = Parents(sums, costs, sizes, is_line, is_open, orders)
+        scan(self.standard, space.menu, scanned, best, np.empty(sums.shape[1]))
         return Children(space, parents, *best, orders)
 
     def in_batches(self, parents: Sequence[Candidate]) -> Iterator[Children]:
@@ -138,7 +133,7 @@ def _varied(candidates: Iterable[Candidate], count: int, seen: set[Any]) -> list
             shapes[shape] = shapes.get(shape, 0) + 1
     return chosen
 
-# %% ../../../nbs/mining/summary/10_beam.ipynb #ea84ae13
+# %% ../../../nbs/mining/summary/10_beam.ipynb #fc6235ab
 Promises = dict[tuple[Terms, bool], float]
 
 
@@ -147,7 +142,9 @@ class Beam:
 
     def __init__(self, scanner: Scanner, promises: Promises | None = None) -> None:
         self.scanner, self.promises = scanner, {} if promises is None else promises
-        self.found, self.seen, self.waiting = dict[Any, Candidate](), set[Any](), list[Candidate]()
+        self.found = dict[frozenset[Term], Candidate]()
+        self.seen = set[frozenset[Term]]()  # the rules that were taken as parents
+        self.waiting = list[Candidate]()
         self.best_merit = NEVER
 
     def start(self, lines: Sequence[Terms] = (), seeds: Sequence[Terms] = ()) -> None:
@@ -197,7 +194,7 @@ class Beam:
             longest = self.scanner.space.max_length
             are_last = [each.extends_line or len(each.terms) + 1 >= longest for each in children.parents]
             if not all(are_last):
-                children.merits[1:, are_last] = NEVER
+                children.merits[AS_PARENT:, are_last] = NEVER
                 for kind, listed in leads.items():
                     listed += children.best(kind, tuning.BEAM_WIDTH)
         return [
@@ -206,7 +203,7 @@ class Beam:
             for lead in _varied(best_first(listed), tuning.BEAM_WIDTH // 2, self.seen)
         ]
 
-# %% ../../../nbs/mining/summary/10_beam.ipynb #cde65b81
+# %% ../../../nbs/mining/summary/10_beam.ipynb #4c8dae67
 FEWEST_SAMPLED = 4000
 PARENT_WORK = 20_000  # What Python spends on a parent, in visits to cells.
 
@@ -217,41 +214,37 @@ class Searched(NamedTuple):
     is_sampled: bool
 
 
+def _seeds(scanner: Scanner, coarse: list[Term], length: int) -> list[Terms]:
+    """The parents of the best rules that add one condition to so many `coarse` ones."""
+    parents = [
+        Candidate(0.0, terms)
+        for terms in combinations(coarse, length)
+        if len({scanner.space.owners[term.feature] for term in terms}) == length
+    ]
+    found, done = {AS_LINE: list[Candidate](), AS_PARENT: list[Candidate]()}, 0
+    with progress("Searching") as report:
+        for children in scanner.in_batches(parents):
+            for kind, listed in found.items():
+                listed += children.best(kind, tuning.LEADERS)
+            done += len(children.parents)
+            report(done / len(parents))
+    best = (each for listed in found.values() for each in best_first(listed)[: tuning.LEADERS])
+    return [each.terms[:-1] for each in best if each.merit > 0]
+
+# %% ../../../nbs/mining/summary/10_beam.ipynb #a1a9b262
 def complete_search(scanner: Scanner, exhaustive: bool = False) -> Searched:
     space, rows = scanner.space, scanner.rows.size.rows
     coarse = [term for term in space.coarse if scanner.is_open[term.feature]] if space.max_length > 1 else []
     searched = Searched([], 1, False)
-    standard = scanner.standard._replace(
-        largest_size=1 + tuning.EXTRA_SIZE
-    )  # Ranges are many, and add little here.
+    # Ranges are many, and add little here.
+    standard = scanner.standard._replace(largest_size=1 + tuning.EXTRA_SIZE)
     for length, budget in enumerate([tuning.PAIRS_WORK, tuning.TRIPLES_WORK][: space.max_length - 1], 1):
         each_may_take = math.inf if exhaustive else budget / max(math.comb(len(coarse), length), 1)
-        affordable = (
-            (each_may_take - PARENT_WORK - 10 * scanner.rows.bins) / (len(space.features) + 8) * 3**length
-        )
+        for_rows = each_may_take - PARENT_WORK - 10 * scanner.rows.bins
+        affordable = for_rows / (len(space.features) + 8) * 3**length
         if affordable < min(rows, FEWEST_SAMPLED):
             break
         sampled = scanner._replace(rows=scanner.rows.sample(affordable / rows), standard=standard)
-        parents = [
-            Candidate(0.0, terms)
-            for terms in combinations(coarse, length)
-            if len({space.owners[term.feature] for term in terms}) == length
-        ]
-        found, done = {AS_LINE: list[Candidate](), AS_PARENT: list[Candidate]()}, 0
-        with progress("Searching") as report:
-            for children in sampled.in_batches(parents):
-                for kind, listed in found.items():
-                    listed += children.best(kind, tuning.LEADERS)
-                report((done := done + len(children.parents)) / len(parents))
-        best = [
-            each.terms
-            for listed in found.values()
-            for each in best_first(listed)[: tuning.LEADERS]
-            if each.merit > 0
-        ]
-        searched = Searched(
-            [*searched.seeds, *(terms[:-1] for terms in best)],
-            length + 1,
-            searched.is_sampled or affordable < rows,
-        )
+        seeds = searched.seeds + _seeds(sampled, coarse, length)
+        searched = Searched(seeds, length + 1, searched.is_sampled or affordable < rows)
     return searched

@@ -47,9 +47,9 @@ def _conditions(division: Division) -> list[Condition]:
         )
     else:
         conditions = [Levels(name, (column.value_of(value),), reading=reading) for value in summary.values]
-    return conditions + [Missing(name, reading=reading)] * (summary.missing > 0)
+    return [*conditions, Missing(name, reading=reading)] if summary.missing else conditions
 
-
+# %% ../../../nbs/mining/summary/16_breakdown.ipynb #b9c97cde
 def broken_down(question: Question[RuleSet], data: Any, by: Hashable) -> RuleSet:
     subject = question.subject()
     assert subject is not None

@@ -28,8 +28,10 @@ _MARGIN = 7.35
 
 def likely_gaps(moments: Floats, rising: bool) -> NDArray[np.intp]:
     """Where a step may be. `moments` has the rows, sum and squares of each value; gap 0 follows value 0."""
-    below, (rows, total, squares) = moments[:-1, :3].cumsum(axis=0), moments[:, :3].sum(axis=0)
-    excess, spread = total * below[:, 0] / max(rows, 1e-300) - below[:, 1], below[:, 0] * (rows - below[:, 0])
+    rows, total, squares = moments.sum(axis=0)
+    rows_below, total_below, _ = moments[:-1].cumsum(axis=0).T
+    excess = total * rows_below / max(rows, 1e-300) - total_below
+    spread = rows_below * (rows - rows_below)
     steps = (spread > 1e-9) & ((excess if rising else -excess) > 0)
     all_squares = squares - total**2 / max(rows, 1e-300)
     left = all_squares - steps * excess**2 * rows / np.maximum(spread, 1e-9)
@@ -43,7 +45,8 @@ def likely_gaps(moments: Floats, rising: bool) -> NDArray[np.intp]:
 def _value_numbers(place: int, values: NDArray[Any], sheet: Sheet) -> NDArray[Any]:
     """For the rows near `values`, the position of theirs. The other rows are not in the rule that is summed."""
     cells = sheet.columns[place].values
-    numbers, (near,) = np.zeros(len(cells), np.int32), ((cells >= values[1]) & (cells < values[-1])).nonzero()
+    numbers = np.zeros(len(cells), np.int32)
+    (near,) = ((cells >= values[1]) & (cells < values[-1])).nonzero()
     numbers[near] = values[1:].searchsorted(cells[near], side="right")
     numbers[cells >= values[-1]] = len(values) - 1
     return numbers
@@ -64,7 +67,8 @@ def _moved_cut(
     values, cut = feature.summary.values[first:stop], feature.cuts[below - 1]
     if len(values) <= 2:
         return cut
-    window, keys = term._replace(bins=(below, below + 1)), partial(_value_numbers, feature.place, values)
+    window = term._replace(bins=(below, below + 1))
+    keys = partial(_value_numbers, feature.place, values)
     sums = rows.by_bin([(*others, window)], slopes, keys, len(values))[0, :-1]
     gaps = likely_gaps(sums[:, [CURVATURE, GRADIENT, SQUARE]] * [scale, 1, 1], rising=low_end)
     if len(gaps) == 0 or gaps[0] <= present - first - 1 <= gaps[-1]:
@@ -74,7 +78,7 @@ def _moved_cut(
     above, up_to, ideal = (feature.column.value_of(values[each]) for each in ends)
     return ideal if feature.column.reading.has_levels else round_cut(above, up_to, ideal)
 
-
+# %% ../../../nbs/mining/summary/11_cuts.ipynb #63d20ddc
 def with_moved_cuts(space: Space, terms: Terms, rows: Rows, slopes: Floats, scale: float) -> Terms:
     """The rule, cut where the gradient steps up into it. `scale` turns curvature into rows."""
     moved = list(terms)

@@ -107,13 +107,10 @@ def _level_spans(named: int, has_others: bool, has_missing: bool, are_keys: bool
         spans += [Span(start, start + count - 1, side, weight, size) for start in starts for side in sides]
     if not spans:
         return _priced(spans, has_missing)
-    priced, all_sets = (
-        _priced(spans, has_missing),
-        sum(3.0**-m for m in {s.last - s.first + 1 for s in spans}),
-    )
-    return priced._replace(
-        cost=priced.cost + (priced.last > 0) * math.log(all_sets / sum(s.weight for s in spans))
-    )
+    priced = _priced(spans, has_missing)
+    all_sets = sum(3.0**-count for count in {span.last - span.first + 1 for span in spans})
+    for_untried = math.log(all_sets / sum(span.weight for span in spans))
+    return priced._replace(cost=priced.cost + (priced.last > 0) * for_untried)
 
 
 @cache
@@ -128,7 +125,7 @@ def _cyclic_spans(bins: int, has_missing: bool) -> Spans:
 def _single_spans(bins: int, sides: tuple[bool, ...], has_missing: bool) -> Spans:
     return _priced([Span(each, each, side, 1) for each in range(1, bins + 1) for side in sides], has_missing)
 
-# %% ../../../nbs/mining/summary/01_features.ipynb #1c338b9b
+# %% ../../../nbs/mining/summary/01_features.ipynb #e1f806c0
 class Term(NamedTuple):
     """A condition on one feature."""
 
@@ -144,7 +141,7 @@ class Term(NamedTuple):
         """Whether it asks more than that the cell is missing, or is not."""
         return self.bins not in ((), (0,))
 
-
+# %% ../../../nbs/mining/summary/01_features.ipynb #b26aeaf3
 @dataclass(frozen=True, eq=False)
 class RuleFeature(ABC):
     """One way to sort the rows into `bins` bins, apart from bin 0."""
@@ -210,16 +207,10 @@ class Nominal(RuleFeature):
         return super().has_opposite(term) and (not self.are_keys or self.bins == 2)
 
     def opposite(self, term: Term) -> Term | None:
-        others = (
-            tuple(each for each in range(1, self.bins + 1) if each not in term.bins) if self.bins < 12 else ()
-        )
-        if (
-            term.tests_value
-            and not term.negated
-            and 0 < len(others) <= len(term.bins)
-            and self.bins == len(self.codes)
-        ):
-            return term._replace(bins=others)
+        if term.tests_value and not term.negated and self.bins == len(self.codes) and self.bins < 12:
+            others = tuple(each for each in range(1, self.bins + 1) if each not in term.bins)
+            if 0 < len(others) <= len(term.bins):
+                return term._replace(bins=others)
         return super().opposite(term)
 
 # %% ../../../nbs/mining/summary/01_features.ipynb #eef8a035
@@ -230,7 +221,7 @@ class Disjoint(RuleFeature):
     cuts: list[Any]
 
     def spans(self) -> Spans:
-        return _single_spans(self.bins * bool(self.cuts), (False,), self.has_missing)
+        return _single_spans(self.bins if self.cuts else 0, (False,), self.has_missing)
 
     def bins_of(self, column: Column) -> Any:
         return bin_numbers(column, as_values(self.column, self.cuts)) + 1
@@ -329,9 +320,8 @@ MOST_POINTS = 8
 def _ordered(division: Division, column: Column) -> Ordered:
     summary, cuts, counts = division.summary, division.cuts, division.summary.counts
     rows = int(counts.sum())
-    (heavy,) = (
-        counts >= max(2 * SMALLEST_SEGMENT, HEAVY_VALUE * (rows / max(len(counts), 1)), rows / 200)
-    ).nonzero()
+    least = max(2 * SMALLEST_SEGMENT, HEAVY_VALUE * (rows / max(len(counts), 1)), rows / 200)
+    (heavy,) = (counts >= least).nonzero()
     if column.reading.kind != "number" or summary.thinned or len(heavy) == 0:
         return Ordered(division.place, column, len(cuts) + 1, summary.missing > 0, cuts, summary, ())
     heavy = np.sort(heavy[np.argsort(-counts[heavy], kind="stable")[:MOST_POINTS]])
@@ -377,10 +367,8 @@ def _nominal(division: Division, column: Column, least: int) -> Nominal:
 
 def _features(division: Division, least: int, vocabulary: Vocabulary | None) -> Iterator[RuleFeature]:
     place, summary = division.place, division.summary
-    column, has_missing = (
-        replace(division.column, values=summary.values[:0], missing=None),
-        summary.missing > 0,
-    )
+    column = replace(division.column, values=summary.values[:0], missing=None)
+    has_missing = summary.missing > 0
     if division.form == "bins":
         yield Disjoint(place, column, len(division.cuts) + 1, has_missing, division.cuts)
     elif division.form == "thresholds":
@@ -408,4 +396,4 @@ def features_of(table: Table, divisions: list[Division], least: int) -> tuple[li
     ]
     used = {feature.place for feature in features}
     unused = [each.column.name for each in divisions if each.form == "text" and each.place not in used]
-    return features, [f"Set aside as text with no common word: {listing(unused)}."] * bool(unused)
+    return features, [f"Set aside as text with no common word: {listing(unused)}."] if unused else []

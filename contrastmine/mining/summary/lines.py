@@ -7,7 +7,7 @@ __all__ = ['USUAL_LINES', 'MOST_LINES', 'Measure', 'explained_alone', 'leaking',
            'as_seeds', 'Unmeasured', 'unmeasured', 'no_lines', 'settled', 'effect_figures', 'as_rules', 'line_figures',
            'model_figures', 'refitted', 'best_lead', 'searched_note', 'design_veto', 'repeated_by_weight']
 
-# %% ../../../nbs/mining/summary/14_lines.ipynb #4f513a19
+# %% ../../../nbs/mining/summary/14_lines.ipynb #810b6eb9
 import math
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import replace
@@ -34,17 +34,18 @@ from .proposals import slopes_of
 from .rows import Rows, rounded
 from .selection import Selection
 from .space import Space, Terms
+from .sums import TO_CURVATURE
 from .testing import Effect
 from ..table.counting import Counter
 
-# %% ../../../nbs/mining/summary/14_lines.ipynb #fb8e1e60
+# %% ../../../nbs/mining/summary/14_lines.ipynb #27124950
 def explained_alone(space: Space, models: Iterable[Model]) -> Floats:
     """By feature, the share of the outcomes' variance that lies between its bins, less what chance would give."""
     starts = space.menu.starts[:-1]
     left, whole = np.zeros(len(starts)), 0.0
     for model in models:
         slopes = slopes_of(model.fit)
-        slopes[:, 2] = 1
+        slopes[:, TO_CURVATURE] = 1
         gradients, exposures, _, rows = model.rows.by_bin([()], slopes)[0].T
         moments, means = model.moments, model.fit.means
         squares = float((moments.squares - means * (2 * moments.total - means * moments.exposure)).sum())
@@ -65,7 +66,7 @@ def leaking(space: Space, shares: Floats, unit: Hashable = None) -> Mask:
 def names_of(space: Space, chosen: Mask) -> list[Any]:
     return list(dict.fromkeys(space.features[index].column.name for index in np.flatnonzero(chosen).tolist()))
 
-
+# %% ../../../nbs/mining/summary/14_lines.ipynb #48ffc7eb
 USUAL_LINES, MOST_LINES = 20, 100
 
 
@@ -82,20 +83,22 @@ def selections(
     """
     done = list[Selection]()
     if leaks.any():
-        done.append(start(np.ones_like(leaks)))
-        done[0].run(0)
-        done[0].finish(1)
-        done[0].has_more = False
+        first = start(np.ones_like(leaks))
+        first.run(0)
+        first.finish(1)
+        first.has_more = False
+        done.append(first)
     if not leaks.all():
         room = most_lines - sum(len(each.lines) for each in done)
-        done.append(start(~leaks))
-        done[-1].run(max(room, planned) - (not looks_ahead))
+        others, wanted = start(~leaks), max(room, planned)
+        others.run(wanted if looks_ahead else wanted - 1)
         if planned > room:
-            done[-1].finish(planned)
-        done[-1].finish(room)
+            others.finish(planned)
+        others.finish(room)
+        done.append(others)
     return done
 
-# %% ../../../nbs/mining/summary/14_lines.ipynb #6812753a
+# %% ../../../nbs/mining/summary/14_lines.ipynb #c7ab82a3
 def conjunctions(members: Ints, terms: Any) -> list[Conjunction]:
     return [tuple(terms[index] for index in rule if index >= 0) for rule in members.tolist()]
 
@@ -113,7 +116,7 @@ def as_seeds(space: Space, rules: Iterable[Rule]) -> list[Terms]:
     parents = dict.fromkeys(rule.conditions[:-1] for rule in rules if len(rule.conditions) > 1)
     return [tuple(map(term, conditions)) for conditions in parents]
 
-
+# %% ../../../nbs/mining/summary/14_lines.ipynb #39e253f4
 class Unmeasured(NamedTuple):
     """Rules without their figures; and the same as the rows know them."""
 
@@ -125,7 +128,8 @@ def unmeasured(question: Any, space: Space, lines: Sequence[TestedLine], **extra
     index: dict[Term, int] = {}
     members = np.full((len(lines), max([1, *(len(line.terms) for line in lines)])), -1, np.int32)
     for row, line in zip(members, lines, strict=True):
-        in_order = sorted(line.terms, key=lambda term: term[:3])  # That of the table's columns.
+        # In the order of the table's columns.
+        in_order = sorted(line.terms, key=lambda term: (term.feature, term.bins, term.negated))
         row[: len(in_order)] = [index.setdefault(term, len(index)) for term in in_order]
     tested = {
         "p_value": [line.test.p_value for line in lines],
@@ -159,7 +163,7 @@ def _settled_effect(effect: Effect) -> Floats:
 def effect_figures(effects: Sequence[Effect]) -> dict[str, Floats]:
     return dict(zip(EFFECTS, np.reshape(list(map(_settled_effect, effects)), (-1, 3)).T, strict=True))
 
-# %% ../../../nbs/mining/summary/14_lines.ipynb #0eeedf09
+# %% ../../../nbs/mining/summary/14_lines.ipynb #41503252
 def _wordings(done: Sequence[Selection], least_phi: float) -> tuple[list[TestedLine], dict[str, Any]]:
     """The other rules that correlate with a line by `least_phi`; with the line of each, and whether it has its rows."""
     shown, rows = [line.terms for selection in done for line in selection.lines], done[0].blank.rows
@@ -169,19 +173,22 @@ def _wordings(done: Sequence[Selection], least_phi: float) -> tuple[list[TestedL
         for line in [*selection.others, *selection.singles]
         if selection.is_significant(line.test, line.tries)
     }
-    others = [line for key, line in passed.items() if key not in map(frozenset, shown)] * bool(shown)
-    if not others:
+    others = [line for key, line in passed.items() if key not in map(frozenset, shown)]
+    if not (shown and others):
         return [], {}
-    shared = rows.shared([*shown, *(line.terms for line in others)], [*shown, ()])
-    sizes, own, shared = shared[: len(shown), -1], shared[len(shown) :, -1:], shared[len(shown) :, :-1]
+    # The last column is for the empty rule, and so has each rule's own rows.
+    overlaps = rows.shared([*shown, *(line.terms for line in others)], [*shown, ()])
+    sizes = overlaps[: len(shown), -1]
+    shared, own = overlaps[len(shown) :, :-1], overlaps[len(shown) :, -1:]
     likeness = phi(shared, own, sizes, rows.size.rows)
     likeness = likeness if least_phi else abs(likeness)
-    under, (kept,) = likeness.argmax(axis=1), (likeness.max(axis=1) >= least_phi).nonzero()
-    kept = kept[np.argsort(-likeness.max(axis=1)[kept], kind="stable")]
+    under, closest = likeness.argmax(axis=1), likeness.max(axis=1)
+    (kept,) = (closest >= least_phi).nonzero()
+    kept = kept[np.argsort(-closest[kept], kind="stable")]
     same_rows = ((shared == own) & (shared == sizes))[kept, under[kept]]
     return [others[each] for each in kept], {"under": under[kept], "same_rows": same_rows}
 
-
+# %% ../../../nbs/mining/summary/14_lines.ipynb #9c59c988
 def _unexplained(selection: Selection) -> set[Hashable]:
     """The columns whose best condition keeps most of its gain beside the lines."""
     singles = [line for line in selection.singles if line.test.way == 0]
@@ -212,7 +219,7 @@ def _ranked_columns(
         for name in sorted(by_column, key=lambda name: -by_column[name])
     )
 
-
+# %% ../../../nbs/mining/summary/14_lines.ipynb #64b22c9e
 Measure = Callable[[Unmeasured], RuleSet]
 
 
@@ -240,7 +247,7 @@ def as_rules(
     columns = _ranked_columns(done, shares, rules, unexplained)
     return replace(rules, exact=space.max_length == 1, more=more, explained_alone=columns)
 
-# %% ../../../nbs/mining/summary/14_lines.ipynb #26ec89b0
+# %% ../../../nbs/mining/summary/14_lines.ipynb #3b5c74c3
 def _explained_so_far(selection: Selection) -> list[float]:
     """The share of the deviance that each line explains, with those above it."""
     model, whole = selection.model, selection.blank.fit.deviance
@@ -272,26 +279,21 @@ def model_figures(models: Sequence[Model], tries: Any = None, unit: float = 1.0)
     ways: dict[str, Any] = {"way": np.array([test.way for test in tests], np.int32)}
     return {name: settled(values) for name, values in tested.items()} | effect_figures(effects) | ways
 
-
+# %% ../../../nbs/mining/summary/14_lines.ipynb #100de21f
 def refitted(
     blank_of: Callable[[int], Model], listed: Sequence[Conjunction], parts: Ints, unit: float = 1.0
 ) -> dict[str, Floats]:
     """`model_figures` of rules that were not chosen on these rows. Those in one of the `parts` share a model."""
+
+    def figures_from(first: int) -> dict[str, Floats]:
+        own = [listed[each] for each in np.flatnonzero(parts == parts[first]).tolist()]
+        return model_figures([blank_of(first).with_lines(own)], unit=unit)
+
     order, firsts = parts.argsort(kind="stable"), np.unique(parts, return_index=True)[1]
-    figures = [
-        model_figures(
-            [
-                blank_of(first).with_lines(
-                    [listed[each] for each in np.flatnonzero(parts == parts[first]).tolist()]
-                )
-            ],
-            unit=unit,
-        )
-        for first in firsts.tolist()
-    ] or [model_figures([])]
+    figures = [figures_from(first) for first in firsts.tolist()] or [model_figures([])]
     return {name: np.concatenate([each[name] for each in figures])[order.argsort()] for name in figures[0]}
 
-
+# %% ../../../nbs/mining/summary/14_lines.ipynb #3006cef7
 def best_lead(done: Sequence[Selection]) -> TestedLine | None:
     """The single condition that came closest to passing."""
     singles = [line for selection in done for line in selection.singles if line.test.t]
@@ -307,8 +309,8 @@ def searched_note(space: Space, done: Sequence[Selection]) -> str:
         2: ", and coarse pairs of all columns",
         3: ", and coarse pairs and triples of all columns",
     }
-    sampled = " (on a sample of the rows)" * searched.is_sampled
-    longer = "; other rules only by extending the best" * (space.max_length > 1)
+    sampled = " (on a sample of the rows)" if searched.is_sampled else ""
+    longer = "; other rules only by extending the best" if space.max_length > 1 else ""
     return f"Every single condition was tried{together[searched.depth]}{sampled}{longer}."
 
 # %% ../../../nbs/mining/summary/14_lines.ipynb #0d3a74ba

@@ -19,7 +19,7 @@ from ...core.runtime.statistics import share
 from .packing import Conjunction
 from .regression import LOGISTIC, Family, Fit, Matrix, Regression, fitted
 from .rows import Rows
-from .sums import Moments
+from .sums import EXPOSURE, ROWS, Moments
 from .testing import Effect, Sampling, Test, effect_of, pair_dispersion, score_test
 from ..table.design import Study
 from ..table.held import Layout
@@ -38,7 +38,7 @@ class _Split:
             self.before = self.before().split(self.line, self.new_cells)
         return self.before
 
-# %% ../../../nbs/mining/summary/08_model.ipynb #1a7296ec
+# %% ../../../nbs/mining/summary/08_model.ipynb #a204ea2a
 @dataclass(frozen=True, eq=False)
 class Fitted:
     """Some `lines`, and what is held equal, fitted to the cells of some rows."""
@@ -51,16 +51,13 @@ class Fitted:
     inside: Mask  # by cell and line
     arms: Floats  # by cell: 1 for the later period or the other arm, and otherwise 0
     is_exact: bool
-    additive: Fit | None = (
-        None  # if the held columns interact: their fit without that, which gives the last of `held`
-    )
+    # If the held columns interact: their fit without that, which gives the last of `held`.
+    additive: Fit | None = None
     width: ClassVar[int] = 1  # the columns that a line takes
     lines: tuple[Conjunction, ...] = ()
     start: tuple[Floats, Floats] | None = None  # intercepts and effects that are near the best
     is_new: bool = False  # whether `start` is the best fit without the last line
-    pair_weights: Floats | None = (
-        None  # in a table of totals: what the rows of each pair have been multiplied by
-    )
+    pair_weights: Floats | None = None  # in a table of totals: what each pair's rows were multiplied by
     _tests: dict[int, Test] = field(default_factory=dict, init=False)
 
     @property
@@ -105,7 +102,7 @@ class Fitted:
 
     def expected(self, rules: Sequence[Conjunction]) -> Floats:
         """The mean that the model gives each rule's rows."""
-        exposures = (self.rows.by_cell([rule], len(self.sums))[0, :, 1] for rule in rules)
+        exposures = (self.rows.by_cell([rule], len(self.sums))[0, :, EXPOSURE] for rule in rules)
         return np.array([share(each @ self.fit.means, each.sum()) for each in exposures], np.float64)
 
     def _tested(self, line: int) -> Test:
@@ -122,7 +119,7 @@ class Fitted:
     def effect(self, line: int = -1, tries: float = 1) -> Effect:
         return effect_of(self.fit, self.column_of(line), self.test(line), self.sampling, tries)
 
-# %% ../../../nbs/mining/summary/08_model.ipynb #5a062a47
+# %% ../../../nbs/mining/summary/08_model.ipynb #186d67cf
 @dataclass(frozen=True, eq=False)
 class Model(Fitted):
     """A fitted model that can give others."""
@@ -139,29 +136,30 @@ class Model(Fitted):
         held, additive = _with_interaction(Regression(family, held, moments, is_exact), layout)
         return cls(
             family,
-            lambda: rows,
-            study.groupings,
-            sums,
-            held,
-            np.empty((len(sums), 0), bool),
-            layout.arms,
-            is_exact,
-            additive,
+            get_rows=lambda: rows,
+            groupings=study.groupings,
+            sums=sums,
+            held=held,
+            inside=np.empty((len(sums), 0), bool),
+            arms=layout.arms,
+            is_exact=is_exact,
+            additive=additive,
         )
 
     def with_line(self, line: Conjunction, matched: Floats | None = None) -> Self:
         """With one more line, whose sums by cell may be known."""
         matched = self.rows.by_cell([line], len(self.sums))[0] if matched is None else matched
         halves = np.concatenate([self.sums - matched, matched], axis=1).reshape(-1, 8)
-        (kept,) = (halves[:, 0] > 0).nonzero()
-        new_cells, parents = np.zeros(len(halves), np.int32), kept >> 1
+        (kept,) = (halves[:, ROWS] > 0).nonzero()
+        parents, is_inside = kept >> 1, kept & 1 > 0
+        new_cells = np.zeros(len(halves), np.int32)
         new_cells[kept] = np.arange(len(kept))
         return replace(
             self,
             get_rows=_Split(self.get_rows, line, new_cells),
             sums=halves.take(kept, axis=0),
             held=self.held.take(parents),
-            inside=np.concatenate([self.inside.take(parents, axis=0), (kept & 1 > 0)[:, None]], axis=1),
+            inside=np.concatenate([self.inside.take(parents, axis=0), is_inside[:, None]], axis=1),
             arms=self.arms.take(parents),
             lines=(*self.lines, line),
             start=(self.fit.intercepts, np.concatenate([self.fit.effects, np.zeros(self.width)])),

@@ -60,7 +60,7 @@ def usual_range(ends: Floats) -> tuple[float, float]:
     usual = ends[(ends >= low - reach) & (ends <= high + reach)]
     return float(usual[0]), float(usual[-1])
 
-
+# %% ../../../nbs/mining/summary/13_outcomes.ipynb #53469711
 Values = Callable[[Sheet], Floats]
 
 
@@ -88,7 +88,7 @@ def _moments(sheet: Sheet, values_of: Values, low: float, high: float) -> Floats
     shares = (values.clip(low, high) - low) / (high - low or 1)
     return np.array([np.sum(counts * shares**power) for power in range(3)], np.float64)
 
-# %% ../../../nbs/mining/summary/13_outcomes.ipynb #ddcb03e9
+# %% ../../../nbs/mining/summary/13_outcomes.ipynb #49983c74
 class OutcomeScale(NamedTuple):
     """The model sees `(value - origin) / unit`, once the value is drawn in to between `low` and `high`."""
 
@@ -122,7 +122,7 @@ class OutcomeScale(NamedTuple):
             f"{said} far beyond the rest of {name!r}. Tests and effects take the nearest other value instead, "
             "and means and totals do not. If it is an error or a code, make it missing."
         )
-        return [note] * bool(self.wild)
+        return [note] if self.wild else []
 
 
 def scaled_target(scale: OutcomeScale, sheet: Sheet) -> Response:

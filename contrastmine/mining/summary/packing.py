@@ -119,7 +119,8 @@ class Packed:
 
 # %% ../../../nbs/mining/summary/03_packing.ipynb #c18584ec
 def pack(sheet: Sheet, features: Sequence[RuleFeature], n_jobs: int) -> Packed:
-    rows, homes, bins, taken = len(sheet.labels), list[Home](), 0, {"codes": 0, "wide": 0, "listed": 0}
+    rows, homes = len(sheet.labels), list[Home]()
+    bins, taken = 0, {"codes": 0, "wide": 0, "listed": 0}
     for feature in features:
         kept_in = "listed" if isinstance(feature, Containing) else "codes" if feature.bins < 256 else "wide"
         homes.append(Home(bins, kept_in, taken[kept_in]))

@@ -25,7 +25,7 @@ from .regression import FAMILIES, Fit
 from ..table.design import Study
 from ..table.held import Held
 
-# %% ../../../nbs/mining/summary/15_predictor.ipynb #6e716b02
+# %% ../../../nbs/mining/summary/15_predictor.ipynb #0423288d
 @saved_as("curve")
 @dataclass(frozen=True)
 class Curve:
@@ -54,7 +54,7 @@ class Curve:
             added if column.missing is None else np.where(column.missing, self.if_missing, added)
         )
 
-
+# %% ../../../nbs/mining/summary/15_predictor.ipynb #8bbc1215
 def _curve(held: Held, effects: Floats, rows: Floats) -> Curve:
     """`effects` and `rows` are by the column's places in the model, of which the first is for missing cells."""
     column, usual = held.column, float(np.average(effects, weights=rows))
@@ -79,7 +79,7 @@ def _curves(study: Study, fit: Fit) -> tuple[float, tuple[Curve, ...]]:
             intercept += np.average(fit.effects[own], weights=by_column[own])
     return intercept, tuple(curves)
 
-# %% ../../../nbs/mining/summary/15_predictor.ipynb #6bac474c
+# %% ../../../nbs/mining/summary/15_predictor.ipynb #e82aa065
 @saved_as("predictor")
 @dataclass(frozen=True)
 class Predictor:
@@ -89,9 +89,8 @@ class Predictor:
     coefficients: tuple[float, ...]
     curves: tuple[Curve, ...] = ()
     unit: float = 1.0  # of the curves
-    interacting: tuple[
-        Curve, ...
-    ] = ()  # those whose products, two at a time, add so many times the `interaction`
+    # The curves whose products, two at a time, add so many times the `interaction`.
+    interacting: tuple[Curve, ...] = ()
     interaction: float = 0.0
 
     @classmethod

@@ -45,7 +45,8 @@ class Pricing:
     seeds: Sequence[Terms] = ()  # further parents for the beam
 
     def __post_init__(self) -> None:
-        self.blank, self.lines = self.model, list[TestedLine]()
+        self.blank = self.model  # the model with no lines
+        self.lines = list[TestedLine]()
         self.is_proven = np.zeros(len(self.space.features), bool)
 
     @property

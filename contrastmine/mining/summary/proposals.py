@@ -27,22 +27,24 @@ from .pricing import Pricing
 from .regression import LINEAR, Fit
 from .scan import Standard, Sums, damped
 from .space import Terms
+from .sums import BY_EXPOSURE, BY_TOTAL, EXPOSURE, ROWS, TO_CURVATURE, TOTAL
 from .testing import Test
 
 # %% ../../../nbs/mining/summary/19_proposals.ipynb #a0e2e92f
 def slopes_of(fit: Fit, carrier: Floats | float = 1.0) -> Floats:
     """The multipliers that give each row's gradient and curvature, for a rule that enters times the `carrier`."""
     outcomes, slopes = fit.regression.outcomes, np.ones((len(fit.means), 4))
-    slopes[:, 0] = carrier * (outcomes is None)
-    slopes[:, 1] = carrier * (-fit.means if outcomes is None else outcomes - fit.means)
-    slopes[:, 2] = carrier**2 * fit.variances
+    slopes[:, BY_TOTAL] = carrier * (outcomes is None)
+    slopes[:, BY_EXPOSURE] = carrier * (-fit.means if outcomes is None else outcomes - fit.means)
+    slopes[:, TO_CURVATURE] = carrier**2 * fit.variances
     return slopes
 
 # %% ../../../nbs/mining/summary/19_proposals.ipynb #4c678ecf
 def adjusted_gains(fit: Fit, slopes: Floats, matched: Floats, carrier: Floats | float = 1.0) -> Floats:
     """The signed gain of each rule, from the sums by cell that it `matched`, given all the columns of the `fit`."""
-    exposures, totals = matched[:, :, 1], matched[:, :, 2]
-    scores, curvatures = totals @ slopes[:, 0] + exposures @ slopes[:, 1], exposures @ slopes[:, 2]
+    exposures, totals = matched[:, :, EXPOSURE], matched[:, :, TOTAL]
+    scores = totals @ slopes[:, BY_TOTAL] + exposures @ slopes[:, BY_EXPOSURE]
+    curvatures = exposures @ slopes[:, TO_CURVATURE]
     by_column, by_stratum = fit.project((exposures * (fit.variances * carrier)).T)
     shared = (by_column * fit.solve(by_column)).sum(axis=0) + (by_stratum**2).T @ (1 / fit.stratum_weights)
     informations = np.where(curvatures - shared > 1e-6 * curvatures + 1e-300, curvatures - shared, np.inf)
@@ -63,8 +65,8 @@ class Scanning(Pricing):
 
     def scanner(self, fit: Fit, slopes: Floats) -> Scanner:
         moments = self.model.moments
-        rows, curvature = float(moments.rows.sum()), float(moments.exposure @ slopes[:, 2])
-        gradient = float(moments.total @ slopes[:, 0] + moments.exposure @ slopes[:, 1])
+        rows, curvature = float(moments.rows.sum()), float(moments.exposure @ slopes[:, TO_CURVATURE])
+        gradient = float(moments.total @ slopes[:, BY_TOTAL] + moments.exposure @ slopes[:, BY_EXPOSURE])
         squares = fit.dispersion * curvature
         # Somewhat short of the gain that reaches the level, which is about −2 log `alpha`.
         prices = np.full(len(self.is_open), -2 * math.log(self.alpha) - 8 if self.alpha else 0.0)
@@ -95,7 +97,7 @@ class Scanning(Pricing):
         step = MOST_CELL_SUMS // (8 * len(model.sums)) + 1
         for start in range(0, len(rules), step):
             matched = model.rows.by_cell(rules[start : start + step], len(model.sums), is_brief=True)
-            gains, rows = self.gains(way, scanner, matched), matched[:, :, 0].sum(axis=1)
+            gains, rows = self.gains(way, scanner, matched), matched[:, :, ROWS].sum(axis=1)
             yield from zip(gains.tolist(), rows.tolist(), strict=True)
 
 # %% ../../../nbs/mining/summary/19_proposals.ipynb #842dccbb
@@ -111,7 +113,7 @@ class Proposal(NamedTuple):
     size: float
     at_best: Test  # as sure as its test could be
 
-# %% ../../../nbs/mining/summary/19_proposals.ipynb #af133b76
+# %% ../../../nbs/mining/summary/19_proposals.ipynb #ae92b9de
 class Proposing(Scanning):
     """Proposes the next line."""
 
@@ -121,12 +123,13 @@ class Proposing(Scanning):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.searched, self._promises = Searched([], 1, False), dict[int, Promises]()
+        self.searched = Searched([], 1, False)
+        self._promises = dict[int, Promises]()  # by way
         self.used = set[frozenset[Term]]()  # the rules that were tried to the end
 
     def beam(self, scanner: Scanner, way: int = 0) -> Beam:
         beam = Beam(scanner, self._promises.setdefault(way, {}))
-        beam.start([line.terms for line in self.lines] * self.extends_lines, self.searched.seeds)
+        beam.start([line.terms for line in self.lines] if self.extends_lines else [], self.searched.seeds)
         return beam
 
     def unused(self, candidates: list[Candidate]) -> list[Candidate]:

@@ -124,7 +124,7 @@ class Matrix(NamedTuple):
         _project(self.places, self.values, self.strata, np.ascontiguousarray(weights), by_column, by_stratum)
         return by_column, by_stratum
 
-# %% ../../../nbs/mining/summary/06_regression.ipynb #de0a4efe
+# %% ../../../nbs/mining/summary/06_regression.ipynb #a1dd0014
 @bare
 def _evaluate(
     family: int,
@@ -159,10 +159,8 @@ def _evaluate(
         by_stratum[stratum, columns] += residual
         by_stratum[stratum, columns + 1] += curvature
         for one in range(count):
-            column, value = (
-                np.uint32(places[cell, np.uint32(filled[one])]),
-                values[cell, np.uint32(filled[one])],
-            )
+            own_slot = np.uint32(filled[one])
+            column, value = np.uint32(places[cell, own_slot]), values[cell, own_slot]
             by_stratum[stratum, column] += value * curvature
             crossed[columns, column] += value * residual
             for other in range(one + 1):
@@ -172,7 +170,7 @@ def _evaluate(
                 )
     return deviance
 
-
+# %% ../../../nbs/mining/summary/06_regression.ipynb #b3cdf249
 @bare
 def _complete(crossed: Floats, effects: Floats, penalty: float) -> float:
     """Mirror the lower triangle, and add the penalty's slope and curvature. Returns the penalty."""
@@ -185,7 +183,7 @@ def _complete(crossed: Floats, effects: Floats, penalty: float) -> float:
             crossed[column, other] = crossed[other, column]
     return penalty * squares
 
-# %% ../../../nbs/mining/summary/06_regression.ipynb #fa439518
+# %% ../../../nbs/mining/summary/06_regression.ipynb #1335080a
 @dataclass(frozen=True, eq=False)
 class Regression:
     family: Family
@@ -203,15 +201,13 @@ class Regression:
 
     def blank(self) -> "Fit":
         """With only the intercepts."""
-        sums = (
+        totals, exposures = (
             np.bincount(self.matrix.strata, each, self.matrix.stratum_count)
             for each in (self.totals, self.moments.exposure)
         )
-        return Fit(
-            self, self.family.link(next(sums) / next(sums).clip(1e-300)), np.zeros(self.matrix.columns)
-        )
+        return Fit(self, self.family.link(totals / exposures.clip(1e-300)), np.zeros(self.matrix.columns))
 
-# %% ../../../nbs/mining/summary/06_regression.ipynb #d8608e32
+# %% ../../../nbs/mining/summary/06_regression.ipynb #6bffd270
 class Fit:
     """A `regression` at these coefficients."""
 
@@ -221,10 +217,11 @@ class Fit:
         self.matrix, columns = matrix, matrix.columns
         by_cell, crossed = np.empty((5, len(matrix.strata))), np.zeros((columns + 1, columns + 1))
         by_stratum = np.zeros((matrix.stratum_count, columns + 2))
+        filled = np.empty(columns + 1, np.int32)
+        exposures, totals = moments.exposure, regression.totals
         self.deviance = _evaluate(
-            family.code, matrix, moments.exposure, regression.totals, intercepts, effects,
-            by_cell, crossed, by_stratum, np.empty(columns + 1, np.int32),
-        )  # fmt: skip
+            family.code, matrix, exposures, totals, intercepts, effects, by_cell, crossed, by_stratum, filled
+        )
         if family is LINEAR:
             self.deviance += float(moments.squares.sum())
         self.penalised = self.deviance + _complete(crossed, effects, family.penalty)

@@ -6,7 +6,7 @@
 __all__ = ['AS_LINE', 'AS_PARENT', 'AS_OTHER_PARENT', 'NEVER', 'Sums', 'Standard', 'Parents', 'Best', 'damped', 'signed_gain',
            'cautious_mean', 'scan']
 
-# %% ../../../nbs/mining/summary/09_scan.ipynb #6dca092a
+# %% ../../../nbs/mining/summary/09_scan.ipynb #296e7fb3
 import math
 from typing import NamedTuple
 
@@ -17,8 +17,9 @@ from ...core.runtime.jit import bare, bare_inlined
 from ...core.runtime.tuning import EXTRA_SIZE, MOST_LISTED
 from .features import Spans
 from .space import Menu
+from .sums import CURVATURE, GRADIENT, SQUARE, SUPPORT
 
-# %% ../../../nbs/mining/summary/09_scan.ipynb #8ba920c5
+# %% ../../../nbs/mining/summary/09_scan.ipynb #f539974b
 class Sums(NamedTuple):
     gradient: float
     curvature: float
@@ -36,15 +37,13 @@ class Standard(NamedTuple):
     shares: Floats  # by feature: the share of a condition's cost that it pays; 0 when nothing is tested
     prices: Floats  # by feature: the gain that a condition needs beyond twice that
     least_support: float
-    prefers_rise: (
-        bool  # whether a line reads better if it raises the outcome; otherwise, if it has the fewer rows
-    )
+    prefers_rise: bool  # whether a line reads better if it raises the outcome, or else if it is small
     caution: float = math.nan  # if the best mean is sought, and not the most gain
     by_size: bool = False  # for the best mean: times the rows
     least_curvature: float = 0.0
     largest_size: float = math.inf  # of a new condition
 
-
+# %% ../../../nbs/mining/summary/09_scan.ipynb #a647ca06
 class Parents(NamedTuple):
     """The rules to extend."""
 
@@ -77,14 +76,18 @@ def damped(excess: float, variance: float) -> float:
 
 @bare_inlined
 def _less(whole: Sums, part: Sums) -> Sums:
-    return Sums(whole[0] - part[0], whole[1] - part[1], whole[2] - part[2], whole[3] - part[3])
+    return Sums(
+        whole.gradient - part.gradient,
+        whole.curvature - part.curvature,
+        whole.square - part.square,
+        whole.support - part.support,
+    )
 
 
 @bare_inlined
 def _scatter(standard: Standard, sums: Sums) -> float:
-    return sums.square - sums.gradient**2 * standard.row_curvature / max(
-        sums.curvature, standard.row_curvature
-    )
+    curvature = max(sums.curvature, standard.row_curvature)
+    return sums.square - sums.gradient**2 * standard.row_curvature / curvature
 
 
 @bare_inlined
@@ -121,15 +124,15 @@ def _merits(
     as_line = net / size if net > 0 else net * size
     return (as_line, net, NEVER) if gain > 0 else (as_line, NEVER, net)
 
-# %% ../../../nbs/mining/summary/09_scan.ipynb #8da17a59
+# %% ../../../nbs/mining/summary/09_scan.ipynb #708f5483
 @bare_inlined
 def _squares(sums: Floats, start: int, stop: int, shrinkage: float, effects: Floats) -> float:
     """The sum of squares between these bins, which no condition's gain can pass. It fills in their `effects`."""
-    whole, squares = max(sums[-1, 1], 1e-300), 0.0
-    mean = sums[-1, 0] / whole
+    whole, squares = max(sums[-1, CURVATURE], 1e-300), 0.0
+    mean = sums[-1, GRADIENT] / whole
     for each in range(np.uint64(start), np.uint64(stop)):
-        excess = sums[each, 0] - sums[each, 1] * mean
-        effects[each] = np.float32(excess / max(sums[each, 1] + whole * shrinkage, 1e-30))
+        excess = sums[each, GRADIENT] - sums[each, CURVATURE] * mean
+        effects[each] = np.float32(excess / max(sums[each, CURVATURE] + whole * shrinkage, 1e-30))
         squares += excess * effects[each]
     return squares
 
@@ -149,7 +152,7 @@ def _sort_ends(sums: Floats, order: Ints, start: int, stop: int, effects: Floats
         for figure in range(4):
             sums[best, figure], sums[place, figure] = sums[place, figure], sums[best, figure]
 
-
+# %% ../../../nbs/mining/summary/09_scan.ipynb #0cd18eb4
 @bare_inlined
 def _accumulate(sums: Floats, order: Ints, start: int, stop: int, sortable: int, effects: Floats) -> None:
     for each in range(np.uint64(start), np.uint64(stop)):
@@ -164,7 +167,7 @@ def _accumulate(sums: Floats, order: Ints, start: int, stop: int, sortable: int,
 @bare_inlined
 def _at(sums: Floats, row: int) -> Sums:
     at = np.uint64(row)
-    return Sums(sums[at, 0], sums[at, 1], sums[at, 2], sums[at, 3])
+    return Sums(sums[at, GRADIENT], sums[at, CURVATURE], sums[at, SQUARE], sums[at, SUPPORT])
 
 
 @bare_inlined
@@ -177,11 +180,12 @@ def _sides(running: Floats, start: int, spans: Spans, span: int) -> tuple[Sums, 
     inside = _less(_at(running, start + spans.last[span]), _at(running, start + spans.first[span] - 1))
     return _less(known, inside) if spans.negated[span] else inside, known
 
-# %% ../../../nbs/mining/summary/09_scan.ipynb #835d9d64
+# %% ../../../nbs/mining/summary/09_scan.ipynb #6ec54125
 @bare
 def scan(standard: Standard, menu: Menu, parents: Parents, best: Best, effects: Floats) -> None:
     """Fill in the `best`. It spoils the parents' sums, and works in `effects`."""
-    spans, feature_cost, seeks_mean = menu.spans, math.log(len(menu.offers)), not math.isnan(standard.caution)
+    spans, feature_cost = menu.spans, math.log(len(menu.offers))
+    seeks_mean = not math.isnan(standard.caution)
     for parent in range(len(parents.costs)):
         sums, is_root = parents.sums[parent], parents.sizes[parent] == 0 and not parents.is_line[parent]
         for feature in range(len(menu.offers)):
@@ -214,7 +218,5 @@ def scan(standard: Standard, menu: Menu, parents: Parents, best: Best, effects: 
                     for kind in range(3):
                         merit = np.float32(merits[kind])
                         if merit > best.merits[kind, parent, feature]:
-                            best.merits[kind, parent, feature], best.spans[kind, parent, feature] = (
-                                merit,
-                                span,
-                            )
+                            best.merits[kind, parent, feature] = merit
+                            best.spans[kind, parent, feature] = span

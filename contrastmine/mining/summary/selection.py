@@ -27,6 +27,7 @@ from .pricing import TestedLine
 from .proposals import Proposing, per_condition
 from .scan import AS_LINE
 from .space import Terms
+from .sums import BY_EXPOSURE, BY_TOTAL
 from .testing import Test
 
 # %% ../../../nbs/mining/summary/12_selection.ipynb #0e6cba5d
@@ -38,7 +39,7 @@ class LineTrial(NamedTuple):
     model: Model
     lines: list[TestedLine]
 
-# %% ../../../nbs/mining/summary/12_selection.ipynb #08361f48
+# %% ../../../nbs/mining/summary/12_selection.ipynb #430a17e3
 class Trying(Proposing):
     """Fits and tests a rule."""
 
@@ -68,7 +69,8 @@ class Trying(Proposing):
 
     def _without_idle(self, model: Model) -> tuple[Model, dict[int, TestedLine]]:
         """Without the earlier lines that its last one leaves idle; and those, by place, with their new tests."""
-        idle, is_weakened = dict[int, TestedLine](), model.strengths[:-1] < self.model.strengths / 2
+        idle = dict[int, TestedLine]()
+        is_weakened = model.strengths[:-1] < self.model.strengths / 2
         for place in reversed(np.flatnonzero(is_weakened).tolist()):
             earlier = self.lines[place]._replace(test=model.test(place))
             is_significant = self.passes(earlier.terms, earlier.test)
@@ -108,7 +110,8 @@ class Simplifying(Trying):
 
     def with_cuts(self, trial: LineTrial) -> LineTrial:
         line, scanner = trial.line, self.scanners()[trial.line.test.way]
-        slopes = scanner.slopes * [*[math.copysign(1, line.test.t)] * 2, 1, 1]
+        slopes = scanner.slopes.copy()
+        slopes[:, [BY_TOTAL, BY_EXPOSURE]] *= math.copysign(1, line.test.t)  # So that the gradient rises.
         terms = with_moved_cuts(
             self.space, line.terms, scanner.rows, slopes, 1 / scanner.standard.row_curvature
         )

@@ -57,7 +57,8 @@ class Space:
     """The rules of up to `max_length` conditions on some `features`."""
 
     def __init__(self, features: Sequence[RuleFeature], max_length: int) -> None:
-        self.features, self.menu, self._terms = features, _menu(features), dict[tuple[int, int], Term]()
+        self.features, self.menu = features, _menu(features)
+        self._terms = dict[tuple[int, int], Term]()  # a cache, by feature and span
         # Two conditions may test one column only if they are on parts of a date, or on what it contains.
         owners = [
             -1 - index if isinstance(each, Cyclic | Containing) else each.place
@@ -101,9 +102,8 @@ class Space:
 
     def being_known(self, term: Term) -> Terms:
         """`is not missing` for the term's column, if the term says that too."""
-        feature = term.feature - int(
-            self.menu.overlaps[term.feature]
-        )  # A column's items come after its levels.
+        # A column's items come after its levels.
+        feature = term.feature - int(self.menu.overlaps[term.feature])
         says_it = term.tests_value and not (term.negated and feature != term.feature)
         own, described = self.features[term.feature], self.features[feature]
         if says_it and described.has_missing and described.place == own.place:
@@ -116,10 +116,10 @@ class Space:
         if not isinstance(feature, Ordered) or not term.tests_value or term.size <= 1 or term.exact:
             return ()
         # The spans are those on missing cells, then the `<` of each cut, and then the `>=`.
-        first, cuts = int(self.menu.offers[term.feature, 0]) + 2 * feature.has_missing, feature.bins - 1
-        return self.term(term.feature, first + cuts + term.bins[0] - 2), self.term(
-            term.feature, first + term.bins[-1] - 1
-        )
+        first_below = int(self.menu.offers[term.feature, 0]) + 2 * feature.has_missing
+        first_above = first_below + feature.bins - 1
+        at_least = self.term(term.feature, first_above + term.bins[0] - 2)
+        return at_least, self.term(term.feature, first_below + term.bins[-1] - 1)
 
     def plainer(self, terms: Terms) -> Iterator[tuple[Term, Terms]]:
         """Each term, dearest first, with the rule that is left without it, or without one of its bounds."""
@@ -135,8 +135,7 @@ class Space:
         costs, by_shape = np.where(spans.negated, np.inf, spans.cost), dict[int, list[int]]()
         for feature, (first, stop) in enumerate(self.menu.offers.tolist()):
             if first not in by_shape:
-                by_shape[first] = (
-                    np.flatnonzero(costs[first:stop] <= costs[first:stop].min() + 1e-9) + first
-                ).tolist()
+                own = costs[first:stop]
+                by_shape[first] = (first + np.flatnonzero(own <= own.min() + 1e-9)).tolist()
             terms += [self.term(feature, span) for span in (by_shape[first][:-1] or by_shape[first])[:12]]
         return terms

@@ -41,9 +41,7 @@ class ResidualSum(NamedTuple):
     fit: Fit
     weights: Floats
     variances: Floats  # of a row, as the family has it if there is no effect
-    leverages: (
-        Floats  # how far a row pulls the line's own columns toward itself, for each unit of its exposure
-    )
+    leverages: Floats  # how far a row pulls the line's columns toward itself, for each unit of exposure
     tail: float = 1.0  # by how much a rare event raises the variance
 
 
@@ -79,7 +77,7 @@ def _by_row(contrast: ResidualSum, scatter: Floats) -> Variance:
     freedom = min(max(carrying * left / rows - 1, 0) + tuning.TAIL_FREEDOM, left)
     return Variance(max(float(squares @ scatter), pooled), freedom)
 
-# %% ../../../nbs/mining/summary/07_testing.ipynb #a5f457bc
+# %% ../../../nbs/mining/summary/07_testing.ipynb #e8c34363
 def _tail_freedom(residuals: Floats, variances: Floats) -> float:
     squares = residuals**2 / variances.clip(1e-300)
     kurtosis = np.mean(squares**2) / max(np.mean(squares) ** 2, 1e-300) - 3
@@ -106,7 +104,7 @@ class UnitSums(NamedTuple):
         carrying = shares.sum() ** 2 / max(shares @ shares, 1e-300)
         return max(min(carrying - 1 + _tail_freedom(self.residual, variances), len(shares) - 2), 1e-3)
 
-
+# %% ../../../nbs/mining/summary/07_testing.ipynb #24d57548
 def _unit_sums(contrast: ResidualSum, rows: Rows, field: str, units: int, carrier: Floats) -> UnitSums:
     fit, weights, outcomes = contrast.fit, contrast.weights, contrast.fit.regression.outcomes
     by_total, by_exposure = np.zeros((2, len(weights), 6))
@@ -117,10 +115,11 @@ def _unit_sums(contrast: ResidualSum, rows: Rows, field: str, units: int, carrie
         by_exposure[:, place] = factor * contrast.variances
     by_exposure[:, 5] = contrast.leverages
     sums = rows.by_unit(field, units, by_total, by_exposure)
-    (present,) = np.nonzero(sums[:, 2] + sums[:, 4] > 0)
+    every = UnitSums._make([*sums.T, None])
+    (present,) = np.nonzero(every.information + every.size > 0)
     return UnitSums._make([*sums.take(present, axis=0).T, present])
 
-
+# %% ../../../nbs/mining/summary/07_testing.ipynb #3b38e2aa
 def _excess(contrast: ResidualSum, scatter: Floats, units: UnitSums, carrier: Floats, field: str) -> Variance:
     alone = (carrier * contrast.variances) ** 2 * contrast.fit.regression.moments.exposure_squared
     by_row, pairs = float(carrier**2 @ scatter), units.size @ units.size - carrier**2 @ alone
@@ -166,7 +165,7 @@ class PairNoise(NamedTuple):
         """The variance of such pairs, for each unit of their size."""
         return self.scale * (1 + sizes / self.knee)
 
-# %% ../../../nbs/mining/summary/07_testing.ipynb #eaacc005
+# %% ../../../nbs/mining/summary/07_testing.ipynb #e1cc57c6
 def _unweighted(cells: UnitSums, sampling: Sampling) -> tuple[Floats, Floats, Floats]:
     """The pairs' weights, and their residuals and sizes without those."""
     known = sampling.pair_weights
@@ -177,9 +176,8 @@ def _unweighted(cells: UnitSums, sampling: Sampling) -> tuple[Floats, Floats, Fl
 def _by_pair(contrast: ResidualSum, cells: UnitSums, sampling: Sampling) -> Variance:
     loadings, is_used = cells.loading / cells.size.clip(1e-300), cells.size > 1e-9 * cells.size.mean()
     is_outside = is_used & (loadings < np.average(loadings.clip(0), weights=cells.loading.clip(1e-300)) / 2)
-    if (
-        not is_outside.any() and sampling.carrier is None
-    ):  # The whole of a sum has only its own pairs to go by.
+    if not is_outside.any() and sampling.carrier is None:
+        # The whole of a sum has only its own pairs to go by.
         return Variance(cells.own_variance, cells.freedom(cells.size**2, cells.size**2))
     if (count := np.count_nonzero(is_outside)) < 3:
         return Variance(math.inf, 1.0)
@@ -190,7 +188,7 @@ def _by_pair(contrast: ResidualSum, cells: UnitSums, sampling: Sampling) -> Vari
     freedom = carrying - 1 + _tail_freedom(residuals[is_outside], (sizes * dispersions)[is_outside])
     return Variance(float(shares.sum() * contrast.tail), float(min(freedom, count - 1)))
 
-
+# %% ../../../nbs/mining/summary/07_testing.ipynb #eaacc005
 def _pair_sums(fit: Fit, rows: Rows, pairs: int, carrier: Floats | None) -> UnitSums:
     ones = np.ones(len(fit.means))
     return _unit_sums(
@@ -240,7 +238,7 @@ def variance_of(contrast: ResidualSum, sampling: Sampling) -> tuple[Variance, fl
     worst = max(found, key=Variance.reach) if groupings else alone
     return worst, worst.value / alone.value
 
-# %% ../../../nbs/mining/summary/07_testing.ipynb #6944e72d
+# %% ../../../nbs/mining/summary/07_testing.ipynb #a0b7be9e
 class Test(NamedTuple):
     """What one column adds to a model."""
 
@@ -254,7 +252,7 @@ class Test(NamedTuple):
     def p_value(self) -> float:
         return float(2 * special.stdtr(self.freedom, -abs(self.t)))
 
-
+# %% ../../../nbs/mining/summary/07_testing.ipynb #5aa725bb
 def leverages_of(fit: Fit, columns: Sequence[int], left_out: Sequence[int] = ()) -> Floats:
     """What these `columns` add to each row's leverage, for each unit of its exposure."""
     leverages = np.zeros(len(fit.means))
