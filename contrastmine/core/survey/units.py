@@ -154,14 +154,14 @@ def _is_heaped(tally: Tally) -> bool:
     z = products.sum() / np.sqrt(max(products @ products, 1e-300))
     return bool(z > tuning.CERTAIN_Z or rows @ rows / rows.sum() < tuning.HARMFUL)
 
-# %% ../../../nbs/core/survey/14_units.ipynb #52a31159
+# %% ../../../nbs/core/survey/14_units.ipynb #ed831b7d
 class Suspect(NamedTuple):
     name: Hashable
     left: float  # the least share of a score's variance that lies within its values
     excess: float  # the design effect, less 1, of a condition that is fixed within each value
     was_dealt: bool
 
-
+# %% ../../../nbs/core/survey/14_units.ipynb #c2fef4f2
 class _Inquiry:
     """The candidates of a `table`, tallied by the outcome and by any arm."""
 
@@ -170,7 +170,8 @@ class _Inquiry:
         self.kinds = _candidates(self.table)
         self.tallies: dict[Hashable, list[Tally]] = {}
         if self.kinds:
-            outcomes = [Score.of(-1, self.table.summaries[-1], 10), *[_arm] * by_arm]
+            outcome = Score.of(-1, self.table.summaries[-1], 10)
+            outcomes = [outcome, _arm] if by_arm else [outcome]
             tallies = iter(table.sheets.merge(_tallies, _added, list(self.kinds), outcomes))
             self.tallies = {name: [next(tallies) for _ in outcomes] for name in self.kinds}
         self.repeating = [
@@ -199,7 +200,7 @@ class _Inquiry:
             tallies = [each for each in tallies if each.variance_within < tuning.ALIKE * each.variance]
         found = (rough_likeness(each, outcome) for each in tallies)
         best = max((each.correlation for each in found if each.z > tuning.CERTAIN_Z), default=0.0)
-        return best * (best > tuning.ALIKE)
+        return best if best > tuning.ALIKE else 0.0
 
     def suspects(self) -> Iterator[Suspect]:
         for name in self.repeating:
@@ -257,9 +258,8 @@ def _blocks(outcome: Tally, arm: Tally | None = None) -> Blocks | None:
         length *= 2
     freedom = len(sums := totals(length)) - 1
     effect = sums @ sums / (outcome.variance * outcome.rows.sum()) * len(sums) / freedom
-    matters = effect >= tuning.HARMFUL and special.chdtrc(freedom, freedom * effect) < special.ndtr(
-        -tuning.LIKELY_Z
-    )
+    p_value = special.chdtrc(freedom, freedom * effect)
+    matters = effect >= tuning.HARMFUL and p_value < special.ndtr(-tuning.LIKELY_Z)
     return Blocks(round(effect, 6), length) if matters else None
 
 # %% ../../../nbs/core/survey/14_units.ipynb #8c91700c
@@ -279,9 +279,8 @@ def _keys(sheet: Sheet, name: Hashable, length: int) -> tuple[Longs, Any]:
 
 def _present(sheet: Sheet, name: Hashable, length: int) -> tuple[Longs, int]:
     keys, missing = _keys(sheet, name, length)
-    return pd.unique(keys[~missing & (sheet.labels >= 0)]), int(
-        np.count_nonzero(missing & (sheet.labels >= 0))
-    )
+    used = sheet.labels >= 0
+    return pd.unique(keys[~missing & used]), int(np.count_nonzero(missing & used))
 
 
 def _numbered(

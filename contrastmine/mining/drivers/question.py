@@ -44,7 +44,7 @@ from ..summary.rows import Rows, rounded
 from ..table.classes import Classes
 from ..table.design import PLAIN, Design, Study
 
-# %% ../../../nbs/mining/drivers/01_question.ipynb #4f61f8ba
+# %% ../../../nbs/mining/drivers/01_question.ipynb #7bae65d3
 @dataclass(frozen=True)
 class Drivers(Question[RuleSet]):
     """What makes this number high or low?"""
@@ -84,10 +84,8 @@ class Drivers(Question[RuleSet]):
     def shown(self, rules: RuleSet) -> list[Figure]:
         figures = self.figures(rules)
         measure = _measure(self, figures)
-        means, effects = (
-            Figure("mean", f"mean {self.target}", figures["mean"], measure.plain),
-            effect_columns(figures, measure),
-        )
+        means = Figure("mean", f"mean {self.target}", figures["mean"], measure.plain)
+        effects = effect_columns(figures, measure)
         return [
             row_counts(figures["rows"]),
             *([*effects, means] if self.design.adjust else [means, *effects]),
@@ -133,17 +131,15 @@ class Drivers(Question[RuleSet]):
         rules, target = rules.pruned(), Classes(self.target, self.reading, (), ())
         study = as_numbers(Study.again(data, rules.conditions, target, selector(self.given), self.design))
         numbers = Numbers(study, Rows.of(study.table.sheets))
-        listed, parts = (
-            conjunctions(rules.members, rules.conditions),
-            rules.extras.get("part", np.zeros(len(rules), np.int32)),
-        )
+        listed = conjunctions(rules.members, rules.conditions)
+        parts = rules.extras.get("part", np.zeros(len(rules), np.int32))
         figures = refitted(lambda line: numbers.blank, listed, parts, numbers.scale.unit)
         question = numbers.measuring(replace(self, factor=float(len(rules))))
         return numbers.with_tallies(
             Unmeasured(replace(rules, question=question, extras=rules.extras | figures), listed)
         )
 
-# %% ../../../nbs/mining/drivers/01_question.ipynb #73c0cd18
+# %% ../../../nbs/mining/drivers/01_question.ipynb #ff21877a
 def _measure(question: Drivers, figures: dict[str, Any]) -> Measure:
     subject = question.subject()
     name = (
@@ -167,22 +163,24 @@ def _recipe(question: Drivers, rules: RuleSet, figures: dict[str, Any]) -> str:
         return ""
     is_as_found = model.rules == tuple(rules) and "explained" in figures and not model.curves
     if question.is_share:
+        if not is_as_found:
+            return ""
         factors = [
             f"{display.number(np.exp(each))} for line {line}"
             for line, each in enumerate(model.coefficients, 1)
         ]
-        return is_as_found * (
+        return (
             f"Start from odds of {display.number(np.exp(model.intercept))}, and multiply by the factor of each line "
             f"that the row matches: {and_list(factors)}. Its chance is the odds, divided by one plus the odds."
         )
     effects = np.nan_to_num(figures["effect"])
     start = model.intercept if is_as_found else question.mean - effects @ figures["share"]
     text = display.close_writer(start + np.append(effects, 0))(start)
-    held = " That is for a row that is average in what was held equal." * bool(question.design.adjust)
+    held = " That is for a row that is average in what was held equal." if question.design.adjust else ""
     adding = "and add the effect of each line that it matches"
     return f"To predict {question.target} for a row, start from {text}, {adding}.{held}"
 
-# %% ../../../nbs/mining/drivers/01_question.ipynb #9aaec732
+# %% ../../../nbs/mining/drivers/01_question.ipynb #3d203d07
 def _as_numbers(sheet: Sheet) -> Sheet:
     values, name = numbers_of(sheet.target, "target"), sheet.target.name
     used = (sheet.labels >= 0) & ~np.isnan(values)
@@ -209,7 +207,7 @@ def as_numbers(study: Study) -> Study:
         )
     return study.with_sheets(sheets).prepared()
 
-
+# %% ../../../nbs/mining/drivers/01_question.ipynb #9aaec732
 @dataclass(frozen=True)
 class Numbers:
     """The `rows` of a `study` of a number."""

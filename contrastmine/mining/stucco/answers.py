@@ -86,7 +86,7 @@ def by_shuffles(question: Contrast, minima: Floats, alpha: float) -> tuple[Contr
     question = replace(question, shuffles=shuffle_count(alpha), shuffled_minima=tuple(minima.tolist()))
     return question, float(minima[-1]) * (1 - 1e-6)  # A tie with a shuffle counts against the rule.
 
-# %% ../../../nbs/mining/stucco/05_answers.ipynb #503d0860
+# %% ../../../nbs/mining/stucco/05_answers.ipynb #70bd6ff1
 BUDGET = 10
 
 
@@ -98,21 +98,14 @@ def _surprising(
         for length in range(1, goal.max_length + 1):
             alpha = None if goal.alphas is None else goal.alphas[length]
             veto = partial(is_surprising, min_deviation=min_deviation, alpha=alpha)
+            own = replace(goal, min_length=length, max_length=length, vetoes=(veto, *goal.vetoes))
             with stage(report, length - 1, goal.max_length):
-                found = run(
-                    Search(
-                        replace(goal, min_length=length, max_length=length, vetoes=(veto, *goal.vetoes)),
-                        coding,
-                        counter,
-                        top,
-                    ),
-                    budget,
-                )
+                found = run(Search(own, coding, counter, top), budget)
             lists.append(found._replace(hits=found.hits.padded(goal.max_length)))
     hits, more, exact = zip(*lists, strict=True)
     return Found(Hits.joined(hits), any(more), all(exact))
 
-
+# %% ../../../nbs/mining/stucco/05_answers.ipynb #62920139
 def _goal(sizes: Any, coding: Coding, settings: ContrastSettings) -> Goal:
     paper = settings.correction == "stucco" and settings.alpha is not None
     scoring = deviation_scoring(
@@ -127,10 +120,10 @@ def _goal(sizes: Any, coding: Coding, settings: ContrastSettings) -> Goal:
         advice="Raise min_deviation, lower max_length or set top.",
     )
 
-
+# %% ../../../nbs/mining/stucco/05_answers.ipynb #ea9a7612
 def listed(study: Study, question: Contrast, settings: ContrastSettings) -> ContrastAnswer:
     """Every contrast set that passes, or every surprising one."""
-    table, sizes, level = study.table, np.array(question.classes.sizes), settings.alpha
+    table, sizes = study.table, np.array(question.classes.sizes)
     coding = code_table(
         table, settings.bins, settings.least_rows(question), settings.threads, int(sizes.min())
     )
@@ -141,7 +134,7 @@ def listed(study: Study, question: Contrast, settings: ContrastSettings) -> Cont
     if models and study.design.weights is not None:
         sizes = (sheets := repeated_by_weight(models.rows)).total(class_sizes, len(sizes))
     counter, goal = Counter.of_coding(sheets, coding, sizes, settings.threads), _goal(sizes, coding, settings)
-    factors = layered_factors(coding.per_column, goal.max_length)
+    level, factors = settings.alpha, layered_factors(coding.per_column, goal.max_length)
     if level is not None and coding.conditions:
         if settings.correction == "stucco":
             factors = stucco_factors(goal, coding, counter, level)
@@ -152,10 +145,8 @@ def listed(study: Study, question: Contrast, settings: ContrastSettings) -> Cont
         goal = replace(goal, alphas=level / factors)
         if models:
             p_value = partial(models.p_value, len(sizes))
-            goal = replace(
-                goal,
-                vetoes=(design_veto(p_value, models.rows.size.rows, coding.conditions, level / factors),),
-            )
+            veto = design_veto(p_value, models.rows.size.rows, coding.conditions, level / factors)
+            goal = replace(goal, vetoes=(veto,))
     question = replace(question, correction=settings.correction, factors=tuple(factors.tolist()))
     budget = None if settings.exhaustive or settings.top is None else BUDGET
     if settings.keep == "surprising":

@@ -47,7 +47,7 @@ def stucco_factors(goal: Goal, coding: Coding, counter: Counter, alpha: float) -
         factors[length + 1 :] = max(factors[length], 2.0 ** (length + 1) * census.candidates)
     return factors
 
-# %% ../../../nbs/mining/stucco/02_corrections.ipynb #e47f43ca
+# %% ../../../nbs/mining/stucco/02_corrections.ipynb #1408cb21
 def shuffle_count(alpha: float) -> int:
     if alpha < 1e-4:
         raise ValueError(f'alpha={alpha} would need {1 / alpha:,.0f} permutations. Use correction="layered".')
@@ -81,7 +81,7 @@ def shuffled_minima(
                 minima = np.sort(np.append(minima, least_p(shuffled, minima[-1])))[:-1]
     return minima
 
-
+# %% ../../../nbs/mining/stucco/02_corrections.ipynb #c35c084b
 def least_listed_p(
     goal: Goal,
     factors: Floats,

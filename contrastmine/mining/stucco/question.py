@@ -103,7 +103,26 @@ def choose_focus(classes: Classes, focus: Any) -> int | None:
 def _listed(groups: Any) -> list[Any]:
     return sorted(groups, key=str) if isinstance(groups, set | frozenset) else as_list(groups)
 
-# %% ../../../nbs/mining/stucco/01_question.ipynb #f0a9e2f5
+# %% ../../../nbs/mining/stucco/01_question.ipynb #8536d577
+def _group_figures(question: "Contrast", rules: RuleSet, supports: Floats, tries: Floats) -> dict[str, Any]:
+    """For each group: the count, the support and its interval."""
+    inflation = rules.extras.get("inflation", 1)
+    chosen_from = np.nan_to_num(tries, nan=1) if question.selected else 1
+    sizes, figures = question.effective_sizes or question.sizes, dict[str, Any]()
+    for name, size, count, support in zip(
+        question.classes.names, sizes, rules.tallies.T, supports, strict=True
+    ):
+        effective = support * size if question.effective_sizes else count
+        low, high = wilson(effective / inflation, size / inflation, chosen_from)
+        figures |= {
+            f"count_{name}": count,
+            f"support_{name}": support,
+            f"low_{name}": low,
+            f"high_{name}": high,
+        }
+    return figures
+
+# %% ../../../nbs/mining/stucco/01_question.ipynb #c381843e
 def _figures(question: "Contrast", rules: RuleSet) -> dict[str, Any]:
     counts, sizes, extras = rules.tallies, question.sizes, rules.extras
     rows, supports = row_sums(counts), share(np.ascontiguousarray(counts.T), sizes[:, None])
@@ -114,14 +133,12 @@ def _figures(question: "Contrast", rules: RuleSet) -> dict[str, Any]:
     tries = extras["tries"] if "tries" in extras else np.array(question.factors)[rules.lengths]
     adjusted = np.maximum(extras["corrected_p"], p_values) if "corrected_p" in extras else p_values * tries
     if question.shuffles:
-        adjusted = (1 + np.searchsorted(question.shuffled_minima, adjusted, side="right")) / (
-            1 + question.shuffles
-        )
+        as_good = np.searchsorted(question.shuffled_minima, adjusted, side="right")
+        adjusted = (1 + as_good) / (1 + question.shuffles)
     toward = question.marked(rules)
+    unweighted = np.where(np.isnan(extras["rows"]), rows, extras["rows"]) if "rows" in extras else rows
     figures: dict[str, Any] = {
-        "rows": np.rint(
-            np.where(np.isnan(extras["rows"]), rows, extras["rows"]) if "rows" in extras else rows
-        ).astype(np.int64),
+        "rows": np.rint(unweighted).astype(np.int64),
         "rate": share(counts[np.arange(len(counts)), toward], rows),
         "base_rate": (sizes / sizes.sum())[toward],
         **({"group": np.array(question.classes.names, object)[toward]} if question.focus is None else {}),
@@ -131,24 +148,9 @@ def _figures(question: "Contrast", rules: RuleSet) -> dict[str, Any]:
         "p_value": p_values,
         "adjusted_p": np.minimum(adjusted, 1),
     }
-    inflation, chosen_from = (
-        extras.get("inflation", 1),
-        np.nan_to_num(tries, nan=1) if question.selected else 1,
-    )
-    effective = question.effective_sizes or sizes
-    for name, size, count, support in zip(question.classes.names, effective, counts.T, supports, strict=True):
-        low, high = wilson(
-            (support * size if question.effective_sizes else count) / inflation, size / inflation, chosen_from
-        )
-        figures |= {
-            f"count_{name}": count,
-            f"support_{name}": support,
-            f"low_{name}": low,
-            f"high_{name}": high,
-        }
-    return figures
+    return figures | _group_figures(question, rules, supports, tries)
 
-# %% ../../../nbs/mining/stucco/01_question.ipynb #8e8070af
+# %% ../../../nbs/mining/stucco/01_question.ipynb #59afb361
 def _against_the_rest(question: "Contrast", rules: RuleSet, group: str) -> list[Figure]:
     marked, sizes = question.marked(rules), question.sizes
     own = rules.tallies[np.arange(len(rules)), marked]
@@ -182,12 +184,13 @@ def _supports(question: "Contrast", figures: dict[str, Any], is_printed: bool) -
         for _, (name, heading) in sorted(named, key=lambda each: each[0] != question.focus)
     ]
 
-
+# %% ../../../nbs/mining/stucco/01_question.ipynb #1372f6a1
 def _rates(question: "Contrast", rules: RuleSet, figures: dict[str, Any]) -> list[Figure]:
     classes, focus = question.classes, question.focus
 
     def text(line: Floats) -> str:
-        return f"{classes.names[int(line[2])]}: {display.percent(line[0])} ({display.percent(line[1])})"
+        rate, base_rate, group = line
+        return f"{classes.names[int(group)]}: {display.percent(rate)} ({display.percent(base_rate)})"
 
     if focus is None:
         values = np.column_stack([figures["rate"], figures["base_rate"], question.marked(rules)])
@@ -199,7 +202,7 @@ def _rates(question: "Contrast", rules: RuleSet, figures: dict[str, Any]) -> lis
         shown.append(Figure("expected_rate", "expected", figures["expected_rate"], display.percent, EXPECTED))
     return shown
 
-# %% ../../../nbs/mining/stucco/01_question.ipynb #c4cb786a
+# %% ../../../nbs/mining/stucco/01_question.ipynb #18557c22
 def _shown(question: "Contrast", rules: RuleSet) -> list[Figure]:
     figures, classes, focus = _figures(question, rules), question.classes, question.focus
     effects = effect_columns(figures, measure_of("share", (), figures, is_share=True))
@@ -229,11 +232,11 @@ def _shown(question: "Contrast", rules: RuleSet) -> list[Figure]:
     ranking = running_total("explained", "explained", figures) or [deviation]
     return [*first, *_rates(question, rules, figures), *of_groups, *last, *ranking, tested]
 
-
+# %% ../../../nbs/mining/stucco/01_question.ipynb #a25e3169
 def _telling(question: "Contrast", rules: RuleSet) -> Telling:
     figures, subject, focus = _figures(question, rules), question.subject(), question.focus
     against, bases = ("expected", "expected_rate") if "expected_rate" in figures else ("overall", "base_rate")
-    owners = [f"{subject.column} “{name}”" * (focus is None) for name in question.classes.names]
+    owners = [f"{subject.column} “{name}”" if focus is None else "" for name in question.classes.names]
     findings = [
         Finding(subject.outcome(group), rate, base, against=against, owner=owners[group])
         for group, rate, base in zip(
@@ -243,13 +246,13 @@ def _telling(question: "Contrast", rules: RuleSet) -> Telling:
     name = "share in the group" if focus is None else subject.outcome(focus)
     return Telling(subject.asked(), measure_of(name, (), figures, is_share=True), findings)
 
-# %% ../../../nbs/mining/stucco/01_question.ipynb #c971646b
+# %% ../../../nbs/mining/stucco/01_question.ipynb #247c2239
 def _title(question: "Contrast") -> str:
     sizes = [
         f"{name} ({display.some(size, 'row')})"
         for name, size in zip(question.classes.names, question.classes.sizes, strict=True)
     ]
-    pair = sizes[:: -1 if question.focus else 1]
+    pair = sizes[::-1] if question.focus else sizes
     groups = (
         " against ".join(pair)
         if len(sizes) == 2
@@ -268,7 +271,7 @@ def _marked(question: "Contrast", rules: RuleSet) -> NDArray[np.intp]:
     expected = row_sums(counts)[:, None] * question.sizes / question.sizes.sum()
     return np.asarray(special.xlogy(counts, counts / expected.clip(1e-300)).argmax(axis=1))
 
-# %% ../../../nbs/mining/stucco/01_question.ipynb #bb8fa352
+# %% ../../../nbs/mining/stucco/01_question.ipynb #a1db00f1
 @dataclass(frozen=True)
 class Contrast(Question[RuleSet]):
     """How do these groups differ?"""
@@ -286,9 +289,7 @@ class Contrast(Question[RuleSet]):
     design: Design = PLAIN
     weighted_sizes: tuple[float, ...] = ()
     effective_sizes: tuple[float, ...] = ()  # under weights, how many equal rows each group is worth
-    is_summary: bool = (
-        False  # whether its lines share a model, as those with one value of the extra "part" do
-    )
+    is_summary: bool = False  # whether its lines share a model, as those with the same extra "part" do
     predictor: Predictor | None = None
 
     @property

@@ -60,9 +60,11 @@ def is_surprising(
 ) -> NDArray[np.bool_]:
     """Which of `hits`, all of one length, depart from what their parts predict."""
     surprising = np.ones(len(hits), bool)
+    if hits.members.shape[1] <= 1:  # A single condition has no parts.
+        return surprising
     step = 2**20 // (2 ** hits.members.shape[1] * len(counter.sizes)) + 1
     least = counter.sizes * max(min_deviation - 1e-10, 1e-9)
-    for start in range(0, len(hits) * (hits.members.shape[1] > 1), step):
+    for start in range(0, len(hits), step):
         cells = cells_of(counter, hits.members[start : start + step])
         # That the fit is far from 0 takes two probes; only the test needs the fit itself.
         departs: Any = (_is_past_fit(cells, -least) | ~_is_past_fit(cells, least)).any(axis=1)

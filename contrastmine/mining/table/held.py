@@ -23,7 +23,7 @@ from ...core.survey.sheets import Sheet
 from ...core.survey.summaries import Summary
 from .divisions import bin_numbers
 
-# %% ../../../nbs/mining/table/08_held.ipynb #338c7a96
+# %% ../../../nbs/mining/table/08_held.ipynb #a980b4f5
 FINE_BINS = 256
 
 
@@ -39,7 +39,7 @@ def _levels_present(sheet: Sheet, place: int) -> list[Any]:
     column = sheet.columns[place].own or sheet.columns[place]
     return [column.levels[code] for code in pd.unique(column.values[sheet.labels >= 0]).tolist() if code >= 0]
 
-
+# %% ../../../nbs/mining/table/08_held.ipynb #f44b813d
 class Held(NamedTuple):
     """A column that is held equal. Code 0 is for its missing cells, and code `i` for the cells from `starts[i - 1]`."""
 
@@ -98,7 +98,7 @@ class Coder(NamedTuple):
     def codes(self, sheet: Sheet) -> list[NDArray[Any]]:
         codes = [each.codes(column) for each, column in zip(self.held, sheet.held, strict=False)]
         codes += [getattr(sheet, self.absorbed)] if self.absorbed else []
-        return codes + [sheet.labels] * self.by_arm
+        return [*codes, sheet.labels] if self.by_arm else codes
 
     def keys(self, codes: Sequence[NDArray[Any]]) -> Longs:
         keys = np.zeros(len(codes[0]), np.int64)
@@ -164,9 +164,14 @@ class Layout:
                 "Adjust for fewer columns, or coarser ones."
             )
         arms = codes[-1].astype(np.float64) if coder.by_arm else np.zeros(len(cells))
-        matrix = (
-            np.ascontiguousarray(np.hstack(places), np.int32),
-            np.ascontiguousarray(np.hstack(values)),
-            columns,
+        return cls(
+            coder,
+            keys=cells.index.to_numpy(),
+            places=np.ascontiguousarray(np.hstack(places), np.int32),
+            values=np.ascontiguousarray(np.hstack(values)),
+            columns=columns,
+            strata=strata,
+            stratum_count=stratum_count,
+            arms=arms,
+            offsets=offsets,
         )
-        return cls(coder, cells.index.to_numpy(), *matrix, strata, stratum_count, arms, offsets)

@@ -25,7 +25,7 @@ from ..search.search import Search, run
 from ..search.significance import layered_factors
 from ..summary.lines import Unmeasured, conjunctions, design_veto, repeated_by_weight
 from ..summary.rows import Rows
-from ..table.candidates import code_table
+from ..table.candidates import Coding, code_table
 from ..table.classes import class_sizes, relabelled
 from ..table.counting import Counter
 from ..table.design import Study
@@ -33,7 +33,7 @@ from .question import Outcome, counted, with_figures, with_tallies
 from .sampling import sample
 from .targets import Worth
 
-# %% ../../../nbs/mining/tar3/07_answers.ipynb #678cc65f
+# %% ../../../nbs/mining/tar3/07_answers.ipynb #2ebda531
 @dataclass(frozen=True)
 class Plan:
     """The settings of a search, which each fold repeats."""
@@ -65,11 +65,10 @@ class TreatmentAnswer(NamedTuple):
     lead: RuleSet | None = None  # if nothing passed, what came closest
     hidden: RuleSet | None = None  # a far stronger treatment that lacks support
     searched: str = ""  # for a summary, how far the search went
-    again: "Callable[[Study, Outcome, Plan], TreatmentAnswer] | None" = (
-        None  # a quicker way to search some of the same rows
-    )
+    # A quicker way to search some of the same rows.
+    again: "Callable[[Study, Outcome, Plan], TreatmentAnswer] | None" = None
 
-# %% ../../../nbs/mining/tar3/07_answers.ipynb #117e0311
+# %% ../../../nbs/mining/tar3/07_answers.ipynb #0e65e06a
 def _grouping(outcome: Outcome, sizes: Any) -> tuple[Ints, Scoring, MeanTest]:
     """Each class's group, or -1 if it has no rows; and how the groups are scored and tested."""
     worth, test, present = outcome.worth, outcome.worth.test, np.flatnonzero(sizes)
@@ -83,7 +82,14 @@ def _grouping(outcome: Outcome, sizes: Any) -> tuple[Ints, Scoring, MeanTest]:
     )
     measure, supports = LIFT if outcome.measure == "lift" else WRACC, outcome.supports[firsts]
     scoring = Scoring(
-        measure, by_group, highest, test.scores[firsts], supports, 1.0, mean, float(by_group.sum())
+        measure,
+        by_group,
+        highest,
+        test.scores[firsts],
+        supports,
+        least=1.0,
+        mean=mean,
+        rows=float(by_group.sum()),
     )
     return group_of_class, scoring, MeanTest(test.scores[firsts], test.variances[firsts])
 
@@ -92,7 +98,16 @@ def _with_worths(sheet: Sheet, worth: Worth, unit: float) -> Sheet:
     worths = np.where(sheet.labels >= 0, worth.scaled(worth.of_values(sheet.target.values)), 0)
     return replace(sheet, worths=np.rint(worths * unit).astype(np.int64))
 
+# %% ../../../nbs/mining/tar3/07_answers.ipynb #2e8ab874
+def _goal(scoring: Scoring, test: MeanTest, coding: Coding, plan: Plan, unit: float | None) -> Goal:
+    length = coding.longest(plan.max_length)
+    alphas = None if plan.alpha is None else plan.alpha / layered_factors(coding.per_column, length)
+    baseline = round(scoring.mean * UNIT) if scoring.measure == LIFT else 0
+    least_score = baseline + 2  # One unit is rounding.
+    advice = "Raise min_support, lower max_length or set top."
+    return Goal(scoring, least_score, length, test, alphas, advice, weight_unit=unit)
 
+# %% ../../../nbs/mining/tar3/07_answers.ipynb #38a86bcf
 BUDGET = 1.5
 
 
@@ -100,29 +115,21 @@ def listed(study: Study, outcome: Outcome, plan: Plan) -> TreatmentAnswer:
     """The best treatments, however alike."""
     summed = None if outcome.is_plain else Rows.of(study.table.sheets, n_jobs=plan.threads)
     outcome, sheets = outcome.measured(study.table.sheets, summed), study.table.sheets
-    (rows, least), sizes, weighted = plan.support_in(outcome), outcome.sizes, study.design.weights is not None
+    rows, least = plan.support_in(outcome)
+    sizes, weighted = outcome.sizes, study.design.weights is not None
     coding = code_table(study.table, plan.bins, 1 if weighted else least, plan.threads, rows)
     if summed and weighted:
         sizes = (sheets := repeated_by_weight(summed)).total(class_sizes, len(sizes))
     group_of_class, scoring, test = _grouping(outcome, sizes)
     scoring = scoring._replace(least=float(np.ceil(least / rows * (scoring.sizes @ scoring.supports) - 1e-6)))
-    unit = (
-        2.0 ** min(52, 62 - int(scoring.rows).bit_length())
-        if outcome.worth.lowest != outcome.worth.highest
-        else None
-    )
+    has_ranges = outcome.worth.lowest != outcome.worth.highest
+    unit = 2.0 ** min(52, 62 - int(scoring.rows).bit_length()) if has_ranges else None
     sheets = sheets.map(_with_worths, outcome.worth, unit) if unit else sheets
     counter = Counter.of_coding(
         sheets.map(relabelled, group_of_class), coding, scoring.sizes.astype(np.int64), plan.threads
     )
-    length = coding.longest(plan.max_length)
-    alphas = None if plan.alpha is None else plan.alpha / layered_factors(coding.per_column, length)
-    baseline = round(scoring.mean * UNIT) if scoring.measure == LIFT else 0
-    advice = "Raise min_support, lower max_length or set top."
-    goal = Goal(
-        scoring, baseline + 2, length, test, alphas, advice, weight_unit=unit
-    )  # One unit is rounding.
-    if summed and alphas is not None and not study.design.is_plain:
+    goal = _goal(scoring, test, coding, plan, unit)
+    if summed and (alphas := goal.alphas) is not None and not study.design.is_plain:
         veto = design_veto(outcome.scored(study, summed).p_value, summed.size.rows, coding.conditions, alphas)
         goal = replace(goal, vetoes=(veto,))
     search = Search(goal, coding, counter, plan.top)
@@ -146,9 +153,5 @@ def listed(study: Study, outcome: Outcome, plan: Plan) -> TreatmentAnswer:
         rules = with_tallies(outcome, rules, tally)
     else:  # The search merged classes of equal worth.
         rules = counted(outcome, rules.pruned(), study)
-    return TreatmentAnswer(
-        rules,
-        coding.notes,
-        leaking_columns(study.table, coding, counter, scoring.means),
-        bool(coding.conditions),
-    )
+    leaks = leaking_columns(study.table, coding, counter, scoring.means)
+    return TreatmentAnswer(rules, coding.notes, leaks, has_conditions=bool(coding.conditions))

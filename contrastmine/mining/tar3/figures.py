@@ -31,7 +31,7 @@ from ..summary.display import EFFECTS, EXPECTED, effect_columns, measure_of, run
 from .first_release import as_first_released
 from .scoring import OutcomeScoring
 
-# %% ../../../nbs/mining/tar3/06_figures.ipynb #134fe8b2
+# %% ../../../nbs/mining/tar3/06_figures.ipynb #7af12e40
 def _lifts(outcome: OutcomeScoring, means: Floats) -> Floats:
     return np.where((means >= 0) & outcome.has_lift, share(means, outcome.mean), np.nan)
 
@@ -43,25 +43,27 @@ def _p_values(outcome: OutcomeScoring, rules: RuleSet) -> Floats:
     return outcome.worth.test.p_values(counts, sizes)
 
 
+def _gains(outcome: OutcomeScoring, rules: RuleSet, means: Floats) -> list[tuple[float, ...]]:
+    if (without := rules.extras.get("mean_without")) is None:
+        return [()] * len(rules)
+    by_lift = not outcome.classes.banded and outcome.has_lift
+    gains = ((means[:, None] - without) / (outcome.mean if by_lift else 1)).tolist()
+    return [tuple(gain[:length]) for gain, length in zip(gains, rules.lengths.tolist(), strict=True)]
+
+# %% ../../../nbs/mining/tar3/06_figures.ipynb #b146fc89
 def treatment_figures(outcome: OutcomeScoring, rules: RuleSet) -> dict[str, Any]:
     counts, extras, unknown = rules.tallies[:, :-1], rules.extras, np.full(len(rules), np.nan)
     rows, means, base = row_sums(counts), outcome.means(rules.tallies), outcome.mean
-    held_out, without = extras.get("cv_mean", unknown), extras.get("mean_without")
-    by_lift = not outcome.classes.banded and outcome.has_lift
-    gains = (
-        [[]] * len(rules)
-        if without is None
-        else ((means[:, None] - without) / (base if by_lift else 1)).tolist()
-    )
+    held_out = extras.get("cv_mean", unknown)
     better_by = outcome.worth.sign * (means - base)
-    as_lift = means / base if outcome.has_lift and outcome.worth.sign > 0 else better_by
+    if outcome.measure == "lift":
+        score = means / base if outcome.has_lift and outcome.worth.sign > 0 else better_by
+    else:
+        score = np.nan_to_num(better_by) * rows / outcome.sizes.sum()
+    unweighted = np.where(np.isnan(extras["rows"]), rows, extras["rows"]) if "rows" in extras else rows
     figures: dict[str, Any] = {
-        "rows": np.rint(
-            np.where(np.isnan(extras["rows"]), rows, extras["rows"]) if "rows" in extras else rows
-        ).astype(np.int64),
-        "score": as_lift
-        if outcome.measure == "lift"
-        else np.nan_to_num(better_by) * rows / outcome.sizes.sum(),
+        "rows": np.rint(unweighted).astype(np.int64),
+        "score": score,
         "lift": _lifts(outcome, means),
         "difference": means - base,
         "support": share(counts @ outcome.supports, outcome.sizes @ outcome.supports),
@@ -69,7 +71,7 @@ def treatment_figures(outcome: OutcomeScoring, rules: RuleSet) -> dict[str, Any]
         "cv_lift": _lifts(outcome, held_out),
         "stability": extras.get("stability", unknown),
         "p_value": _p_values(outcome, rules),
-        "gains": [tuple(gain[:length]) for gain, length in zip(gains, rules.lengths.tolist(), strict=True)],
+        "gains": _gains(outcome, rules, means),
     }
     if outcome.classes.banded:
         return figures | {"mean": means, "cv_mean": held_out} | as_first_released(outcome, rules)
@@ -79,7 +81,7 @@ def treatment_figures(outcome: OutcomeScoring, rules: RuleSet) -> dict[str, Any]
     }
     return figures | shares | as_first_released(outcome, rules)
 
-# %% ../../../nbs/mining/tar3/06_figures.ipynb #1488fc53
+# %% ../../../nbs/mining/tar3/06_figures.ipynb #26235bf8
 _MEANINGS = {
     "expected_mean": EXPECTED,
     "difference": "The mean of the matching rows, less that of all rows.",
@@ -111,13 +113,10 @@ def _classes(outcome: OutcomeScoring, rules: RuleSet) -> list[Figure]:
         for each, (name, heading, values) in enumerate(columns)
     ]
 
-
+# %% ../../../nbs/mining/tar3/06_figures.ipynb #72ea9f39
 def shown_figures(outcome: OutcomeScoring, rules: RuleSet) -> list[Figure]:
-    figures, banded, is_held = (
-        treatment_figures(outcome, rules),
-        outcome.classes.banded,
-        bool(outcome.design.adjust),
-    )
+    figures = treatment_figures(outcome, rules)
+    banded, is_held = outcome.classes.banded, bool(outcome.design.adjust)
     measure, like_lifts = _measure(outcome, figures), display.close_writer(figures["lift"])
     figures["cv_mean"] = rules.extras.get("cv_mean", figures["cv_lift"] * outcome.mean)
 
@@ -129,11 +128,14 @@ def shown_figures(outcome: OutcomeScoring, rules: RuleSet) -> list[Figure]:
     shown += [column("mean", measure.name)] if banded else []
     shown += _classes(outcome, rules)
     if "expected_mean" in figures:  # Lift would count what the adjusted columns explain.
-        shown.append(column("expected_mean", "expected" + " score" * (not banded and not measure.is_share)))
+        shown.append(column("expected_mean", "expected" if banded or measure.is_share else "expected score"))
     else:
-        shown += [column("difference", "difference", display.number)] * (banded or not outcome.has_lift)
-        shown += [column("lift", "lift", like_lifts)] * outcome.has_lift
-    shown += [column("score", "WRAcc", display.number)] * (outcome.measure == "wracc")
+        if banded or not outcome.has_lift:
+            shown.append(column("difference", "difference", display.number))
+        if outcome.has_lift:
+            shown.append(column("lift", "lift", like_lifts))
+    if outcome.measure == "wracc":
+        shown.append(column("score", "WRAcc", display.number))
     shown += [column("support", "support", display.percent), *running_total("reached", "so far", figures)]
     if "stability" in rules.extras:
         if banded or measure.is_share or not outcome.has_lift:
@@ -143,7 +145,7 @@ def shown_figures(outcome: OutcomeScoring, rules: RuleSet) -> list[Figure]:
         shown.append(column("stability", "stability", lambda value: display.percent(value, 0)))
     return shown
 
-
+# %% ../../../nbs/mining/tar3/06_figures.ipynb #6443a501
 def treatment_telling(outcome: OutcomeScoring, rules: RuleSet) -> Telling:
     figures = treatment_figures(outcome, rules)
     measure, means = _measure(outcome, figures), outcome.means(rules.tallies)

@@ -16,36 +16,27 @@ from ...core.runtime.arrays import Floats
 from ...core.runtime.statistics import share
 from .scoring import OutcomeScoring
 
-# %% ../../../nbs/mining/tar3/09_first_release.ipynb #64551980
+# %% ../../../nbs/mining/tar3/09_first_release.ipynb #221187c8
 def _trend_p_values(counts: Floats, sizes: Floats, ranks: Floats) -> Floats:
     rows, centred = counts.sum(axis=1), ranks - sizes @ ranks / sizes.sum()
     matched, second, third = rows / sizes.sum(), sizes @ centred**2, sizes @ centred**3
     with np.errstate(all="ignore"):
-        z = (
-            counts
-            @ centred
-            / np.sqrt(second * matched * (1 - matched))
-            * (np.minimum(rows, sizes.sum() - rows) >= 5)
-        )
+        is_testable = np.minimum(rows, sizes.sum() - rows) >= 5
+        z = counts @ centred / np.sqrt(second * matched * (1 - matched)) * is_testable
         skew = third * (1 - 2 * matched) / np.sqrt(second**3 * matched * (1 - matched))
         deviance = 2 * ((1 + z * skew) * np.log1p(z * skew) - z * skew) / skew**2
         return np.where(z > 0, special.ndtr(-np.where(z * skew > 1e-4, np.sqrt(deviance.clip(0)), z)), 1.0)
 
-
+# %% ../../../nbs/mining/tar3/09_first_release.ipynb #95d027a3
 def as_first_released(outcome: OutcomeScoring, rules: RuleSet) -> dict[str, Any]:
     """The figures that differ, if release 0.1 made the `rules`. Only it kept the extra `lift_without`."""
     if "lift_without" not in rules.extras:
         return {}
-    counts, sizes, worths = (
-        rules.tallies[:, :-1],
-        outcome.sizes.astype(np.float64),
-        np.array(outcome.worth.highest),
-    )
+    counts, totals = rules.tallies[:, :-1], rules.tallies[:, -1]
+    sizes, worths = outcome.sizes.astype(np.float64), np.array(outcome.worth.highest)
     mean = outcome.total / sizes.sum()
-    lifts, held_out = (
-        share(rules.tallies[:, -1], counts.sum(axis=1) * mean),
-        rules.extras.get("cv_lift", np.full(len(rules), np.nan)),
-    )
+    lifts = share(totals, counts.sum(axis=1) * mean)
+    held_out = rules.extras.get("cv_lift", np.full(len(rules), np.nan))
     gains = zip((lifts[:, None] - rules.extras["lift_without"]).tolist(), rules.lengths.tolist(), strict=True)
     figures = {"lift": lifts, "cv_lift": held_out, "gains": [tuple(gain[:length]) for gain, length in gains]}
     figures |= {"score": lifts} if outcome.measure == "lift" else {}

@@ -73,7 +73,7 @@ class Outcome(OutcomeScoring, Question[RuleSet]):
     def recount(self, rules: RuleSet, data: Any) -> RuleSet:
         return _recount(self, rules.pruned(), data)
 
-# %% ../../../nbs/mining/tar3/02_question.ipynb #c68a59dd
+# %% ../../../nbs/mining/tar3/02_question.ipynb #3e764b97
 def with_tallies(outcome: Outcome, rules: RuleSet, tally: Callable[[Ints], Floats]) -> RuleSet:
     """The `rules` with their tallies, which `tally` gives for any members."""
     members, slots = rules.members, rules.members.shape[1]
@@ -85,7 +85,7 @@ def with_tallies(outcome: Outcome, rules: RuleSet, tally: Callable[[Ints], Float
     }
     return replace(rules, question=outcome, tallies=tallies.take(index[:, -1], axis=0), extras=extras)
 
-
+# %% ../../../nbs/mining/tar3/02_question.ipynb #b47b49fd
 def with_figures(
     outcome: Outcome, study: Study, rows: Rows, found: Unmeasured, scored: Scored | None = None
 ) -> RuleSet:
@@ -101,9 +101,8 @@ def with_figures(
     models = [scored.model.with_line(rule) for rule in listed]
     figures = model_figures(models, extras.get("tries"), scored.scale.unit)
     extras |= {name: figures[name] for name in EFFECTS if outcome.is_summary}
-    if (
-        not scored.model.is_exact or study.groupings or design.adjust
-    ):  # Otherwise Fisher's test has the exact one.
+    # Otherwise Fisher's test has the exact p-value.
+    if not scored.model.is_exact or study.groupings or design.adjust:
         is_better = np.array([model.test().t > 0 for model in models], bool)
         extras["p_value"] = np.where(is_better, figures["p_value"] / 2, 1 - figures["p_value"] / 2)
     if design.weights is not None:
@@ -114,7 +113,7 @@ def with_figures(
         )
     return replace(rules, extras=extras)
 
-
+# %% ../../../nbs/mining/tar3/02_question.ipynb #8838ed63
 def _recount(outcome: Outcome, rules: RuleSet, data: Any) -> RuleSet:
     study = Study.again(data, rules.conditions, outcome.classes, selector(outcome.given), outcome.design)
     classes, worth = outcome.aim.again(outcome.classes, outcome.worth, study.table.sheets)

@@ -42,11 +42,12 @@ def sample(search: Search, seed: int | None) -> Found:
     distribution, columns = cumulative(lifts[ranges].astype(float)), search.words.columns[ranges]
     best, futile = search.pool.best, 0
     with progress("Sampling") as report:
-        for round_ in range(MOST_ROUNDS * (len(ranges) > 0)):
+        for round_ in range(MOST_ROUNDS if len(ranges) else 0):
             for length in range(1, search.goal.max_length + 1):
                 members = ranges[draw(distribution, columns, length, DRAWS_PER_LENGTH, rng)]
                 search.consider(members, search.counter.count(members))
-            best, futile = search.pool.best, 0 if search.pool.best > best else futile + 1
+            futile = 0 if search.pool.best > best else futile + 1
+            best = search.pool.best
             if futile == FUTILE_ROUNDS:
                 break
             report(round_ / (round_ + FUTILE_ROUNDS - futile))

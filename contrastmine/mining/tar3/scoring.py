@@ -154,8 +154,6 @@ class OutcomeScoring:
 
     def subject(self) -> Subject:
         classes, design = self.classes, self.design
-        wanted = ((), None) if classes.banded else (classes.levels, int(np.argmax(self.worth.highest)))
+        levels, best = ((), None) if classes.banded else (classes.levels, int(np.argmax(self.worth.highest)))
         roles: dict[str, Any] = {"given": self.given, "amounts": design.amounts, "reserved": design.reserved}
-        return Subject(
-            classes.column, classes.reading, wanted[0], wanted[1], held=tuple(design.adjust), **roles
-        )
+        return Subject(classes.column, classes.reading, levels, best, held=tuple(design.adjust), **roles)

@@ -25,6 +25,7 @@ from contrastmine.mining.summary.lines import (
     explained_alone,
     leaking,
     names_of,
+    no_lines,
     searched_note,
     selections,
     unmeasured,
@@ -60,7 +61,7 @@ def _hidden(ways: Selection) -> TestedLine | None:
         return None
     return trial.line if not ways.lines or trial.merit > 1.5 * usual.merit(ways.lines[0].terms) else None
 
-# %% ../../../nbs/mining/tar3/11_summary.ipynb #8cff025c
+# %% ../../../nbs/mining/tar3/11_summary.ipynb #59300a75
 SEEDS = 20
 
 
@@ -69,13 +70,22 @@ def _summary(study: Study, outcome: Outcome, plan: Plan, space: Space, rows: Row
     if plan.search != "auto" or plan.alpha is None:
         seeds = as_seeds(space, listed(study, outcome, replace(plan, top=SEEDS, for_reader=False)).rules)
     outcome = replace(outcome, is_summary=True)
-    scored, (supporting, least) = outcome.scored(study, rows), plan.support_in(outcome)
+    scored = outcome.scored(study, rows)
+    supporting, least = plan.support_in(outcome)
 
     def start(is_open: Mask) -> Ways:
         return Ways(
-            space, scored.model, plan.alpha, is_open, True, plan.search == "exact", seeds, least / supporting,
-            by_size=outcome.measure == "wracc", best_possible=math.inf if outcome.classes.banded else 1.0,
-        )  # fmt: skip
+            space,
+            scored.model,
+            plan.alpha,
+            is_open,
+            prefers_rise=True,
+            exhaustive=plan.search == "exact",
+            seeds=seeds,
+            least_share=least / supporting,
+            by_size=outcome.measure == "wracc",
+            best_possible=math.inf if outcome.classes.banded else 1.0,
+        )
 
     shares = explained_alone(space, [scored.model])
     leaks = leaking(space, shares, study.table.unit)
@@ -88,16 +98,18 @@ def _summary(study: Study, outcome: Outcome, plan: Plan, space: Space, rows: Row
     reached = np.array([share for each in done for share in _reached(each)])
     rules = as_rules(outcome, done, measure, shares, {"reached": reached}, tuning.SAME_ROWS**2)
     looks_below = plan.alpha is not None and outcome.measure == "lift" and not leaks.any()
-    lead, hidden = (
-        None if line is None else measure(unmeasured(outcome, space, [line]))
-        for line in (None if rules else best_lead(done), _hidden(done[0]) if looks_below else None)
-    )
+
+    def measured(line: TestedLine | None) -> RuleSet | None:
+        return None if line is None else measure(unmeasured(outcome, space, [line]))
+
+    lead = None if rules else measured(best_lead(done))
+    hidden = measured(_hidden(done[0])) if looks_below else None
     notes = scored.scale.notes(outcome.classes.column)
     return TreatmentAnswer(
-        rules, notes, names_of(space, leaks), True, lead, hidden, searched_note(space, done)
+        rules, notes, names_of(space, leaks), lead=lead, hidden=hidden, searched=searched_note(space, done)
     )
 
-
+# %% ../../../nbs/mining/tar3/11_summary.ipynb #b0025910
 def summarised(study: Study, outcome: Outcome, plan: Plan) -> TreatmentAnswer:
     """The best bet, and then different ways to the same outcome."""
     table, outcome = study.table, outcome.measured(study.table.sheets, None)
@@ -105,7 +117,7 @@ def summarised(study: Study, outcome: Outcome, plan: Plan) -> TreatmentAnswer:
     divisions, notes = divide_columns(table, plan.bins, plan.threads, supporting, with_text=True)
     features, unused = features_of(table, divisions, least // 20 + 1)
     if not features:
-        nothing = RuleSet(outcome, (), np.empty((0, 1), np.int32), np.empty((0, 0)))
+        nothing = no_lines(outcome, tallies=0)
         return TreatmentAnswer(counted(outcome, nothing, study), notes + unused, [], has_conditions=False)
     space, rows = Space(features, plan.max_length), Rows.of(table.sheets, features, plan.threads)
 

@@ -72,7 +72,7 @@ class Worth:
     def value_of(self, worths: Any) -> Any:
         return self.origin + self.sign * worths
 
-# %% ../../../nbs/mining/tar3/03_targets.ipynb #f2937ad2
+# %% ../../../nbs/mining/tar3/03_targets.ipynb #fdb5b248
 FARTHEST = 10_000
 
 
@@ -85,9 +85,8 @@ def _usual_ends(summary: Summary) -> tuple[float, float]:
         spread = np.median(abs(values[values != middle] - middle)) if len(values) > 1 else 0
     else:
         spread = high - low
-    return max(float(values[0]), float(low - FARTHEST * spread)), min(
-        float(values[-1]), float(high + FARTHEST * spread)
-    )
+    reach = FARTHEST * spread
+    return max(float(values[0]), float(low - reach)), min(float(values[-1]), float(high + reach))
 
 
 def _band_starts(values: Floats, counts: Longs) -> Indices:
@@ -105,7 +104,7 @@ def _band_starts(values: Floats, counts: Longs) -> Indices:
         edges = np.union1d(edges, places[removed.argmax()])
     return edges[:-1]
 
-
+# %% ../../../nbs/mining/tar3/03_targets.ipynb #2074818a
 def _bands(column: Column, summary: Summary, sign: int) -> tuple[Classes, Worth]:
     values, ends = summary.values, np.cumsum(summary.counts)
     if max(abs(float(values[0])), abs(float(values[-1]))) > 1e290:
@@ -117,9 +116,8 @@ def _bands(column: Column, summary: Summary, sign: int) -> tuple[Classes, Worth]
     )
     # In a thinned summary a band reaches up to the next one.
     tops = np.append(values[starts[1:] - (not summary.thinned)], values[-1])
-    worth = Worth(
-        (), (), sign, 0.0, 2.0 ** min(52, 62 - rows.bit_length()), tuple(sorted(sign * end for end in usual))
-    )
+    weight_unit = 2.0 ** min(52, 62 - rows.bit_length())
+    worth = Worth((), (), sign, weight_unit=weight_unit, ends=tuple(sorted(sign * end for end in usual)))
     lowest, highest = np.sort([worth.of_values(values[starts]), worth.of_values(tops)], axis=0).tolist()
     levels, sizes = tuple(map(column.value_of, values[starts])), np.add.reduceat(summary.counts, starts)
     scaled = worth.scaled(worth.of_values(values))
@@ -136,9 +134,8 @@ def _by_class(
 ) -> tuple[Classes, Worth]:
     origin = min(0.0, *scores.values()) if origin is None else origin
     worths = tuple(float(score - origin) for score in scores.values())
-    return Classes(column.name, column.reading, tuple(scores), (0,) * len(scores)), Worth(
-        worths, worths, 1, origin
-    )
+    classes = Classes(column.name, column.reading, tuple(scores), sizes=(0,) * len(scores))
+    return classes, Worth(worths, worths, origin=origin)
 
 # %% ../../../nbs/mining/tar3/03_targets.ipynb #f1ef2f95
 @saved_as("aim")
@@ -182,7 +179,7 @@ def check_rows(column: Column, values: int) -> None:
             f"No row that is in play has a value for {column.name!r}. Check the table, and given."
         )
 
-# %% ../../../nbs/mining/tar3/03_targets.ipynb #9feeedc7
+# %% ../../../nbs/mining/tar3/03_targets.ipynb #1b1a2288
 def choose_aim(
     column: Column, summary: Summary, best: Any, order: Any, scores: Any
 ) -> tuple[Aim, Classes, Worth]:
@@ -207,7 +204,7 @@ def choose_aim(
         order, best = levels[:: -1 if direction == "low" else 1], None
     return _aim_at_classes(column, levels, present, best, order, scores)
 
-
+# %% ../../../nbs/mining/tar3/03_targets.ipynb #c141ae1b
 def _aim_at_classes(
     column: Column, levels: list[Any], present: list[Any], best: Any, order: Any, scores: Any
 ) -> tuple[Aim, Classes, Worth]:
@@ -224,12 +221,8 @@ def _aim_at_classes(
         raise ValueError(f"Say which outcome of {name!r} you want: best= {choices}; or give order or scores.")
     kind, pairs = ("order", _doubling(order)) if order is not None else ("scores", _checked_scores(scores))
     places = find_levels(kind, [level for level, _ in pairs], levels, name)
-    scored = dict(
-        sorted(
-            ((levels[i], score) for i, (_, score) in zip(places, pairs, strict=True)),
-            key=lambda pair: pair[1],
-        )
-    )
+    matched = [(levels[place], score) for place, (_, score) in zip(places, pairs, strict=True)]
+    scored = dict(sorted(matched, key=lambda pair: pair[1]))
     if left_out := [level for level in present if level not in scored]:
         raise ValueError(
             f"{kind} leaves out {listing(left_out)}. Name every class of {name!r}, or drop those rows."

@@ -43,7 +43,7 @@ def stability(rows: Rows, rules: RuleSet, by_fold: Sequence[RuleSet]) -> Floats:
     folds = np.split(alike, np.cumsum([len(each) for each in (rules, *by_fold[:-1])]))[1:]
     return np.asarray(np.mean([fold.any(axis=0) for fold in folds], axis=0))
 
-# %% ../../../nbs/mining/tar3/05_validation.ipynb #db8d1537
+# %% ../../../nbs/mining/tar3/05_validation.ipynb #3814bf51
 MOST_VALIDATED = 200
 
 
@@ -71,11 +71,10 @@ def cross_validated(
 
     # Side by side, the folds fill each other's gaps; but each needs memory of its own.
     together = sheets.local and sum(outcome.classes.sizes) <= 1_000_000
-    if not (
-        results := [
-            each for each in in_stages("Validating", validate, range(cv), n_jobs if together else 1) if each
-        ]
-    ):
+    results = [
+        each for each in in_stages("Validating", validate, range(cv), n_jobs if together else 1) if each
+    ]
+    if not results:
         return rules
     by_fold, means = zip(*results, strict=True)
     figures = {
@@ -86,5 +85,7 @@ def cross_validated(
         name: np.pad(values, (0, len(rules) - ranks), constant_values=np.nan)
         for name, values in figures.items()
     }
-    notes = [f"cv_lift and stability are given for the first {ranks} treatments."] * (ranks < len(rules))
+    notes = (
+        [f"cv_lift and stability are given for the first {ranks} treatments."] if ranks < len(rules) else []
+    )
     return replace(rules, extras=rules.extras | extras, notes=rules.notes + notes)

@@ -26,6 +26,7 @@ from ..summary.regression import Fit, Regression
 from ..summary.scan import AS_PARENT, Standard, Sums, cautious_mean
 from ..summary.selection import LineTrial, Selection
 from ..summary.space import Space, Terms
+from ..summary.sums import TO_CURVATURE, TO_SUPPORT
 from ..summary.testing import Test
 
 # %% ../../../nbs/mining/tar3/10_ways.ipynb #6bfc39ad
@@ -80,8 +81,8 @@ def _scanner_beyond(ways: "Ways", reach: Model) -> Scanner:
         ways.blank.fit.effects,
     )
     slopes = slopes_of(blank)
-    slopes[:, 2] = 1
-    slopes[reach.inside.any(axis=1), :3] = 0
+    slopes[:, TO_CURVATURE] = 1
+    slopes[reach.inside.any(axis=1), :TO_SUPPORT] = 0
     least = ways.least_share * all_rows.support * (1 - 1e-9)
     standard = Standard(
         whole=totals_of(reach.rows, [()], slopes)[0],
@@ -101,17 +102,21 @@ def _scanner_beyond(ways: "Ways", reach: Model) -> Scanner:
 # %% ../../../nbs/mining/tar3/10_ways.ipynb #23e8733e
 @dataclass
 class Ways(Selection):
+    """Adds treatments, each for the rows that those before it do not reach."""
+
     least_share: float = 0.0  # of the rows that give support
     by_size: bool = False
     best_possible: float = math.inf  # the highest outcome
     trusts_proven: bool = True
-    proof, extends_lines = AS_PARENT, False
+    proof = AS_PARENT
+    extends_lines = False
+    _floor = 0.0  # the merit that a later way must pass
 
     @cached_property
     def slopes(self) -> Floats:
         """Each row's excess over what the model with no lines expects of it, and its weight."""
         slopes = slopes_of(self.blank.fit)
-        slopes[:, 2] = 1
+        slopes[:, TO_CURVATURE] = 1
         return slopes
 
     @cached_property
@@ -169,8 +174,6 @@ class Ways(Selection):
             else None
         )
 
-    _floor = 0.0
-
     def accept(self, trial: LineTrial) -> None:
         self._floor = self._floor or trial.merit * tuning.LATER_WAY
         self.model, self.lines = self.model.without_rows(trial.line.terms), trial.lines
@@ -186,30 +189,27 @@ class Ways(Selection):
         if terms == trial.line.terms or (moved := self.trial(terms)) is None:
             return trial
         (inside,) = self._scanner.totals([terms])
-        error = math.sqrt(max(inside.square - inside.gradient * _mean(inside), 0)) / (
-            1 if self.by_size else inside.curvature
-        )
+        error = math.sqrt(max(inside.square - inside.gradient * _mean(inside), 0))
+        error /= 1 if self.by_size else inside.curvature
         return moved if moved.merit >= trial.merit - error * (self.alpha is not None) else trial
 
     def finish(self, most_lines: int) -> None:
-        self.has_more, self.lines = self.has_more or len(self.lines) > most_lines, self.lines[:most_lines]
+        self.has_more |= len(self.lines) > most_lines
+        self.lines = self.lines[:most_lines]
 
 # %% ../../../nbs/mining/tar3/10_ways.ipynb #e977db36
 def _plainer(ways: Ways, line: TestedLine) -> Terms | None:
     terms, scanner, space = line.terms, ways.scanners()[0], ways.space
-    (inside,), base = (
-        scanner.totals([terms]),
-        float(np.average(ways.blank.fit.means, weights=ways.blank.moments.exposure)),
-    )
+    (inside,) = scanner.totals([terms])
+    base = float(np.average(ways.blank.fit.means, weights=ways.blank.moments.exposure))
     gain_or_headroom = min(_mean(inside), ways.best_possible - base - _mean(inside))
     for term, shorter in space.plainer(terms):
         if not shorter:
             continue
         others = tuple(each for each in terms if each != term)
         wider, among = scanner.totals([shorter, others if size_of(shorter) > size_of(others) + 0.95 else ()])
-        if _mean(inside) - _mean(wider) < tuning.BARELY * gain_or_headroom or _is_as_good(
-            inside, wider, among
-        ):
+        barely_helps = _mean(inside) - _mean(wider) < tuning.BARELY * gain_or_headroom
+        if barely_helps or _is_as_good(inside, wider, among):
             return shorter
         if not ways.is_proven[term.feature]:
             test = ways.model.with_line(shorter).with_line(terms).test()
