@@ -19,7 +19,7 @@ from ...core.reading.order_lines import BasketColumns
 from ...core.runtime.checks import check_choice, check_share, check_whole, least_count, suggestion
 from ...core.runtime.display import some
 from ...core.runtime.partitions import Parts
-from .counting import Census, basket_parts, take_census
+from .counting import ItemCensus, basket_parts, take_census
 from .minwal import least_weighted_count
 
 # %% ../../../nbs/mining/baskets/05_arguments.ipynb #7b5198f8
@@ -37,7 +37,7 @@ class Threshold:
         least = least_count if item_weights is None else least_weighted_count
         return cls(least(min_support, baskets), item_weights, weighting == "mean")
 
-    def eligible(self, census: Census) -> NDArray[np.intp]:
+    def eligible(self, census: ItemCensus) -> NDArray[np.intp]:
         """The items that their own counts do not rule out."""
         return np.flatnonzero(census.counts >= (self.least if self.item_weights is None else 1))
 
@@ -49,7 +49,7 @@ class Threshold:
         )
 
 # %% ../../../nbs/mining/baskets/05_arguments.ipynb #02d1602e
-def opened(baskets: Any, named: BasketColumns, n_jobs: int | None) -> tuple[Parts[Baskets], Census]:
+def opened(baskets: Any, named: BasketColumns, n_jobs: int | None) -> tuple[Parts[Baskets], ItemCensus]:
     """The baskets in partitions, and the count of each item."""
     parts = basket_parts(baskets, n_jobs, named)
     if not (census := take_census(parts)).size:
@@ -57,7 +57,7 @@ def opened(baskets: Any, named: BasketColumns, n_jobs: int | None) -> tuple[Part
     return parts, census
 
 # %% ../../../nbs/mining/baskets/05_arguments.ipynb #8cd559ea
-def known_item(consequent: Any, census: Census) -> Hashable:
+def known_item(consequent: Any, census: ItemCensus) -> Hashable:
     if not isinstance(consequent, Hashable):
         raise TypeError(f"consequent must be one item, not a {type(consequent).__name__}.")
     spellings = [item for item in census.items if item == consequent] or [

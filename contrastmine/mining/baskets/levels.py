@@ -22,7 +22,7 @@ from ...core.runtime.partitions import Parts
 from ...core.runtime.ragged import running_total
 from ...core.runtime.threads import progress
 from .arguments import Threshold
-from .counting import BasketCounter, Census, alphabetical
+from .counting import BasketCounter, ItemCensus, alphabetical
 from .minwal import Weighing, basket_room, least_large_count, read_weights
 from .pairs import MOST_ITEMSETS, check_size
 
@@ -163,7 +163,7 @@ class Itemsets:
 
 # %% ../../../nbs/mining/baskets/06_levels.ipynb #4baaaec2
 def eligible_counter(
-    parts: Parts[Baskets], census: Census, threshold: Threshold, n_jobs: int | None
+    parts: Parts[Baskets], census: ItemCensus, threshold: Threshold, n_jobs: int | None
 ) -> BasketCounter:
     """A counter of the eligible items, rarest first."""
     kept = threshold.eligible(census)
@@ -192,7 +192,7 @@ def _weighed(
 
 def search(
     parts: Parts[Baskets],
-    census: Census,
+    census: ItemCensus,
     threshold: Threshold,
     max_length: int | None,
     n_jobs: int | None,

@@ -26,7 +26,7 @@ from ...core.runtime.sorting import order_by
 from ...core.runtime.statistics import share
 from ...core.runtime.threads import progress, stage
 from .arguments import Threshold
-from .counting import BasketCounter, Census, alphabetical, holding
+from .counting import BasketCounter, ItemCensus, alphabetical, holding
 from .drafts import Draft, Drafts, any_consequent, fixed_consequent
 from .folding import fold
 from .funnel import Funnel, corrections_for, story_of
@@ -87,7 +87,7 @@ class RuleSearch:
     """Baskets, and what is asked of them."""
 
     parts: Parts[Baskets]
-    census: Census
+    census: ItemCensus
     named: BasketColumns
     max_length: int | None
     consequent: Hashable | None
@@ -96,9 +96,9 @@ class RuleSearch:
     n_jobs: int | None
 
     @cached_property
-    def _buyers(self) -> tuple[Parts[Baskets], Census]:
+    def _buyers(self) -> tuple[Parts[Baskets], ItemCensus]:
         buyers = holding(self.parts, self.consequent)
-        return buyers, buyers.total(Census.of)
+        return buyers, buyers.total(ItemCensus.of)
 
     @cached_property
     def _namesakes(self) -> dict[Any, tuple[Any, ...]]:

@@ -19,7 +19,7 @@ from ...core.runtime.checks import least_count
 from ...core.runtime.display import some
 from ...core.runtime.sorting import distinct_rows
 from .arguments import SHORT_LIST, Threshold
-from .counting import Census, alphabetical
+from .counting import ItemCensus, alphabetical
 from .funnel import story_of
 from .minwal import read_weights
 from .pairs import MOST_ITEMSETS, TooManyItemsets
@@ -141,7 +141,7 @@ def _search(asked: RuleSearch, one_basket: Threshold) -> tuple[Threshold, Rankin
         least = max(fewest, least // 4)
 
 # %% ../../../nbs/mining/baskets/03_shortlist.ipynb #69ecb965
-def _one_basket(census: Census, item_weights: Any, mean: bool) -> Threshold:
+def _one_basket(census: ItemCensus, item_weights: Any, mean: bool) -> Threshold:
     sold = np.flatnonzero(census.counts)
     if item_weights is None or not len(sold):
         return Threshold(1, item_weights, mean)

@@ -16,7 +16,7 @@ from ...core.runtime.arrays import Floats
 from ...core.runtime.pickling import pickled_by_name
 
 # %% ../../../nbs/trees/ensembles/05_scaling.ipynb #79c9823a
-class _Extent(NamedTuple):
+class _Halves(NamedTuple):
     """Of a column's finite values. Each is halved, so that no difference overflows."""
 
     least: float = 0.0
@@ -24,11 +24,11 @@ class _Extent(NamedTuple):
     greatest: float = 0.0
 
 
-def _extent(values: NDArray[Any]) -> _Extent:
+def _extent(values: NDArray[Any]) -> _Halves:
     halves = values[np.isfinite(values)].astype(np.float64) / 2
     if not len(halves):
-        return _Extent()
-    return _Extent(halves.min(), float(np.median(halves[:: len(halves) // 1000 + 1])), halves.max())
+        return _Halves()
+    return _Halves(halves.min(), float(np.median(halves[:: len(halves) // 1000 + 1])), halves.max())
 
 # %% ../../../nbs/trees/ensembles/05_scaling.ipynb #63df5928
 FEW_LEVELS = 16
