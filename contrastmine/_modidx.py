@@ -3942,6 +3942,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '', 'doc_host': '', 'git_url
                                                                                                   'contrastmine/mining/table/design.py'),
                                                   'contrastmine.mining.table.design._read_again': ( 'mining/table/design.html#_read_again',
                                                                                                     'contrastmine/mining/table/design.py'),
+                                                  'contrastmine.mining.table.design._with_held': ( 'mining/table/design.html#_with_held',
+                                                                                                   'contrastmine/mining/table/design.py'),
                                                   'contrastmine.mining.table.design._without': ( 'mining/table/design.html#_without',
                                                                                                  'contrastmine/mining/table/design.py')},
             'contrastmine.mining.table.divisions': { 'contrastmine.mining.table.divisions.Division': ( 'mining/table/divisions.html#division',

@@ -204,7 +204,8 @@ def _rates(question: "Contrast", rules: RuleSet, figures: dict[str, Any]) -> lis
 
 # %% ../../../nbs/mining/stucco/01_question.ipynb #18557c22
 def _shown(question: "Contrast", rules: RuleSet) -> list[Figure]:
-    figures, classes, focus = _figures(question, rules), question.classes, question.focus
+    figures = _figures(question, rules)
+    classes, focus = question.classes, question.focus
     effects = effect_columns(figures, measure_of("share", (), figures, is_share=True))
     first, last = (effects, []) if question.design.adjust else ([], effects[:1])
     first = [row_counts(figures["rows"]), *first]
@@ -234,7 +235,9 @@ def _shown(question: "Contrast", rules: RuleSet) -> list[Figure]:
 
 # %% ../../../nbs/mining/stucco/01_question.ipynb #a25e3169
 def _telling(question: "Contrast", rules: RuleSet) -> Telling:
-    figures, subject, focus = _figures(question, rules), question.subject(), question.focus
+    figures = _figures(question, rules)
+    subject = question.subject()
+    focus = question.focus
     against, bases = ("expected", "expected_rate") if "expected_rate" in figures else ("overall", "base_rate")
     owners = [f"{subject.column} “{name}”" if focus is None else "" for name in question.classes.names]
     findings = [
@@ -393,7 +396,8 @@ class GroupModels:
 
     def counted(self, question: Contrast, found: Unmeasured) -> RuleSet:
         """The rules with their tallies under the question's design."""
-        rules, design, groups = found.rules, question.design, len(question.classes.levels)
+        rules, design = found.rules, question.design
+        groups = len(question.classes.levels)
         tallies, extras = self.rows.by_class([(), *found.listed], groups), dict(rules.extras)
         counts: NDArray[Any] = tallies.exposure[1:].astype(np.int32)
         if design.weights is not None:

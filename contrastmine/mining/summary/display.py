@@ -28,7 +28,9 @@ def measure_of(name: str, levels: Any, figures: Mapping[str, Any], is_share: boo
 
 
 def difference(name: str, figures: Mapping[str, Any], measure: Measure, **more: Any) -> Figure:
-    return Figure(name, name + " (points)" * measure.is_share, figures[name], measure.signed, **more)
+    return Figure(
+        name, f"{name} (points)" if measure.is_share else name, figures[name], measure.signed, **more
+    )
 
 
 def interval(ends: tuple[Any, Any], measure: Measure) -> Figure:

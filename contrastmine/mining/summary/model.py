@@ -209,7 +209,9 @@ def _with_interaction(regression: Regression, layout: Layout) -> tuple[Matrix, F
     matrix, held = regression.matrix, layout.coder.held
     if len(held) < 2:
         return matrix, None
-    additive, rows, effects = fitted(regression.blank()), regression.moments.rows, []
+    additive = fitted(regression.blank())
+    rows = regression.moments.rows
+    effects = []
     for each in held:
         if (first := layout.offsets[each.column.name]) is None:
             effect = additive.intercepts[matrix.strata]

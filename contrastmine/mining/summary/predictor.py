@@ -98,7 +98,9 @@ class Predictor:
         cls, study: Study, model: Model, rules: Sequence[Rule], scale: OutcomeScale | None = None
     ) -> "Predictor":
         """From a `model` whose lines are these `rules`."""
-        fit, scale, held = model.fit, scale or OutcomeScale(), model.held.columns
+        fit = model.fit
+        scale = scale or OutcomeScale()
+        held = model.held.columns
         intercept, curves = _curves(study, fit)
         coefficients = tuple((np.round(fit.effects[held:], 7) * scale.unit).tolist())
         start = scale.origin + round(intercept, 7) * scale.unit

@@ -63,7 +63,8 @@ def _own_scatter(contrast: ResidualSum) -> Floats:
 
 
 def _by_row(contrast: ResidualSum, scatter: Floats) -> Variance:
-    fit, moments, squares = contrast.fit, contrast.fit.regression.moments, contrast.weights**2
+    fit, moments = contrast.fit, contrast.fit.regression.moments
+    squares = contrast.weights**2
     shares = squares * contrast.variances
     pooled = float(shares @ moments.weighted_exposure) * contrast.tail
     if fit.regression.is_exact:

@@ -86,6 +86,19 @@ def _check_adjust(table: Table, held: tuple[Hashable, ...], measures: Sequence[H
     if held and len(held) == len(usable) and not measures:
         raise ValueError(f"No column is left to make rules from, apart from {listing(held)} in adjust.")
 
+# %% ../../../nbs/mining/table/06_design.ipynb #2754000c
+def _with_held(data: Any, adjust: Any, columns: Any, exclude: Any) -> tuple[tuple[Hashable, ...], Any, Any]:
+    """The columns that `adjust` names; and `columns` and `exclude`, so that those are read too."""
+    if adjust is None:
+        return (), columns, exclude
+    names = column_names(data)
+    held = tuple(dict.fromkeys(as_list(adjust, names)))
+    if held and columns is not None:
+        columns = [*as_list(columns, names), *held]
+    if held and exclude is not None:
+        exclude = [name for name in as_list(exclude, names) if name not in held]
+    return held, columns, exclude
+
 # %% ../../../nbs/mining/table/06_design.ipynb #9abfdff8
 @dataclass(frozen=True)
 class Study:
@@ -114,13 +127,7 @@ class Study:
         n_jobs: int = 1,
         measures: Sequence[Hashable] = (),
     ) -> "Study":
-        names = () if adjust is None else column_names(data)
-        held = () if adjust is None else tuple(dict.fromkeys(as_list(adjust, names)))
-        if held:
-            columns = None if columns is None else [*as_list(columns, names), *held]
-            exclude = (
-                None if exclude is None else [name for name in as_list(exclude, names) if name not in held]
-            )
+        held, columns, exclude = _with_held(data, adjust, columns, exclude)
         rows = {"counts": counts, "weights": weights, "unit": unit, "measures": measures}
         table = read_table(data, target, columns, exclude, selector(given), n_jobs, **rows)
         _check_adjust(table, held, measures)

@@ -149,7 +149,9 @@ class Layout:
             len(held) if coder.absorbed else max(factors, key=lambda place: held[place].width, default=None)
         )
         strata = np.zeros(len(cells), np.int32) if absorbed is None else codes[absorbed].astype(np.int32)
-        places, values, columns = [np.empty((len(cells), 0), np.int32)], [np.empty((len(cells), 0))], 0
+        places = [np.empty((len(cells), 0), np.int32)]
+        values = [np.empty((len(cells), 0))]
+        columns = 0
         offsets: dict[Hashable, int | None] = {each.column.name: None for each in held}
         for place, each in enumerate(held):
             if place != absorbed:

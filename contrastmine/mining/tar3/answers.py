@@ -71,7 +71,8 @@ class TreatmentAnswer(NamedTuple):
 # %% ../../../nbs/mining/tar3/07_answers.ipynb #0e65e06a
 def _grouping(outcome: Outcome, sizes: Any) -> tuple[Ints, Scoring, MeanTest]:
     """Each class's group, or -1 if it has no rows; and how the groups are scored and tested."""
-    worth, test, present = outcome.worth, outcome.worth.test, np.flatnonzero(sizes)
+    worth, test = outcome.worth, outcome.worth.test
+    present = np.flatnonzero(sizes)
     _, firsts, groups = np.unique(np.array(worth.highest)[present], return_index=True, return_inverse=True)
     group_of_class, firsts = np.full(len(sizes), -1, np.int32), present[firsts]
     group_of_class[present] = groups

@@ -33,9 +33,8 @@ def _in_words(rules: RuleSet, outcome: Outcome) -> str:
     """One treatment, for a note."""
     (figures,) = rules.to_frame().to_dict("records")
     (mean,) = outcome.means(rules.tallies)
-    base, where = (
-        (figures["expected_mean"], "expected") if "expected_mean" in figures else (outcome.mean, "in all")
-    )
+    base = figures.get("expected_mean", outcome.mean)
+    where = "expected" if "expected_mean" in figures else "in all"
     write, kind = (percent, "rate") if outcome.aim.kind == "best" else (number, "mean")
     rows = some(figures["rows"], "row has", "rows have")
     return f"{figures['rule']}, whose {rows} a {kind} of {write(mean)}, against {write(base)} {where}"

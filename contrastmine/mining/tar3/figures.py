@@ -52,8 +52,12 @@ def _gains(outcome: OutcomeScoring, rules: RuleSet, means: Floats) -> list[tuple
 
 # %% ../../../nbs/mining/tar3/06_figures.ipynb #b146fc89
 def treatment_figures(outcome: OutcomeScoring, rules: RuleSet) -> dict[str, Any]:
-    counts, extras, unknown = rules.tallies[:, :-1], rules.extras, np.full(len(rules), np.nan)
-    rows, means, base = row_sums(counts), outcome.means(rules.tallies), outcome.mean
+    counts = rules.tallies[:, :-1]
+    extras = rules.extras
+    unknown = np.full(len(rules), np.nan)
+    rows = row_sums(counts)
+    means = outcome.means(rules.tallies)
+    base = outcome.mean
     held_out = extras.get("cv_mean", unknown)
     better_by = outcome.worth.sign * (means - base)
     if outcome.measure == "lift":
@@ -166,8 +170,13 @@ def what_conditions_add(outcome: OutcomeScoring, rules: RuleSet) -> list[list[st
     """Small print on what each condition adds: to the lift or, for a number, to the mean."""
     by_lift = (not outcome.classes.banded and outcome.has_lift) or "lift_without" in rules.extras
 
+    def signed(gain: float) -> str:
+        if by_lift:
+            return f"{gain:+.2f}"
+        return f"+{display.number(gain)}" if gain >= 0 else display.number(gain)
+
     def text(rule: Any, gains: tuple[float, ...]) -> str:
-        numbers = [f"{gain:+.2f}" if by_lift else "+" * (gain >= 0) + display.number(gain) for gain in gains]
+        numbers = map(signed, gains)
         parts = (f"{each.column} {number}" for each, number in zip(rule.conditions, numbers, strict=True))
         return ("lift gained by " if by_lift else "mean moved by ") + ", ".join(parts)
 

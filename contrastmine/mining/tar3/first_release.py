@@ -19,7 +19,9 @@ from .scoring import OutcomeScoring
 # %% ../../../nbs/mining/tar3/09_first_release.ipynb #221187c8
 def _trend_p_values(counts: Floats, sizes: Floats, ranks: Floats) -> Floats:
     rows, centred = counts.sum(axis=1), ranks - sizes @ ranks / sizes.sum()
-    matched, second, third = rows / sizes.sum(), sizes @ centred**2, sizes @ centred**3
+    matched = rows / sizes.sum()
+    second = sizes @ centred**2
+    third = sizes @ centred**3
     with np.errstate(all="ignore"):
         is_testable = np.minimum(rows, sizes.sum() - rows) >= 5
         z = counts @ centred / np.sqrt(second * matched * (1 - matched)) * is_testable

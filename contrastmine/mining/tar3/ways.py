@@ -199,7 +199,9 @@ class Ways(Selection):
 
 # %% ../../../nbs/mining/tar3/10_ways.ipynb #e977db36
 def _plainer(ways: Ways, line: TestedLine) -> Terms | None:
-    terms, scanner, space = line.terms, ways.scanners()[0], ways.space
+    terms = line.terms
+    scanner = ways.scanners()[0]
+    space = ways.space
     (inside,) = scanner.totals([terms])
     base = float(np.average(ways.blank.fit.means, weights=ways.blank.moments.exposure))
     gain_or_headroom = min(_mean(inside), ways.best_possible - base - _mean(inside))
