@@ -288,3 +288,15 @@ def test_by_column_names_no_line_for_a_column_that_none_accounts_for():
     lines = cm.drivers(data, "y", top=1).by_column["line"]
     assert lines["echo"] == 0
     assert pd.isna(lines["weak"])
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_threshold_names_its_smaller_side(seed):
+    rng = np.random.default_rng(seed)
+    data = pd.DataFrame(
+        {"miles": rng.lognormal(1, 0.4, 10_000).round(2), "hour": rng.uniform(11, 21, 10_000)}
+    )
+    minutes = rng.normal(data["miles"] ** 2 / 3 + 3 * np.sin(data["hour"] / 2))
+    lines = cm.drivers(data.assign(minutes=minutes), "minutes").to_frame()
+    thresholds = lines[lines["rule"].str.count("[<>]") == 1]
+    assert len(thresholds) >= 4 and (thresholds["rows"] < 5500).all()

@@ -239,3 +239,25 @@ def test_a_heaped_amount_is_no_unit(rows, heaped_on):
     data = pd.DataFrame({"v1": np.where(is_direct, heaps, amounts), "direct": is_direct})
     rules = cm.drivers(data.assign(y=rng.normal(is_direct)), "y")
     assert not any("as the unit" in note for note in rules.notes)
+
+
+@pytest.mark.parametrize("rows", [3000, 30_000])
+@pytest.mark.parametrize("kinds", [36, 80])
+def test_a_column_of_a_few_large_kinds_is_no_unit(rows, kinds):
+    """Most of the codes were renamed between two samples, and a field is no longer filled."""
+    rng = np.random.default_rng(kinds)
+    shares = 0.8 ** np.arange(kinds) + 0.004
+    code = rng.choice(kinds, rows, p=shares / shares.sum())
+    is_new = rng.random(rows) < np.where(code % 2, 0.95, 0.05)
+    data = pd.DataFrame({"action": [f"code {each}" for each in code], "family": code % 3 == 0})
+    data["injury"] = pd.Series(rng.choice(["yes", "no"], rows)).mask(is_new | (rng.random(rows) < 0.4))
+    rules = cm.contrast_sets(data.assign(is_new=is_new), "is_new")
+    assert not took_as_unit(rules, "action") and uses(rules, "injury")
+
+
+def test_a_unit_that_every_row_has_is_taken_before_one_that_many_lack():
+    rng = np.random.default_rng(0)
+    data, school = members(rng, "account", np.full(80, 60))
+    data["district"] = pd.Series([f"d{each // 2}" for each in school]).mask(rng.random(len(data)) < 0.4)
+    data["score"] = rng.normal(rng.normal(0, 0.5, 40)[school // 2] + rng.normal(0, 0.4, 80)[school])
+    assert took_as_unit(cm.drivers(data, "score"), "account")

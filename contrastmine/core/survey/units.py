@@ -96,6 +96,8 @@ def _tallies(
     for column in sheet.named(names):
         keys, codes = keys_of(column)
         known = counts if column.missing is None else counts * ~column.missing
+        if column.reading.kind == "number":
+            known = known * (column.values != 0)  # Zero is mostly for none, and names nothing.
         tallies += [Tally.of(keys, codes, known, each) for each in scored]
     return tallies
 
@@ -146,13 +148,18 @@ def _candidates(table: Survey) -> dict[Hashable, str]:
     )
     return {name: kinds[name] for name in names[:MOST_CANDIDATES]}
 
-# %% ../../../nbs/core/survey/14_units.ipynb #f8e98e93
+# %% ../../../nbs/core/survey/14_units.ipynb #a535690f
 def _is_heaped(tally: Tally) -> bool:
-    keys, rows = tally.keys[tally.keys != 0], tally.rows[tally.keys != 0]
-    zeros, sizes = np.sum([keys % 10**digits == 0 for digits in range(1, 5)], axis=0), np.log(rows)
+    zeros = np.sum([tally.keys % 10**digits == 0 for digits in range(1, 5)], axis=0)
+    sizes = np.log(tally.rows)
     products = (zeros - zeros.mean()) * (sizes - sizes.mean())
     z = products.sum() / np.sqrt(max(products @ products, 1e-300))
-    return bool(z > tuning.CERTAIN_Z or rows @ rows / rows.sum() < tuning.HARMFUL)
+    return bool(z > tuning.CERTAIN_Z)
+
+# %% ../../../nbs/core/survey/14_units.ipynb #db7bf2bd
+def _is_of_kinds(tally: Tally) -> bool:
+    rows = np.delete(tally.rows, tally.rows.argmax())
+    return bool(rows.sum() ** 2 / (rows @ rows) < tuning.FEWEST_EFFECTIVE)
 
 # %% ../../../nbs/core/survey/14_units.ipynb #ed831b7d
 class Suspect(NamedTuple):
@@ -210,7 +217,8 @@ class _Inquiry:
             was_dealt = (
                 any(rough_likeness(arm).correlation > 1 / 2 for arm in arms) and found[-1].z > tuning.LIKELY_Z
             )
-            if 1 + (excess := correlation * (outcome.usual_size - 1)) >= tuning.HARMFUL:
+            known_share = outcome.rows.sum() / self.table.summaries[-1].counts.sum()
+            if 1 + (excess := correlation * (outcome.usual_size - 1) * known_share) >= tuning.HARMFUL:
                 left = min(each.variance_within / each.variance for each in self.tallies[name])
                 yield Suspect(name, round(left, 6), round(excess, 6), was_dealt)
 
@@ -222,7 +230,9 @@ class _Inquiry:
         for name, _, excess, was_dealt in suspects:
             if was_dealt or is_id(name):
                 return name
-            if not self.is_measurement(name) and 1 + excess * self.witnessed(name) >= tuning.HARMFUL:
+            if self.is_measurement(name) or _is_of_kinds(self.tallies[name][0]):
+                continue
+            if 1 + excess * self.witnessed(name) >= tuning.HARMFUL:
                 return name
         return None
 

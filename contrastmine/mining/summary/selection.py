@@ -108,6 +108,21 @@ class Simplifying(Trying):
                     return shorter
         return None
 
+    def worded(self, trial: LineTrial) -> LineTrial:
+        """A threshold that was left of a longer rule may read better from its other side."""
+        term, *others = trial.line.terms
+        feature, model = self.space.features[term.feature], trial.model
+        if others or term.exact or not isinstance(feature, Ordered) or not feature.has_opposite(term):
+            return trial
+        if self.prefers_rise:
+            is_forward = trial.line.test.t > 0
+        else:
+            is_forward = (
+                np.average(model.inside[:, model.lines.index((term,))], weights=model.moments.rows) <= 1 / 2
+            )
+        opposite = None if is_forward else feature.opposite(term)
+        return (opposite and self.trial((opposite,))) or trial
+
     def with_cuts(self, trial: LineTrial) -> LineTrial:
         line, scanner = trial.line, self.scanners()[trial.line.test.way]
         slopes = scanner.slopes.copy()
@@ -163,7 +178,7 @@ class Stepping(Simplifying):
             self.used.add(frozenset(best.line.terms))
             if (shorter := self.plainer(best)) is None:
                 self.others += [each.line for each in trials]
-                return self.with_cuts(best)
+                return self.with_cuts(self.worded(best))
             if frozenset(shorter) not in self.used and (trial := self.trial(shorter)):
                 trials.append(trial)
             trials += islice(passing, 1)
