@@ -19,10 +19,10 @@ website:
       - section: Algorithms
         contents:
           - mining/stucco/00_stucco.ipynb
-          - mining/tar3/00_treatments.ipynb
           - mining/search/00_search.ipynb
           - mining/summary/00_summary.ipynb
           - mining/drivers/00_drivers.ipynb
+          - mining/tar3/00_treatments.ipynb
           - mining/metrics/00_changes.ipynb
           - mining/baskets/00_itemsets.ipynb
           - mining/baskets/01_association.ipynb

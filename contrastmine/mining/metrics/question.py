@@ -161,9 +161,8 @@ class Change(MetricQuestion):
     factor: float = 1.0  # the multiplier of the p-values of rules that were not chosen on these rows
     like_for_like: tuple[float, ...] = ()  # the change between like rows, and its interval
     days: tuple[int, ...] = ()  # if the periods are made of days, how many each has
-    from_base: bool = (
-        False  # whether mix is measured from the overall mean before; release 0.2.0 took the middle
-    )
+    # Whether mix is measured from the base's overall mean. In files of 0.2.0 it is from the middle of the two.
+    from_base: bool = False
 
     @property
     def pictures(self) -> tuple[str, ...]:  # type: ignore[override]

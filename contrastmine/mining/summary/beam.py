@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['ROOT', 'MOST_SUMS', 'Promises', 'FEWEST_SAMPLED', 'PARENT_WORK', 'Candidate', 'Children', 'Scanner', 'size_of',
-           'totals_of', 'best_first', 'Beam', 'Searched', 'complete_search']
+           'totals_of', 'best_first', 'Beam', 'Searched', 'seed_search']
 
 # %% ../../../nbs/mining/summary/10_beam.ipynb #64f50959
 import math
@@ -232,7 +232,7 @@ def _seeds(scanner: Scanner, coarse: list[Term], length: int) -> list[Terms]:
     return [each.terms[:-1] for each in best if each.merit > 0]
 
 # %% ../../../nbs/mining/summary/10_beam.ipynb #a1a9b262
-def complete_search(scanner: Scanner, exhaustive: bool = False) -> Searched:
+def seed_search(scanner: Scanner, exhaustive: bool = False) -> Searched:
     space, rows = scanner.space, scanner.rows.size.rows
     coarse = [term for term in space.coarse if scanner.is_open[term.feature]] if space.max_length > 1 else []
     searched = Searched([], 1, False)
