@@ -1503,6 +1503,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '', 'doc_host': '', 'git_url
                                                                                                 'contrastmine/core/survey/likeness.py'),
                                                    'contrastmine.core.survey.likeness.Tally.__add__': ( 'core/survey/likeness.html#tally.__add__',
                                                                                                         'contrastmine/core/survey/likeness.py'),
+                                                   'contrastmine.core.survey.likeness.Tally.named': ( 'core/survey/likeness.html#tally.named',
+                                                                                                      'contrastmine/core/survey/likeness.py'),
                                                    'contrastmine.core.survey.likeness.Tally.of': ( 'core/survey/likeness.html#tally.of',
                                                                                                    'contrastmine/core/survey/likeness.py'),
                                                    'contrastmine.core.survey.likeness.Tally.residuals': ( 'core/survey/likeness.html#tally.residuals',

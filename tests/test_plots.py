@@ -57,6 +57,7 @@ def drawn_texts(ax):
 
 
 def test_every_kind_of_rule_draws_on_the_axes_given(results, people, baskets):
+    plt.close("all")
     for name, rules in results.items():
         data = baskets if name == "association" else people
         calls = [

@@ -261,3 +261,10 @@ def test_a_unit_that_every_row_has_is_taken_before_one_that_many_lack():
     data["district"] = pd.Series([f"d{each // 2}" for each in school]).mask(rng.random(len(data)) < 0.4)
     data["score"] = rng.normal(rng.normal(0, 0.5, 40)[school // 2] + rng.normal(0, 0.4, 80)[school])
     assert took_as_unit(cm.drivers(data, "score"), "account")
+
+
+def test_an_amount_that_most_rows_lack_is_no_unit(adult):
+    rules = cm.contrast_sets(
+        adult, "education", groups=["Doctorate", "Bachelors"], columns=["occupation", "income"]
+    )
+    assert not any("as the unit" in note for note in rules.notes)

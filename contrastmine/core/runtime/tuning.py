@@ -10,7 +10,7 @@ __all__ = ['FEWEST_UNITS', 'FEWEST_EFFECTIVE', 'FEWEST_BLOCKS', 'ALIKE', 'HARMFU
 
 # %% ../../../nbs/core/runtime/17_tuning.ipynb #e3dbbd32
 FEWEST_UNITS = 30  # With fewer values, a column is more often a set of kinds to compare than a sample.
-FEWEST_EFFECTIVE = 12  # So is one whose rows lie mostly in fewer values than this.
+FEWEST_EFFECTIVE = 10  # So is one whose rows lie mostly in fewer values than this.
 FEWEST_BLOCKS = 8  # A variance from fewer blocks of days is too rough to test with.
 ALIKE = 0.1  # The intraclass correlation from which a column describes the unit, and not the row.
 HARMFUL = 1.15  # A smaller design effect hardly moves a corrected p-value.
@@ -44,8 +44,6 @@ BARELY = 0.05  # A condition of a treatment must add this share of its gain, or 
 LUCK = 2.75  # The best slice of a flat rule beats the rest of it by up to so many standard errors.
 MUCH_WORSE = 0.25  # Rows that lose this share of the step up to a treatment do not belong in it.
 LATER_WAY = 1 / 3  # A later treatment must promise this share of the first one's gain.
-SLOWEST_DECAY = (
-    0.93  # Noise in a series keeps at most this share from one period to the next. A slower wave is a move.
-)
+SLOWEST_DECAY = 0.93  # Noise keeps at most this share from one period to the next. A slower wave is a move.
 CALM_SHARE = 1 / 3  # In a calm table, a series that differs pays this share of its dating to show a step.
 SAME_ROWS = 0.7  # Rules that correlate this well tell one story.

@@ -53,6 +53,12 @@ class Tally:
         )
         return Tally(keys[:MOST_TALLIED], *added)
 
+    @property
+    def named(self) -> "Tally":
+        """Without the key 0, which mostly stands for none."""
+        kept = self.keys != 0
+        return Tally(self.keys[kept], self.rows[kept], self.sums[kept], self.squares[kept])
+
     @cached_property
     def residuals(self) -> Floats:
         """By key, the sum of the score less its overall mean."""

@@ -96,8 +96,6 @@ def _tallies(
     for column in sheet.named(names):
         keys, codes = keys_of(column)
         known = counts if column.missing is None else counts * ~column.missing
-        if column.reading.kind == "number":
-            known = known * (column.values != 0)  # Zero is mostly for none, and names nothing.
         tallies += [Tally.of(keys, codes, known, each) for each in scored]
     return tallies
 
@@ -186,6 +184,7 @@ class _Inquiry:
             for name, kind in self.kinds.items()
             if kind != "date" and _repeats(self.tallies[name][0].rows)
         ]
+        self.tallies |= {name: [each.named for each in self.tallies[name]] for name in self.repeating}
 
     @cached_property
     def witnesses(self) -> list[Score]:
@@ -202,7 +201,7 @@ class _Inquiry:
             if columns[score.place].name != name
             and len(columns[score.place].levels) < 0.9 * len(outcome.rows)
         ]
-        tallies = self.table.sheets.merge(_tallies, _added, [name], scores)
+        tallies = [each.named for each in self.table.sheets.merge(_tallies, _added, [name], scores)]
         if len(outcome.rows) < tuning.FEWEST_UNITS:
             tallies = [each for each in tallies if each.variance_within < tuning.ALIKE * each.variance]
         found = (rough_likeness(each, outcome) for each in tallies)
