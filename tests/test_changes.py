@@ -375,3 +375,11 @@ def test_groups_choose_and_order_the_periods(moved):
 def test_errors_name_the_cause(change, settings, message):
     with pytest.raises(ValueError, match=message):
         cm.changes(orders(50).assign(**change), **{"metric": "price", "between": "period"} | settings)
+
+
+def test_a_later_line_names_the_side_that_moved_beside_the_earlier_ones():
+    rng = np.random.default_rng(0)
+    site, arm = rng.choice(list("abcd"), 8000, p=[0.33, 0.27, 0.2, 0.2]), rng.random(8000) < 0.5
+    fall = np.select([site == "a", site == "b"], [0.8, 0.35], 0.1)
+    data = pd.DataFrame({"site": site, "arm": arm, "y": rng.normal(-fall * arm, 0.4)})
+    assert list(cm.changes(data, "y", "arm").texts()) == ["site == 'a'", "site == 'b'"]

@@ -148,12 +148,16 @@ def test_nothing_is_cut_on_a_phone_or_on_paper(needs):
 
 
 def test_a_change_leads_with_all_rows_and_like_rows():
-    for kind in ("change", "even change"):
-        rules, table = answer_of(kind)
-        whole, like, _ = answer_in(cm.report(rules, table)).split(". ")
-        said = [float(each) for each in re.findall(r" ([-+][\d.]+|0\b)", f"{whole} {like}")]
-        names = ["change", "low", "high", "effect", "effect_low", "effect_high"]
-        assert like.startswith("Between like rows") and np.allclose(said, rules.overall[names], atol=0.05)
+    rng = np.random.default_rng(0)
+    week = rng.integers(0, 2, 8000)
+    arm = rng.random(8000) < 0.2 + 0.6 * week
+    ramped = pd.DataFrame({"week": week, "arm": arm, "y": rng.normal(20 + arm - 5.0 * week)})
+    rules = cm.changes(ramped, "y", "arm")
+    whole, like, _ = answer_in(cm.report(rules, ramped)).split(". ")
+    said = [float(each) for each in re.findall(r" ([-+][\d.]+|0\b)", f"{whole} {like}")]
+    names = ["change", "low", "high", "effect", "effect_low", "effect_high"]
+    assert like.startswith("Between like rows") and np.allclose(said, rules.overall[names], atol=0.05)
+    assert "like rows" not in answer_in(cm.report(*answer_of("even change")))
     assert answer_in(cm.report(*answer_of("adjusted change"))).startswith("Between like rows")
 
 

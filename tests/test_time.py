@@ -365,7 +365,7 @@ def test_notes_and_errors_are_about_the_rows_compared():
     data = pd.DataFrame({"arm": list("abc") * 200, "kind": list("xy") * 300, "y": np.arange(600) % 7})
     data["who"] = np.arange(600) % 50 + 100 * (data["arm"] == "c")
     notes = cm.changes(data, "y", "arm", groups=["a", "b"], unit="who").notes
-    assert "Of the 50 units, 50 are in both a and b." in notes
+    assert "Of the 50 units, 50 are in both a and b. Each of those was compared with itself." in notes
     with pytest.raises(ValueError, match="weights names 'w', whose value 1e"):
         cm.changes(data.assign(w=[1e200] + [1.0] * 599), "y", "arm", groups=["a", "b"], weights="w")
 

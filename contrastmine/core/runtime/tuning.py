@@ -10,7 +10,7 @@ __all__ = ['FEWEST_UNITS', 'FEWEST_EFFECTIVE', 'FEWEST_BLOCKS', 'ALIKE', 'HARMFU
 
 # %% ../../../nbs/core/runtime/17_tuning.ipynb #e3dbbd32
 FEWEST_UNITS = 30  # With fewer values, a column is more often a set of kinds to compare than a sample.
-FEWEST_EFFECTIVE = 10  # So is one whose rows lie mostly in fewer values than this.
+FEWEST_EFFECTIVE = 11  # So is one whose rows lie mostly in fewer values than this.
 FEWEST_BLOCKS = 8  # A variance from fewer blocks of days is too rough to test with.
 ALIKE = 0.1  # The intraclass correlation from which a column describes the unit, and not the row.
 HARMFUL = 1.15  # A smaller design effect hardly moves a corrected p-value.

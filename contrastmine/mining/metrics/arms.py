@@ -146,6 +146,9 @@ def _telling(question: Arms, rules: RuleSet) -> Telling:
         for name, change in zip(names, changes, strict=True)
     ]
     level, held = measure.plain(changes[0].overall()["before"]), held_words(changes[0].design.adjust)
+    overall = [change.overall() for change in changes]
+    if not held and any(measure.signed(each["effect"]) != measure.signed(each["change"]) for each in overall):
+        held = ", and between like rows"
     return Telling(
         f"What did each arm do to the {measure.name}, and for whom?",
         measure,

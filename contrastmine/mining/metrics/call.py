@@ -37,6 +37,17 @@ def _check_metric(metric: Hashable, between: Hashable, per: Hashable | None, agg
             raise ValueError(f"{one} and {other} name the same column. Name two different ones.")
 
 
+def _settings(bins: Any, max_length: Any, alpha: Any, top: Any, n_jobs: Any) -> Settings:
+    is_auto = isinstance(max_length, str) and max_length == "auto"
+    return Settings(
+        bins=bins,
+        max_length=None if is_auto else check_whole("max_length", max_length),
+        alpha=check_alpha(alpha),
+        top=check_whole("top", top, optional=True),
+        threads=thread_count(n_jobs),
+    )
+
+
 def _answer(study: Study, metric: Metric, groups: Any, given: Any, settings: Settings) -> RuleSet:
     """`study` has read `between` as its target, and as a column too, before those of the metric."""
     summary, measures = study.target_summary(given), len(metric.columns) + 1
@@ -139,14 +150,7 @@ def changes(
     """
     _check_metric(metric, between, per, agg)
     check_seed(random_state)
-    longest = (
-        None
-        if isinstance(max_length, str) and max_length == "auto"
-        else check_whole("max_length", max_length)
-    )
-    settings = Settings(
-        bins, longest, check_alpha(alpha), check_whole("top", top, optional=True), thread_count(n_jobs)
-    )
+    settings = _settings(bins, max_length, alpha, top, n_jobs)
     measured = Metric(metric, per, agg == "sum")
     study = Study.read(
         data,

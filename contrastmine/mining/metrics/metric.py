@@ -8,6 +8,7 @@ __all__ = ['Metric', 'metric_name', 'with_metric', 'Signs', 'numerators', 'plain
 # %% ../../../nbs/mining/metrics/01_metric.ipynb #1c205c4a
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -146,9 +147,12 @@ def plain_response(sheet: Sheet) -> Response:
     return Response(numerators(sheet), sheet.denominators)
 
 
-def period_sums(rows: Rows, rules: Sequence[Conjunction], periods: int) -> Floats:
-    """By rule: its rows in each period, then their denominators, then their numerators."""
-    sums, weight = rows.observing(plain_response).by_class(rules, periods), rows.size.mean_weight
+def period_sums(
+    rows: Rows, rules: Sequence[Conjunction], periods: int, outside: Sequence[Conjunction] = ()
+) -> Floats:
+    """By rule: its rows in each period, their denominators, and their numerators; all `outside` some rules."""
+    left = reduce(Rows.without, outside, rows.observing(plain_response))
+    sums, weight = left.by_class(rules, periods), rows.size.mean_weight
     return rounded(
         np.hstack([sums.rows, sums.exposure * weight, sums.total * weight]), 15 if weight == 1 else 11
     )

@@ -301,7 +301,7 @@ def like_words(question: Change) -> str:
     return f"between like rows {effect}"
 
 # %% ../../../nbs/mining/metrics/08_question.ipynb #dba05eb1
-EVEN = "The change is even: no segment moved unlike the rest."
+EVEN = "As far as the data can tell, the change is even: no segment moved unlike the rest."
 
 
 def during(period: str) -> str:
@@ -352,11 +352,12 @@ def _telling(question: Change, rules: RuleSet) -> Telling:
         periods.headings,
         "like days" if question.agg == "sum" and question.days else "like rows",
     )
+    how = f", with the mix of {'weekdays' if like == 'like days' else 'rows'} held equal"
     changes = [overall_change(overall, "change", ALWAYS, measure)]
     ends = f"from {measure.plain(overall['before'])} ({base}) to {measure.plain(overall['after'])} ({other})"
     doubt = ", which may be chance" * bool(overall["low"] <= 0 <= overall["high"])
     opening = [f"The {measure.name} went {ends}, a change of {measure.told(changes[0])}{doubt}."]
-    if not math.isnan(overall["effect"]):
+    if like_words(question):
         place, effect = (
             int(not question.design.adjust),
             overall_change(overall, "effect", f"(between {like})", measure),
@@ -364,7 +365,7 @@ def _telling(question: Change, rules: RuleSet) -> Telling:
         changes.insert(place, effect)
         opening.insert(
             place,
-            f"Between {like}, the change is {measure.told(effect)}{held_words(question.design.adjust)}.",
+            f"Between {like}, the change is {measure.told(effect)}{held_words(question.design.adjust) or how}.",
         )
     by = f"by {periods.column}, " * (periods.headings == periods.names and not periods.spans)
     return Telling(

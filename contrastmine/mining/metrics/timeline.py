@@ -36,9 +36,9 @@ from contrastmine.mining.metrics.metric import (
     numerators,
     period_sums,
 )
-from .moves import Move, MoveSearch, RowsByPeriod
+from .moves import Move, MoveSearch, RowsByPeriod, moves_of
 from .pairs import with_pairs
-from .periods import as_period
+from .periods import GRAINS, as_period
 from .question import MetricQuestion, during, writers
 from .screening import as_codes, describing, remeasuring, subtotal_notes
 from .series import Calendar, Window
@@ -77,6 +77,14 @@ class Timeline(MetricQuestion):
 
     partial_periods: tuple[int, ...] = ()  # those that the table covers only in part
     is_grid: bool = False  # whether the rows are totals
+
+    @property
+    def name(self) -> str:
+        """A total is of one period."""
+        if self.agg != "sum":
+            return super().name
+        frequency = as_period(self.periods.levels[0]).freqstr.partition("-")[0] if self.periods.spans else ""
+        return f"{super().name} per {GRAINS.get(frequency, self.periods.column)}"
 
     @property
     def times(self) -> list[Any]:
@@ -323,7 +331,7 @@ def _recount(question: Timeline, rules: RuleSet, data: Any) -> RuleSet:
     found = []
     for place, rule in enumerate(listed):
         known = tuple(each for other, each in enumerate(windows) if other != place and listed[other] == rule)
-        moves = by_period.moves(rule, 1.0, windows[place] if is_dated else None, known)
+        moves = moves_of(by_period, rule, 1.0, windows[place] if is_dated else None, known)
         found.append(min(moves, key=lambda each: each.test.p_value * each.tries if each.test.t else np.inf))
     return _with_moves(replace(rules, question=question, notes=notes), rows, listed, found)
 

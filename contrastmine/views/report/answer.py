@@ -82,8 +82,10 @@ def _count_sentence(listing: Listing) -> str:
 def answer_words(listing: Listing, is_ranked: bool = True, where: str = "Where") -> str:
     told = []
     for line in _leading(listing, is_ranked and listing.broken_down_by is None):
-        rows = f"{where} {conditions_words(line.rule)}" if line.rule.conditions else "In all rows"
-        told.append(f"{rows}, {clause(listing, line)}.")
+        said = clause(listing, line)
+        if line.rule.conditions:
+            said = f"{where} {conditions_words(line.rule)}, {said}"
+        told.append(f"{said[0].upper()}{said[1:]}.")
     telling, found = listing.telling, told or [listing.telling.if_none]
     about_all = telling.opening or [_count_sentence(listing) for _ in told[:1]]
     is_news = telling.opening and not telling.series  # A change in all rows is, and their average is not.
