@@ -199,8 +199,8 @@ def test_a_slice_says_what_is_held_equal_and_gives_no_recipe():
 
 def test_a_slice_of_a_change_keeps_the_change_between_like_rows():
     rules, table = answer_of("change")
-    whole, some = (answer_in(cm.report(each, table)).split(". ")[:2] for each in (rules, rules[1:]))
-    assert whole == some
+    whole, some = (answer_in(cm.report(each, table)).split(". ")[0] for each in (rules, rules[1:]))
+    assert whole == some and rules[1:].overall.equals(rules.overall)
 
 
 def test_each_arm_is_told_against_the_base():

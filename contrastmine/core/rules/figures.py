@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['MOST_SHARES', 'Depends', 'Figure', 'Cell', 'from_to', 'row_counts', 'shares', 'rates', 'chances', 'band_names',
-           'Series', 'Finding', 'Measure', 'Telling', 'and_list', 'held_words']
+           'Curves', 'Finding', 'Measure', 'Telling', 'and_list', 'held_words']
 
 # %% ../../../nbs/core/rules/15_figures.ipynb #637cfe23
 import math
@@ -123,7 +123,7 @@ def band_names(cuts: Sequence[Any]) -> list[str]:
     return [f"< {texts[0]}", *between, f"≥ {texts[-1]}"] if texts else ["all"]
 
 # %% ../../../nbs/core/rules/15_figures.ipynb #41f64abb
-class Series(NamedTuple):
+class Curves(NamedTuple):
     periods: Sequence[str]
     curves: Mapping[str, Floats]  # a value for each period; the curve that matters is the last
     windows: Sequence[tuple[int, int]]  # when something moved: from a first period to before a stop
@@ -143,7 +143,7 @@ class Finding:
     owner: str = ""  # the group or arm whose line it is
     remark: str = ""  # what must be said beside its effect
     in_all_rows: "Finding | None" = None  # if it compares two periods or arms, the same of all rows
-    series: Series | None = None
+    series: Curves | None = None
 
 # %% ../../../nbs/core/rules/15_figures.ipynb #53a62753
 class Measure(NamedTuple):
@@ -171,7 +171,7 @@ class Telling:
     opening: Sequence[str] = ()  # sentences about all rows
     if_none: str = "Nothing was found."
     changes: Sequence[Cell] = ()  # of all rows, each under its own heading
-    series: Series | None = None  # of all rows
+    series: Curves | None = None  # of all rows
     recipe: str = ""  # how to work out a prediction by hand
 
 

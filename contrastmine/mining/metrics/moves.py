@@ -17,7 +17,7 @@ import numpy as np
 from ...core.runtime import tuning
 from ...core.runtime.arrays import Floats, Mask
 from ...core.runtime.threads import progress
-from .series import Calendar, Estimate, Series, Window
+from .series import Estimate, Series, TimeAxis, Window
 from ..summary.features import Nominal, Term
 from ..summary.packing import Conjunction
 from ..summary.rows import Rows
@@ -50,7 +50,7 @@ class RowsByPeriod:
 
     rows: Rows
     slopes: Floats
-    calendar: Calendar
+    axis: TimeAxis
     is_whole: Mask  # the periods that the table covers from end to end
     is_sum: bool
     is_positive: bool
@@ -59,7 +59,7 @@ class RowsByPeriod:
 
     def sums(self, rule: Conjunction) -> Floats:
         """By period: the total, the exposure, the squares and the rows."""
-        return self.rows.by_period(rule, self.slopes, self.calendar.periods, by_bin=False)[:, 0]
+        return self.rows.by_period(rule, self.slopes, self.axis.periods, by_bin=False)[:, 0]
 
     @cached_property
     def whole(self) -> Floats:
@@ -84,12 +84,12 @@ class RowsByPeriod:
             values, precisions = totals, self.is_whole.astype(np.float64)
         else:
             values, precisions = _ratio(totals, exposures), _precisions(exposures)
-        yield Series(self.calendar, values, precisions, known)
+        yield Series(self.axis, values, precisions, known)
         is_gap = bool(rule) and not self.is_sum
         base = _ratio(self.whole[:, 0] - totals, self.whole[:, 1] - exposures) if is_gap else values
         if self.is_positive and (base[precisions > 0] > 0).all():
             relative = _ratio(values, base) if is_gap else np.log(values.clip(1e-300)) * (precisions > 0)
-            yield Series(self.calendar, relative, precisions, known)
+            yield Series(self.axis, relative, precisions, known)
 
 # %% ../../../nbs/mining/metrics/12_moves.ipynb #fbbf5b84
 def _by_rows(by_period: RowsByPeriod, sums: Floats, window: Window, effect: float) -> Estimate:
@@ -156,7 +156,7 @@ def moves_of(
         return [_move(by_period, rule, sums, scales, window, 1.0, 1.0)]
     found = []
     for each in [window] if window else scales[0].best_windows():
-        datings = each.tries(by_period.calendar.periods)
+        datings = each.tries(by_period.axis.periods)
         rivals = (tries * datings) ** restless * datings ** (tuning.CALM_SHARE * (1 - restless))
         found.append(_move(by_period, rule, sums, scales, each, tries * datings, rivals))
     return found
@@ -184,7 +184,7 @@ class _Screen:
 
     def _gaps(self, by_period: RowsByPeriod, parent: Terms) -> tuple[list[Term], tuple[Floats, Floats]]:
         terms, (firsts, stops) = self._menu
-        sums = by_period.rows.by_period(parent, by_period.slopes, by_period.calendar.periods)
+        sums = by_period.rows.by_period(parent, by_period.slopes, by_period.axis.periods)
         running = np.zeros((2, len(sums), sums.shape[1] + 1))
         np.cumsum(np.moveaxis(sums[:, :, :2], 2, 0), axis=2, out=running[:, :, 1:])
         exposures = (running[1].take(stops, axis=1) - running[1].take(firsts, axis=1)).round(9)
@@ -204,14 +204,12 @@ class _Screen:
         terms, gaps = self._gaps(by_period, ())
         if not terms:
             return 1.0
-        slowness = np.average(
-            by_period.calendar.slowness(*gaps), weights=np.exp([-term.cost for term in terms])
-        )
+        slowness = np.average(by_period.axis.slowness(*gaps), weights=np.exp([-term.cost for term in terms]))
         return round(1 - 1 / max(float(slowness), 1), 4)
 
     def promising(self, by_period: RowsByPeriod, parent: Terms) -> list[Terms]:
         terms, gaps = self._gaps(by_period, parent)
-        promise = by_period.calendar.promise(*gaps)
+        promise = by_period.axis.promise(*gaps)
         merits = (promise - 2 * np.array([term.cost for term in terms])).astype(np.float32)
         by_feature: dict[int, list[Terms]] = {}
         for each in (-merits).argsort(kind="stable").tolist():
@@ -309,7 +307,7 @@ class MoveSearch(SegmentSearch):
 
     def _is_apart(self, window: Window, earlier: Sequence[Window]) -> bool:
         """Two moves that overlap, or two steps close together, would only draw one odd shape between them."""
-        end = self.by_period.calendar.periods
+        end = self.by_period.axis.periods
         return all(
             abs(window.start - each.start) >= tuning.FEWEST_BLOCKS
             if end in (window.stop, each.stop)

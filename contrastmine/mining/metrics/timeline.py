@@ -15,11 +15,11 @@ import numpy as np
 import pandas as pd
 
 from contrastmine.core.rules.figures import (
+    Curves,
     Depends,
     Figure,
     Finding,
     Measure,
-    Series,
     Telling,
     chances,
     row_counts,
@@ -41,7 +41,7 @@ from .pairs import with_pairs
 from .periods import GRAINS, as_period
 from .question import MetricQuestion, during, writers
 from .screening import as_codes, describing, remeasuring, subtotal_notes
-from .series import Calendar, Window
+from .series import TimeAxis, Window
 from .summary import Settings
 from ..search.reporting import UNTESTED
 from ..summary.display import EFFECTS, MOVED, difference, effect_columns
@@ -228,7 +228,7 @@ def _telling(question: Timeline, rules: RuleSet) -> Telling:
         )
         tallies = rules.tallies[line]
         curves = {"the rest": question.values(everything - tallies), "these rows": question.values(tallies)}
-        series = Series(names, curves if rules[line].conditions else whole, [windows[line]])
+        series = Curves(names, curves if rules[line].conditions else whole, [windows[line]])
         level, base = figures["after"][line], figures["before"][line]
         effect_on = f"change in the {measure.name} {when}"
         return Finding(measure.name, level, base, when, "before", also, effect_on, remark=when, series=series)
@@ -240,18 +240,18 @@ def _telling(question: Timeline, rules: RuleSet) -> Telling:
         list(map(finding, range(len(rules)))),
         opening=[f"From {names[0]} to {names[-1]}, the {measure.name} averaged {mean}."],
         if_none="Nothing moved beyond a steady trend, a regular cycle and the ordinary ups and downs.",
-        series=Series(names, whole, []),
+        series=Curves(names, whole, []),
     )
 
 # %% ../../../nbs/mining/metrics/13_timeline.ipynb #9ed415cf
-def _calendar(periods: Classes) -> Calendar:
+def _calendar(periods: Classes) -> TimeAxis:
     count = len(periods.levels)
     hours = np.median(np.diff(periods.spans)) / 3.6e9 if periods.spans else 0
     length = {1: 24, 24: 7}.get(round(hours), 12 if 670 < hours < 750 else 4 if 2100 < hours < 2250 else 1)
-    return Calendar(count, (np.arange(count) % (length if count >= 3 * length else 1)).tolist())
+    return TimeAxis(count, (np.arange(count) % (length if count >= 3 * length else 1)).tolist())
 
 
-def _whole_periods(periods: Classes, calendar: Calendar) -> Mask:
+def _whole_periods(periods: Classes, calendar: TimeAxis) -> Mask:
     sizes, is_whole = np.array(periods.sizes), np.array(periods.sizes) > 0
     for edge, inward in [(0, slice(1, None)), (-1, slice(-2, None, -1))]:
         alike = sizes[inward][(calendar.usual[inward, 1:] == calendar.usual[edge, 1:]).all(axis=1)][:3]

@@ -10,7 +10,7 @@ import math
 
 import numpy as np
 
-from ...core.rules.figures import Depends, Finding, Series
+from ...core.rules.figures import Curves, Depends, Finding
 from ...core.rules.listing import Line, Listing, RuleLine
 from ...core.rules.ruleset import RuleSet
 from ...core.runtime.arrays import Floats, Mask
@@ -87,7 +87,7 @@ def _curve(heights: Floats, colour: str) -> str:
     return f'<path d="{path}" stroke="{colour}"/>'
 
 
-def series_html(series: Series, write: Writer) -> str:
+def series_html(series: Curves, write: Writer) -> str:
     names, curves, windows = series
     values, tints = (
         np.concatenate(list(curves.values())),

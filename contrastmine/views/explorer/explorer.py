@@ -25,7 +25,7 @@ from .opening import Overview, check_rules, counted_on, held_note, read_data
 from .results import Results
 from .rule_data import Lens, lens_for
 from .rule_list import Place
-from .searches import Call, Search
+from .searches import Call, SearchResult
 from .table_name import table_code
 from ..widgets.background import Background
 from ..widgets.controls import set_class, set_visible
@@ -95,7 +95,7 @@ class App(Frame):
         if self.form and rules.question.of_baskets:
             self.form.consequent.aim(lens.names, self.form.consequent.picked)
             self.form.arrange()
-        self.results.show(Search(rules, lens, call))
+        self.results.show(SearchResult(rules, lens, call))
         self._settle()
 
     def _clear(self) -> None:

@@ -30,7 +30,7 @@ from contrastmine.views.explorer.scope import (
     target_conditions,
     translated,
 )
-from .searches import Search
+from .searches import SearchResult
 
 # %% ../../../nbs/views/explorer/15_exports.ipynb #2224d2ff
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ class Exports:
 
     tabs: tuple[str, ...] = ("Python", "pandas", "SQL")
 
-    def __init__(self, search: Search) -> None:
+    def __init__(self, search: SearchResult) -> None:
         self.search, self.lens = search, search.lens
         self._rule_of = cache(lambda query: comparison(query, self.lens.cells.frame))
 
@@ -146,7 +146,7 @@ class Exports:
 class BasketExports(Exports):
     lens: BasketLens
 
-    def __init__(self, search: Search) -> None:
+    def __init__(self, search: SearchResult) -> None:
         super().__init__(search)
         has_query = self.lens.table is not None and (self.lens.named.basket or self.lens.named.item is None)
         self.tabs = self.tabs if has_query else self.tabs[:1]
@@ -192,5 +192,5 @@ class BasketExports(Exports):
         return f"SELECT * FROM {table}\nWHERE " + "\n  AND ".join(tests)
 
 
-def exports_for(search: Search) -> Exports:
+def exports_for(search: SearchResult) -> Exports:
     return (BasketExports if search.rules.question.of_baskets else Exports)(search)

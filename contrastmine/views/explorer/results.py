@@ -21,7 +21,7 @@ from .detail import Detail
 from .exports import Data
 from .rule_data import lens_for
 from .rule_list import Place, RuleList
-from .searches import Search
+from .searches import SearchResult
 from .settings import SLIDERS
 from .sketches import Shelf, Sketch, Sketches, sketch_html
 from ..report.report import Section, page, picked_section, section_of
@@ -29,7 +29,7 @@ from ..report.whole import whole_picture
 from ..widgets.controls import Action, Alert, Choice, column, row, set_visible, styled
 
 # %% ../../../nbs/views/explorer/21_results.ipynb #cd8b9b4d
-def _summary(search: Search, data: str) -> str:
+def _summary(search: SearchResult, data: str) -> str:
     """The title, the call that found the rules if it is known, and the notes."""
     rules, call, notes = search.rules, search.call, search.rules.notes
     listing = rules.listing(0)
@@ -55,10 +55,10 @@ def write_new(html: str, folder: Path) -> Path:
     return path
 
 
-def _report(pinned: list[Sketch], search: Search | None, data: str) -> str:
+def _report(pinned: list[Sketch], search: SearchResult | None, data: str) -> str:
     """A section for each question that has pins; or with none, the whole search."""
 
-    def call(search: Search) -> str:
+    def call(search: SearchResult) -> str:
         return search.call.text(data) if search.call else search.rules.call
 
     def section(sketches: list[Sketch]) -> Section:
@@ -89,7 +89,7 @@ class Results(widgets.VBox):
 
     def __init__(self, alert: Alert, data: Data, changed: Action) -> None:
         self._data, self._changed, self.sketches = data, changed, Sketches()
-        self.search: Search | None = None
+        self.search: SearchResult | None = None
         self.summary, self.saved = styled(widgets.HTML(), "cm-grow"), widgets.HTML()
         self.save = alert.button(
             "Save report", self._save, "cm-once", "One HTML page, for someone with no Python"
@@ -102,7 +102,7 @@ class Results(widgets.VBox):
         self.add_class("cm-results")
         self.show(None)
 
-    def show(self, search: Search | None) -> None:
+    def show(self, search: SearchResult | None) -> None:
         self._found = search
         can_break_down = search and search.rules.question.has_breakdown
         self.by.offer(search.lens.names if search and can_break_down else [], "no column")
@@ -120,9 +120,9 @@ class Results(widgets.VBox):
             self.show(found)
             raise
         lens = lens_for(rules.question, found.lens.cells)
-        self._list(Search(rules, lens, found.call and replace(found.call, by=name)))
+        self._list(SearchResult(rules, lens, found.call and replace(found.call, by=name)))
 
-    def _list(self, search: Search | None) -> None:
+    def _list(self, search: SearchResult | None) -> None:
         sketch, self.search = self.detail.sketch, search
         self.summary.value = _summary(search, self._data.code) if search else ""
         set_visible(self.list, search and search.rules)

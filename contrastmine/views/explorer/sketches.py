@@ -18,13 +18,13 @@ from ...core.rules.ruleset import RuleSet
 from ...core.runtime.display import escape
 from . import markup
 from .rule_list import Entry, Items
-from .searches import Search
+from .searches import SearchResult
 from ..widgets.controls import Alert, set_class, set_visible
 
 # %% ../../../nbs/views/explorer/16_sketches.ipynb #5201d00e
 @dataclass(eq=False)
 class Sketch:
-    search: Search
+    search: SearchResult
     found: RuleSet  # the one rule, as the search gave it
     steps: list[RuleSet] = field(default_factory=list)  # the rule after each edit, with its figures
     pinned: bool = False
@@ -56,7 +56,7 @@ class Sketches:
     def __init__(self) -> None:
         self._sketches: dict[tuple[Hashable, Rule], Sketch] = {}
 
-    def open(self, search: Search, found: RuleSet) -> Sketch:
+    def open(self, search: SearchResult, found: RuleSet) -> Sketch:
         self._sketches = {key: each for key, each in self._sketches.items() if each.steps or each.pinned}
         owner = tuple(each.item() for each in found.question.owners(found).values())
         sketch = self._sketches.setdefault(((search.topic, owner), found[0]), Sketch(search, found))

@@ -9,14 +9,14 @@ __all__ = ['timeline']
 import numpy as np
 from matplotlib.axes import Axes
 
-from ...core.rules.figures import Measure, Series
+from ...core.rules.figures import Curves, Measure
 from ...core.rules.ruleset import RuleSet
 from .bars import legend_beside
 from .labels import plain, rule_labels, wrapped
 from .style import BLUE, GREY, ORANGE, axes_for, finished, outcome_ticks
 
 # %% ../../../nbs/views/plots/10_timeline.ipynb #5195d6fd
-def _draw(ax: Axes, series: Series | None, measure: Measure) -> Axes:
+def _draw(ax: Axes, series: Curves | None, measure: Measure) -> Axes:
     assert series is not None
     names = series.periods
     for (name, values), colour in zip(
