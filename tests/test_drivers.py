@@ -1,5 +1,6 @@
 """`drivers`, and what every summary offers: `predict`, `breakdown`, `by_column` and profiles of groups."""
 
+import itertools
 import pickle
 
 import dask.dataframe as dd
@@ -181,7 +182,7 @@ def test_a_breakdown_of_other_rows_has_their_levels_and_keeps_to_given():
     )
     assert list(parts.texts()) == [f"district == {level!r}" for level in "BCDEFGZ"]
     assert np.allclose(parts.to_frame()["mean"], expected.mean())
-    with pytest.raises(ValueError, match="Name another column"):
+    with pytest.raises(ValueError, match="by another column"):
         rules.breakdown(fresh, "value")
 
 
@@ -300,3 +301,15 @@ def test_a_threshold_names_its_smaller_side(seed):
     lines = cm.drivers(data.assign(minutes=minutes), "minutes").to_frame()
     thresholds = lines[lines["rule"].str.count("[<>]") == 1]
     assert len(thresholds) >= 4 and (thresholds["rows"] < 5500).all()
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_sets_of_levels_are_nested_or_apart(seed):
+    rng = np.random.default_rng(seed)
+    level = rng.choice(6, 6000, p=rng.dirichlet(np.full(6, 2)))
+    data = pd.DataFrame({"kind": np.array(list("abcdef"))[level]})
+    rules = cm.drivers(data.assign(y=rng.normal(rng.normal(0, 2, 6)[level])), "y")
+    masks = [rule.mask(data) for rule in rules]
+    assert len(masks) > 1
+    for one, other in itertools.combinations(masks, 2):
+        assert len(set(zip(one, other, strict=True))) < 4

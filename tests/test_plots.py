@@ -258,7 +258,7 @@ def test_effects_and_intervals_are_the_frames(kind, factor):
 
 def test_steps_and_arms_stand_together():
     labels = [label.get_text() for label in cm.plot(answer_of("drivers")[0]).get_yticklabels()]
-    start = labels.index("age, in steps")
+    start = labels.index("age, whose effects add up")
     assert [label[-2:] for label in labels[start + 1 : start + 3]] == ["50", "30"]
     labels = [label.get_text() for label in cm.plot(answer_of("arms")[0]).get_yticklabels()]
     assert labels[:5] == [

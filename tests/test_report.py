@@ -177,21 +177,22 @@ def effects_in(html):
 
 
 @pytest.mark.parametrize("kind", ["drivers", "profiles", "change"])
-def test_a_sliced_or_pinned_line_keeps_its_effect(kind):
+def test_a_sliced_or_pinned_line_has_the_effect_that_it_has_alone(kind):
     rules, table = answer_of(kind)
-    articles = cm.report(rules, table).split("<article>")[1:]
-    for position, article in enumerate(articles):
+    for position in range(len(rules)):
+        alone = rules[[position]].evaluate(table).listing().lines[0]
         explorer = cm.explore(table, rules=rules)
         explorer.select(position)
         explorer.detail.pin.click()
         for html in (cm.report(rules[[position]], table), explorer.report()):
-            assert effects_in(html) == effects_in(article) != []
+            assert effects_in(html)[0] == alone.cells["effect"].text
+            assert alone.cells["effect"].interval in html
 
 
 def test_a_slice_says_what_is_held_equal_and_gives_no_recipe():
     rules, table = answer_of("drivers")
     html = cm.report(rules[1:], table)
-    assert "other lines of the full summary" in html and "accounting for" not in html
+    assert "worked out again without the others" in html and "accounting for" not in html
     for text in (html, repr(rules[1:])):
         assert "Only some lines" in text and "To predict" not in text
     assert "To predict" in repr(rules[::-1])
@@ -323,3 +324,20 @@ def test_a_table_of_totals_and_a_multiindex_are_not_counted_again():
 def test_rules_that_an_earlier_release_saved_are_told_and_drawn(name):
     listing = cm.RuleSet.from_json((ROOT / "tests" / "saved" / f"format1_{name}.json").read_text()).listing()
     assert "nan" not in answer_words(listing).split() and "cm-bar" in whole_picture(listing)
+
+
+def test_one_bad_day_is_told_as_that_day():
+    rng = np.random.default_rng(0)
+    day = rng.integers(0, 59, 6000)
+    data = pd.DataFrame({"date": pd.Timestamp("2025-01-01") + pd.to_timedelta(day, "D")})
+    data = data.assign(shop=rng.choice(list("abc"), 6000), wait=rng.normal(10 + 20 * (day == 40)).round(1))
+    rules = cm.changes(data, "wait", "date", groups=["2025-01", "2025-02"])
+    html = cm.report(rules, data)
+    assert f"date is on 2025-02-10, the mean wait is {data['wait'][day == 40].mean():.1f}" in answer_in(html)
+    assert "no rows" not in html and "counted again" not in html
+    assert rules.evaluate(data).to_frame()["adjusted_p"][0] < 0.001
+
+
+def test_the_answer_about_many_groups_names_them_all():
+    rules, table = answer_of("profiles")
+    assert all(f"“{group}”" in answer_in(cm.report(rules, table)) for group in rules.to_frame()["group"])

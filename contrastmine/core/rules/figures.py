@@ -113,12 +113,16 @@ def chances(values: Any) -> Figure:
     return Figure("adjusted_p", "adjusted p", values, chance, meaning)
 
 
+def _cut_text(cut: Any) -> str:
+    if not isinstance(cut, float | int):
+        return level_text(cut)
+    # A year has no comma.
+    return f"{cut:,.15g}" if 10_000 <= abs(cut) < 1e15 else np.format_float_positional(cut, trim="-")
+
+
 def band_names(cuts: Sequence[Any]) -> list[str]:
     """Names for the bands of a number below, between and above `cuts`."""
-    texts = [
-        np.format_float_positional(cut, trim="-") if isinstance(cut, float) else level_text(cut)
-        for cut in cuts
-    ]
+    texts = [_cut_text(cut) for cut in cuts]
     between = [f"{low} to {high}" for low, high in pairwise(texts)]
     return [f"< {texts[0]}", *between, f"≥ {texts[-1]}"] if texts else ["all"]
 

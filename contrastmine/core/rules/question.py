@@ -51,7 +51,7 @@ class Subject:
             return f"What goes with high or low {self.column}?"
         if self.favoured is not None:
             return f"What goes with {self.column} being {names[self.favoured]}?"
-        return f"What tells {and_list(names) if len(names) <= 4 else 'the groups'} in {self.column} apart?"
+        return f"What tells {and_list(names) if len(names) <= 3 else 'the groups'} in {self.column} apart?"
 
 # %% ../../../nbs/core/rules/06_question.ipynb #9a0083ab
 QUESTIONS: dict[str, type] = {}

@@ -17,7 +17,6 @@ from contrastmine.core.rules.figures import (
     Figure,
     Measure,
     Telling,
-    and_list,
     chances,
     held_words,
     row_counts,
@@ -60,7 +59,7 @@ class Arms(Question[RuleSet]):
     def title(self) -> str:
         first = self.changes[0]
         given = "" if first.given is None else f", given {first.given}"
-        others = display.some(len(self.changes), "arm")
+        others = display.some(len(self.changes), "period" if self.arms.spans else "arm")
         return f"Changes in {self.name}{given}{first.design.text()}: {others} against {self.arms.headings[0]}"
 
     def figures(self, rules: RuleSet) -> dict[str, Any]:
@@ -141,10 +140,13 @@ def _telling(question: Arms, rules: RuleSet) -> Telling:
         replace(by_arm[arm][line], owner=f"“{names[arm]}” against “{base}”")
         for line, arm in enumerate(arms.astype(np.intp).tolist())
     ]
-    effects = [
-        f"{measure.told(overall_change(_overall_extras(change, len(changes)), 'effect', name, measure))} in “{name}”"
-        for name, change in zip(names, changes, strict=True)
-    ]
+    effects = []
+    for name, change in zip(names, changes, strict=True):
+        effect = overall_change(_overall_extras(change, len(changes)), "effect", name, measure)
+        low, high = effect.ends
+        effects.append(
+            f"{measure.told(effect)} in “{name}”" + ", which may be chance" * bool(low <= 0 <= high)
+        )
     level, held = measure.plain(changes[0].overall()["before"]), held_words(changes[0].design.adjust)
     overall = [change.overall() for change in changes]
     if not held and any(measure.signed(each["effect"]) != measure.signed(each["change"]) for each in overall):
@@ -153,7 +155,9 @@ def _telling(question: Arms, rules: RuleSet) -> Telling:
         f"What did each arm do to the {measure.name}, and for whom?",
         measure,
         findings,
-        opening=[f"Against {level} in “{base}”{held}, the {measure.name} differs by {and_list(effects)}."],
+        opening=[
+            f"Against {level} in “{base}”{held}, the {measure.name} differs by {'; by '.join(effects)}."
+        ],
         if_none=EVEN * (not rules.is_partial and any("change is even" in note for note in rules.notes)),
     )
 

@@ -146,7 +146,7 @@ def changes(
         or, if it was its share that moved, how it differs from them; and the `p_value` and `adjusted_p` of that.
         `mix` comes from the segment growing or shrinking, and `rate` from its own values moving. `overall` has the
         whole `change`, and as `effect` the change between like rows. With three or more arms, `arm` says whose line
-        it is. A timeline has `start`, and `end` if the move passed.
+        it is. A timeline has `start`, `end` if the move passed, and the `rows_during` it.
     """
     _check_metric(metric, between, per, agg)
     check_seed(random_state)

@@ -9,7 +9,7 @@ __all__ = ['BY_RATE', 'BY_MIX', 'ChangeModel', 'SumModel', 'MeanModel']
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -90,7 +90,7 @@ class MeanModel(ChangeModel):
     width: ClassVar[int] = 2
     scales: tuple[Family, ...] = (LINEAR,)  # those on which a change may be even
     absorbs_units: bool = False
-    days: frozenset[int] = frozenset()  # the features whose bins are single days
+    days: frozenset[Any] = frozenset()  # the features whose bins are single days, or conditions on such
 
     @cached_property
     def matrix(self) -> Matrix:
@@ -238,7 +238,7 @@ def _by_mix(model: MeanModel, line: int) -> Test:
     column, fit, inside = model.held.columns + line, model.mix, model.inside[:, line]
     test = score_test(fitted(fit, [column]), fit, column, model.sampling)
     is_in_both = 0 < model.arms[inside].sum() < inside.sum()
-    if not is_in_both and any(getattr(term, "feature", None) in model.days for term in model.lines[line]):
+    if not is_in_both and any(getattr(term, "feature", term) in model.days for term in model.lines[line]):
         test = model.level(line)[1]
     elif test.p_value < 0.05 and (is_in_both or len(model.lines[line]) > 1 or "pairs" in model.groupings):
         level = model.level(line)[1]

@@ -40,7 +40,7 @@ from ...core.runtime.partitions import is_partitioned
 from .comparison import Comparison
 from .figures import MATCHED, OWN, TALLIES, figures_of
 from .metric import Metric, metric_name, period_sums, with_metric
-from .model import BY_MIX
+from .model import BY_MIX, MeanModel
 from .pairs import with_pairs
 from ..summary.breakdown import broken_down
 from ..summary.display import EFFECTS, MOVED, difference, effect_columns, interval
@@ -329,7 +329,15 @@ def change_findings(question: Change, rules: RuleSet) -> list[Finding]:
             whole, level=figures["after"][line], base=figures["before"][line], in_all_rows=whole
         )
         if are_days[line]:
-            finding = replace(finding, effect_on="", remark="against other days")
+            side, period = ("before", base) if rules.tallies[line, 0] else ("after", other)
+            against = f"for all rows {period}"
+            finding = Finding(
+                question.name,
+                figures[side][line],
+                overall[side],
+                against=against,
+                remark="against other days",
+            )
         elif way == BY_MIX:
             moved = from_to(display.percent)([figures["share_before"][line], figures["share_after"][line]])
             also = f"and their share of {question.per or 'rows'} went from {moved}"
@@ -441,6 +449,8 @@ def _recount(question: Change, rules: RuleSet, data: Any) -> RuleSet:
     question = replace(question, periods=periods, factor=float(len(rules)))
     lines = [] if "part" in rules.extras else listed
     question, blank = measuring(question, comparison, lines), comparison.blank
+    if isinstance(blank, MeanModel):
+        blank = replace(blank, days=frozenset(each for each in rules.conditions if each.column == calendar))
     blank = blank.weighed_as(blank.with_lines(lines)) if study.pair_count else blank
     figures = refitted(lambda line: blank, listed, parts)
     rules = replace(rules, question=question, extras=rules.extras | figures, notes=notes)

@@ -162,6 +162,7 @@ def _figures(question: Timeline, rules: RuleSet) -> dict[str, Any]:
     rest = np.array(question.everything) - rules.tallies
     return {
         "rows": np.rint(rules.tallies[:, :count].sum(axis=1)).astype(np.int64),
+        "rows_during": np.rint((rules.tallies[:, :count] * during).sum(axis=1)).astype(np.int64),
         "start": pd.Series([times[each] for each in starts]).array,
         "end": pd.Series(
             [times[each - 1 if each < count else each] for each in stops], dtype=pd.Series(times).dtype
@@ -192,6 +193,7 @@ def _shown(question: Timeline, rules: RuleSet) -> list[Figure]:
         row_counts(figures["rows"]),
         Figure("start", "from", rules.extras["start"], lambda start: names[int(start)]),
         Figure("end", "to", rules.extras["stop"], lambda stop: [*names[:-1], "(lasts)"][int(stop) - 1]),
+        Figure("rows_during", "rows then", figures["rows_during"], "{:,.0f}".format),
         Figure("before", "before", figures["before"], measure.plain),
         Figure("after", "during", figures["after"], measure.plain),
         difference("change", figures, measure),

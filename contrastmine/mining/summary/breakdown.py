@@ -43,7 +43,7 @@ def _conditions(division: Division) -> list[Condition]:
         conditions = [Range(name, *ends, reading=reading) for ends in pairwise(cuts)]
     elif summary.distinct > MOST_LINES:
         raise ValueError(
-            f"by names {name!r}, whose {summary.distinct:,} levels are past the limit of {MOST_LINES:,}."
+            f"Column {name!r} has {summary.distinct:,} levels, past a breakdown's limit of {MOST_LINES:,}."
         )
     else:
         conditions = [Levels(name, (column.value_of(value),), reading=reading) for value in summary.values]
@@ -55,7 +55,7 @@ def broken_down(question: Question[RuleSet], data: Any, by: Hashable) -> RuleSet
     assert subject is not None
     check_column(data.columns if is_partitioned(data) else column_names(data), by)
     if by in (subject.column, *subject.required):
-        raise ValueError(f"by names {by!r}, which the question itself is about. Name another column.")
+        raise ValueError(f"The question itself is about {by!r}. Break it down by another column.")
     table = Study.read(data, subject.column, columns=[by], unit=None).table
     divisions, notes = divide_columns(table, "auto")
     if not divisions:

@@ -33,9 +33,9 @@ def difference(name: str, figures: Mapping[str, Any], measure: Measure, **more: 
     )
 
 
-def interval(ends: tuple[Any, Any], measure: Measure) -> Figure:
+def interval(ends: tuple[Any, Any], measure: Measure, depends: Depends = Depends.NOTHING) -> Figure:
     meaning, write = "The range that the true figure is likely to be in.", from_to(measure.signed)
-    return Figure("interval", "95% interval", np.column_stack(ends), write, meaning)
+    return Figure("interval", "95% interval", np.column_stack(ends), write, meaning, depends=depends)
 
 
 def effect_columns(
@@ -50,7 +50,7 @@ def effect_columns(
     ends = figures["effect_low"], figures["effect_high"]
     return [
         difference("effect", figures, measure, meaning=meaning, ends=ends, depends=depends),
-        interval(ends, measure),
+        interval(ends, measure, depends),
     ]
 
 

@@ -21,7 +21,7 @@ from contrastmine.mining.summary.beam import (
     size_of,
 )
 from .cuts import with_moved_cuts
-from .features import Cyclic, Ordered
+from .features import Cyclic, Nominal, Ordered
 from .model import Model
 from .pricing import TestedLine
 from .proposals import Proposing, per_condition
@@ -45,6 +45,8 @@ class Trying(Proposing):
 
     def trial(self, terms: Terms) -> LineTrial | None:
         """None if the rule fails."""
+        if any(self._straddle(terms, each.terms) for each in self.lines):
+            return None
         model = self.model.with_line(terms)
         line = self.line(terms, model.test())
         extends_line = any(set(each.terms) == set(terms[:-1]) for each in self.lines)
@@ -66,6 +68,14 @@ class Trying(Proposing):
             model = model.only([*range(place), len(lines), *range(place, len(lines))])
         lines.insert(place, line._replace(test=line.test._replace(gain=whole_gain)))
         return LineTrial(per_condition(gain - 2 * cost, size), line, model, lines)
+
+    def _straddle(self, one: Terms, other: Terms) -> bool:
+        """Two sets of one column's levels that partly overlap would be read only by cancelling their effects."""
+        if len(one) + len(other) > 2 or one[0].feature != other[0].feature:
+            return False
+        first, second = set(one[0].bins), set(other[0].bins)
+        are_sets = isinstance(self.space.features[one[0].feature], Nominal)
+        return are_sets and bool(first & second and first - second and second - first)
 
     def _without_idle(self, model: Model) -> tuple[Model, dict[int, TestedLine]]:
         """Without the earlier lines that its last one leaves idle; and those, by place, with their new tests."""

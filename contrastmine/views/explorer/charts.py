@@ -95,21 +95,23 @@ def series_html(series: Curves, write: Writer) -> str:
     )
     low, high = np.fmin.reduce(values), np.fmax.reduce(values)
     shapes = [
-        f'<rect x="{start}" width="{stop - start}" height="100" fill="{ORANGE}30"/>'
+        f'<rect x="{start}" width="{stop - start}" height="100" fill="{ORANGE}30" stroke="{ORANGE}50"/>'
         for start, stop in windows
     ]
     shapes += [
         _curve(97 - 94 * (each - low) / (high - low or 1), tints[name]) for name, each in curves.items()
     ]
-    keys = [key(*each) for each in tints.items()] + [key("when a line moved", ORANGE + "60")] * bool(windows)
+    moved = [names[start] + f" to {names[stop - 1]}" * (stop > start + 1) for start, stop in windows]
+    when = ", ".join(moved[:4]) + ", …" * (len(moved) > 4)
+    keys = [key(*each) for each in tints.items()] + [key(f"moved: {when}", ORANGE + "60")] * bool(windows)
 
-    def ends(first: str, last: str) -> str:
-        return f"<div><small>{escape(first)}</small> <small>{escape(last)}</small></div>"
+    def ticks(*texts: str) -> str:
+        return f"<div>{' '.join(f'<small>{escape(text)}</small>' for text in texts)}</div>"
 
     return (
-        f'<div class="cm-series">{ends(write(high), write(low))}'
+        f'<div class="cm-series">{ticks(write(high), write(low))}'
         f'<svg viewBox="0 0 {len(names)} 100" preserveAspectRatio="none">{"".join(shapes)}</svg>'
-        f"{ends(names[0], names[-1])}</div><small>{' &ensp; '.join(keys)}</small>"
+        f"{ticks(names[0], names[len(names) // 2], names[-1])}</div><small>{' &ensp; '.join(keys)}</small>"
     )
 
 # %% ../../../nbs/views/explorer/11_charts.ipynb #2cee8e5e
@@ -125,6 +127,10 @@ def charts(lens: Lens, listing: Listing, line: RuleLine, found: RuleSet) -> str:
         drawn = section("Over time", series_html(finding.series, write), f"The {finding.outcome}.")
     elif finding.in_all_rows:
         drawn = periods_chart(line, finding.in_all_rows, write)
+    elif listing.telling.changes:  # These rows are of one day, and so of only one period.
+        sides = [("these", finding.level, BLUE), (finding.against.removeprefix("for "), finding.base, GREY)]
+        bars = [Bar(name, value, write(value), colour) for name, value, colour in sides]
+        drawn = section("Side by side", bar_chart(bars), f"The {finding.outcome}.")
     else:
         base = f", against {write(finding.base)} {finding.against}" * math.isfinite(finding.base)
         means = f"<div>Mean <b>{write(finding.level)}</b>{base}</div>" * bool(

@@ -76,8 +76,12 @@ def _counts(rules: RuleSet) -> Any:
         for name, value in (question.overall_figures(rules) or {}).items()
         if not name.startswith(("effect", "low", "high"))
     ]
-    levels = [value for each in question.telling(rules).findings for value in (each.level, each.base)]
-    return np.concatenate([question.figures(rules)["rows"], levels, whole], dtype=float)
+    figures = question.figures(rules)
+    if "before" in figures:
+        levels = [*figures["before"], *figures["after"]]
+    else:
+        levels = [value for each in question.telling(rules).findings for value in (each.level, each.base)]
+    return np.concatenate([figures["rows"], levels, whole], dtype=float)
 
 
 def counted_on(rules: RuleSet, cells: Cells) -> tuple[RuleSet, Lens]:

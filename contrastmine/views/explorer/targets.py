@@ -70,7 +70,7 @@ class Periods(SomeOf):
     """The periods or arms that a change compares. Dates are offered by the week, the month and so on."""
 
     def __init__(self, alert: Alert, changed: Action) -> None:
-        self.grain: Choice = alert.watch(Choice("Periods", "12em"), self._regrain)
+        self.grain: Choice = alert.watch(Choice("Pick groups among", "16em"), self._regrain)
         self.grain.offer([VALUES, *GRAINS])
         super().__init__("groups", alert, changed, (), "")
         self.follow(Target())

@@ -21,7 +21,14 @@ from ...core.rules.rules import ALWAYS
 from ...core.rules.ruleset import RuleSet
 from ...core.runtime.display import percent, some
 from ...core.runtime.statistics import share, wilson
-from .labels import plain, rule_labels, shortened, wrapped, wrapped_apart
+from contrastmine.views.plots.labels import (
+    owned_labels,
+    plain,
+    rule_labels,
+    shortened,
+    wrapped,
+    wrapped_apart,
+)
 from .rows import Bar, bar_of, effect_bars, level_bars, part_bars
 from contrastmine.views.plots.style import (
     BLUE,
@@ -140,7 +147,8 @@ def marked_rows(ax: Axes | None, labels: list[str], names: list[str], intervals:
 
 def supports(rules: RuleSet, ax: Axes | None = None) -> Axes:
     """Each contrast set's support in each group."""
-    subject, by_line = rules.question.subject(), [line.supports for line in rules.listing(len(rules)).lines]
+    subject, lines = rules.question.subject(), rules.listing(len(rules)).lines
+    by_line = [line.supports for line in lines]
     assert subject is not None
     names = list(map(level_text, subject.levels))
     intervals = np.array([[(cells[name].value, *cells[name].ends) for name in names] for cells in by_line]).T
@@ -151,10 +159,10 @@ def supports(rules: RuleSet, ax: Axes | None = None) -> Axes:
     elif len(names) > MOST_SHARES:
         columns = list(map(plain, shortened(names, 28)))
         return shaded_grid(
-            ax, intervals[0].T, rule_labels(rules), columns, np.empty(0, str), "support in the group"
+            ax, intervals[0].T, owned_labels(lines), columns, np.empty(0, str), "support in the group"
         )
     else:
-        ax = marked_rows(ax, rule_labels(rules), names, intervals)
+        ax = marked_rows(ax, owned_labels(lines), names, intervals)
         legend_beside(ax, subject.column)
     _share_axis(ax, "support in the group, with 95% interval")
     return ax

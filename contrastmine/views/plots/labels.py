@@ -4,18 +4,19 @@
 
 # %% auto #0
 __all__ = ['LABEL_WIDTH', 'LONGEST_NAME', 'LONGEST_TEST', 'shortened', 'plain', 'folded', 'wrapped_apart', 'wrapped',
-           'condition_texts', 'rule_labels']
+           'condition_texts', 'owned_labels', 'rule_labels']
 
 # %% ../../../nbs/views/plots/06_labels.ipynb #363f2a81
 import re
 import textwrap
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from os.path import commonprefix
 from typing import Any
 from unicodedata import east_asian_width
 
 from ...core.rules.conditions import Condition
+from ...core.rules.listing import RuleLine
 from ...core.rules.rules import ALWAYS, AND, IMPLIES, Rule
 
 # %% ../../../nbs/views/plots/06_labels.ipynb #d09f4fe8
@@ -87,6 +88,14 @@ def condition_texts(
         each: before + (name or found) + test if found else before
         for each, (before, found, _), name, test in zip(distinct, parts, names, tests, strict=True)
     }
+
+
+def owned_labels(lines: Sequence[RuleLine]) -> list[str]:
+    """`rule_labels`, each below the group or arm whose line it is."""
+    owners = [
+        f"{wrapped(line.finding.owner, LABEL_WIDTH, 1)}:\n" * bool(line.finding.owner) for line in lines
+    ]
+    return list(map(str.__add__, owners, rule_labels(line.rule for line in lines)))
 
 
 def rule_labels(rules: Iterable[Rule], width: int = LABEL_WIDTH) -> list[str]:

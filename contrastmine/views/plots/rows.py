@@ -87,7 +87,8 @@ def lies_within(inner: Condition, outer: Condition) -> bool:
 
 # %% ../../../nbs/views/plots/07_rows.ipynb #8574523f
 def _steps(listing: Listing, lines: list[RuleLine]) -> list[Bar]:
-    measure, bars = listing.telling.measure, [Bar(f"{lines[0].rule.columns[0]}, in steps", is_step=True)]
+    heading = f"{lines[0].rule.columns[0]}, whose effects add up"
+    measure, bars = listing.telling.measure, [Bar(heading, is_step=True)]
     for line in sorted(lines, key=lambda each: (each.cells["effect"].value > 0, -each.cells["rows"].value)):
         wider = [
             each

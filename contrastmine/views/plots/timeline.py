@@ -24,7 +24,9 @@ def _draw(ax: Axes, series: Curves | None, measure: Measure) -> Axes:
     ):
         ax.plot(values, color=colour, linewidth=1.2, marker=".", markersize=2, label=name)
     for start, stop in series.windows:
-        ax.axvspan(start - 0.5, stop - 0.5, color=ORANGE, alpha=0.18, linewidth=0)
+        ax.axvspan(
+            start - 0.5, stop - 0.5, color=ORANGE, alpha=0.25, linewidth=4
+        )  # The edge shows a single day.
     count = min(len(names), max(2, 60 // (max(map(len, names)) + 3)))
     ticks = np.linspace(0, len(names) - 1, count).round().astype(int)
     ax.set_xticks(ticks, [plain(names[tick]) for tick in ticks])

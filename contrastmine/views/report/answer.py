@@ -9,6 +9,7 @@ __all__ = ['clause', 'part_words', 'finding_words', 'answer_words']
 import math
 
 from contrastmine.core.rules.figures import (
+    MOST_SHARES,
     Depends,
     held_words,
 )
@@ -41,16 +42,23 @@ def part_words(listing: Listing, line: Line) -> str:
     return f"{line.cells[name].text} of the whole change of {whole}"
 
 
-def finding_words(listing: Listing, line: RuleLine, is_alone: bool) -> str:
-    """The effect of a line that `is_alone`, such as an edited one, holds no other line equal."""
-    said = f"There, {clause(listing, line)}."
+def _sentence(words: str) -> str:
+    return f"{words[0].upper()}{words[1:]}."
+
+
+def finding_words(listing: Listing, line: RuleLine) -> str:
+    said = _sentence("there, " * bool(line.rule.conditions) + clause(listing, line))
     if part := part_words(listing, line):
         return f"{said} That makes {part}."
     if listing.held or not line.effect or line.finding.when:
         return said
-    alike = "rows that are alike in the other lines" + " of the full summary" * listing.is_partial
+    has_others = sum(each.finding.owner == line.finding.owner for each in listing.lines) > 1
     effect = listing.telling.measure.told(line.effect)
-    others = alike if listing.shares_a_model and not is_alone else "all other rows"
+    others = (
+        "rows that are alike in the other lines"
+        if listing.shares_a_model and has_others
+        else "all other rows"
+    )
     return f"{said} Against {others}, the effect is {effect}."
 
 # %% ../../../nbs/views/report/03_answer.ipynb #47d79430
@@ -65,6 +73,15 @@ def _leading(listing: Listing, is_ranked: bool) -> list[RuleLine]:
     lines = [line for line in listing.lines if line.rule.conditions or not line.finding.owner]
     lines = lines if is_ranked else sorted(lines, key=lambda line: -abs(gap(line)))
     return lines[:1] + sorted(lines[1:], key=lambda line: topic(line) == topic(lines[0]))[:1]
+
+
+def _marks_sentence(listing: Listing) -> str:
+    """Of three or more groups, each one's first line. Two lines alone would slight the others."""
+    firsts = {line.finding.owner: line for line in reversed(listing.lines) if line.finding.owner}
+    if listing.telling.opening or not 3 <= len(firsts) <= MOST_SHARES:
+        return ""
+    marks = [f"for {owner}, {conditions_words(line.rule)}" for owner, line in reversed(firsts.items())]
+    return f"What most sets each group apart is, {'; '.join(marks)}."
 
 
 def _count_sentence(listing: Listing) -> str:
@@ -85,7 +102,10 @@ def answer_words(listing: Listing, is_ranked: bool = True, where: str = "Where")
         said = clause(listing, line)
         if line.rule.conditions:
             said = f"{where} {conditions_words(line.rule)}, {said}"
-        told.append(f"{said[0].upper()}{said[1:]}.")
+        chance = line.cells.get("adjusted_p")
+        told.append(_sentence(said + ", which may be chance" * bool(chance and chance.value > 0.05)))
+    if marks := _marks_sentence(listing):
+        told = [marks]
     telling, found = listing.telling, told or [listing.telling.if_none]
     about_all = telling.opening or [_count_sentence(listing) for _ in told[:1]]
     is_news = telling.opening and not telling.series  # A change in all rows is, and their average is not.

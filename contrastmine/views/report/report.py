@@ -16,7 +16,7 @@ import numpy as np
 
 from ...core.rules.conditions import Cells
 from ...core.rules.figures import Depends
-from ...core.rules.listing import SOME_LINES, Line, Listing
+from ...core.rules.listing import Line, Listing
 from ...core.rules.rules import Rule
 from ...core.rules.ruleset import RuleSet
 from ...core.runtime.arrays import Mask
@@ -79,45 +79,46 @@ class Section:
     call: str
 
 
-def _divided_again(listing: Listing, lens: Lens) -> Listing:
-    if not listing.is_partial or not any(line.that_depend(Depends.SHARED_ROWS) for line in listing.lines):
+_BY_THEMSELVES = (
+    "Only some lines are shown, and their effects were worked out again without the others. "
+    "Of their figures, only “by chance” allows for the search."
+)
+
+
+def _by_themselves(listing: Listing, found: list[RuleSet], lens: Lens) -> Listing:
+    """With no figure that depends on a line which is not among these."""
+    depending = [Depends.SHARED_ROWS, *[Depends.OTHER_LINES] * listing.shares_a_model]
+    if not (found and listing.is_partial and any(each.depends in depending for each in listing.figures)):
         return listing
-    again = lens.counted([line.rule for line in listing.lines], {}).listing(len(listing.lines))
-    lines = [
-        replace(line, cells=line.cells | new.that_depend(Depends.SHARED_ROWS), asides=new.asides)
-        for line, new in zip(listing.lines, again.lines, strict=True)
-    ]
-    return replace(listing, lines=lines, others=again.others)
+    owners = [each.question.owners(each) for each in found]
+    extras = {name: np.concatenate([each[name] for each in owners]) for name in owners[0]}
+    again = lens.counted([each[0] for each in found], extras).listing(len(found))
+    lines = []
+    for line, new in zip(listing.lines, again.lines, strict=True):
+        cells = {name: cell for name, cell in new.cells.items() if cell.figure.depends in depending}
+        lines.append(replace(line, cells=line.cells | cells, asides=new.asides, finding=new.finding))
+    notes = [_BY_THEMSELVES] * listing.shares_a_model
+    return replace(listing, lines=lines, others=again.others, notes=notes)
 
 
 def section_of(rules: RuleSet, lens: Lens, call: str) -> Section:
-    listing = _divided_again(rules.listing(MOST_LINES), lens)
-    found = [rules[[position]] for position in range(len(listing.lines))]
+    found = [rules[[position]] for position in range(min(len(rules), MOST_LINES))]
+    listing = _by_themselves(replace(rules.listing(MOST_LINES), notes=[]), found, lens)
     notes = [f"These are the first {len(found)} of {len(rules):,} lines."] * (len(found) < len(rules))
     notes += ["The search found more lines than were asked for."] * rules.more
-    notes += [SOME_LINES] * (listing.is_partial and listing.shares_a_model)
-    return Section(lens, listing, found, [*notes, *rules.notes], call)
-
-
-def _is_alone(found: RuleSet) -> bool:
-    """Whether its effect was fitted with no other line."""
-    return UNTESTED in found.notes or found.broken_down_by is not None
+    return Section(lens, listing, found, [*notes, *listing.notes, *rules.notes], call)
 
 
 def picked_section(found: list[RuleSet], lens: Lens, notes: list[str], call: str) -> Section:
     listings = [each.listing() for each in found]
     lines = [replace(each.lines[0], position=position) for position, each in enumerate(listings)]
     by, telling = {each.broken_down_by for each in listings}, replace(listings[0].telling, recipe="")
-    listing = replace(listings[0], lines=lines, telling=telling, is_partial=True)
+    listing = replace(listings[0], lines=lines, telling=telling, is_partial=True, notes=[])
     listing = listing if len(by) == 1 else replace(listing, broken_down_by=None)
-    said = ["These lines were picked by hand from what the search found."]
-    if listing.shares_a_model and not all(map(_is_alone, found)):
-        said.append("Each effect is that of the full summary, and holds equal its other lines, shown or not.")
-    if any(line.effect and _is_alone(each) for line, each in zip(lines, found, strict=True)):
-        said.append(
-            "The effect of a line that was edited, or is from a breakdown, holds no other line equal."
-        )
-    return Section(lens, _divided_again(listing, lens), found, [*said, *notes], call)
+    listing = _by_themselves(listing, found, lens)
+    picked = "These lines were picked by hand from what the search found."
+    notes = [note for note in notes if not note.startswith("Every part of")]
+    return Section(lens, listing, found, [picked, *listing.notes, *notes], call)
 
 # %% ../../../nbs/views/report/00_report.ipynb #52368746
 def _figures(line: Line) -> Iterator[tuple[str, str, str]]:
@@ -140,11 +141,14 @@ def _article(section: Section, position: int) -> str:
     name = f"{position + 1}. {rule_words(line.rule)}" + f": {line.finding.owner}" * bool(line.finding.owner)
     alike = "are like this" if lens.subject else f"hold {conditions_words(line.rule)}"
     size = f"{_size(lens, found[0], mask)} {alike}. " * bool(line.rule.conditions)
-    said = size + finding_words(listing, line, _is_alone(found))
+    said = size + finding_words(listing, line)
+    # The picture of the whole already shows all rows over time.
+    drawn = "" if line.finding.series and not line.rule.conditions else charts(lens, listing, line, found)
+    asides = markup.asides(replace(line, asides=list(map(note_words, line.asides))))
     return (
         f"<article><h3>{escape(name)} {markup.UNTESTED_BADGE * (UNTESTED in found.notes)}</h3>"
-        f"<p>{escape(said if mask.any() else f'No {lens.noun}s are like this.')} {markup.asides(line)}</p>"
-        f"{markup.labelled(each[:2] for each in _figures(line))}{charts(lens, listing, line, found)}</article>"
+        f"<p>{escape(said if mask.any() else f'No {lens.noun}s are like this.')} {asides}</p>"
+        f"{markup.labelled(each[:2] for each in _figures(line))}{drawn}</article>"
     )
 
 # %% ../../../nbs/views/report/00_report.ipynb #2319d3f7
@@ -250,7 +254,7 @@ def report(rules: RuleSet, data: Any) -> str:
     ----------
     rules : RuleSet
         Those of any miner, or a tree's `to_rules()`. The first 30 are written. Choose others as in `rules[[0, 2, 5]]`;
-        each keeps the effect that it has in the full summary.
+        their effects are then worked out again without the others.
     data : table or baskets
         In memory. If the rules were found on other data, they are counted again on this.
 

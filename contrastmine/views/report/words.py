@@ -12,6 +12,7 @@ from itertools import takewhile
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ...core.rules.calendar import PART_NAMES, Calendar
 from ...core.rules.conditions import Condition, Has, Levels, Missing, Range, level_text
@@ -33,8 +34,16 @@ def quoted(level: Any) -> str:
     return f"“{level}”" if isinstance(level, str) else level_text(level)
 
 
+def _is_one_day(dates: Range) -> bool:
+    if dates.low is None or dates.high is None:
+        return False
+    return bool(dates.low == dates.low.normalize() and dates.high == dates.low + pd.DateOffset(days=1))
+
+
 def _range(condition: Range) -> str:
     low, high = quoted(condition.low), quoted(condition.high)
+    if condition.reading.kind == "date" and _is_one_day(condition):
+        return f"is on {low}"
     above, below = ("on or after", "before") if condition.reading.kind == "date" else ("at least", "below")
     ends = [f"{above} {low}"] * (condition.low is not None) + [f"{below} {high}"] * (
         condition.high is not None

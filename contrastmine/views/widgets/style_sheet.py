@@ -128,6 +128,7 @@ CHARTS = """
 .cm-series > :first-child { flex-direction: column; text-align: right; white-space: nowrap; }
 .cm-series > :last-child { grid-column: 2; }
 .cm-series svg { width: 100%; height: 130px; box-shadow: -1px 1px var(--cm-line); }
+.cm-series rect { stroke-width: 6; vector-effect: non-scaling-stroke; }
 .cm-series path { fill: none; stroke-width: 1.6; stroke-linecap: round; vector-effect: non-scaling-stroke; }
 .cm-whole { max-width: 860px; }
 .cm-whole .cm-bars { grid-template-columns: minmax(0, 5fr) minmax(0, 4fr) fit-content(11em); }
