@@ -109,6 +109,11 @@ def test_no_modules_import_each_other_in_a_circle():
     assert len(list(TopologicalSorter(IMPORTS).static_order())) > 100
 
 
+def test_no_notebook_stores_the_state_of_its_widgets():
+    """It runs to thousands of lines, and changes on every run."""
+    assert [path for path in NOTEBOOKS if "widgets" in json.loads(path.read_text("utf-8"))["metadata"]] == []
+
+
 def test_no_exported_cell_passes_100_lines():
     lengths = {
         f"{notebook.relative_to(ROOT)}, cell {position}": len(cell["source"]) - 1
