@@ -7,7 +7,7 @@ __all__ = ['DAY', 'MOST_CANDIDATES', 'MOST_WITNESSES', 'day_numbers', 'keys_of',
            'with_groupings']
 
 # %% ../../../nbs/core/survey/14_units.ipynb #a6a7c355
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -77,7 +77,7 @@ class Score(NamedTuple):
         step = np.zeros(len(column.values), np.int8)
         for cut in self.cuts:
             step += column.values >= cut
-        return self.levels.take(step if column.missing is None else step * ~column.missing)
+        return np.asarray(self.levels[step if column.missing is None else step * ~column.missing])
 
 
 def _arm(sheet: Sheet) -> Floats:
@@ -92,7 +92,9 @@ def _tallies(
         sheet.labels >= 0 if sheet.target.missing is None else (sheet.labels >= 0) & ~sheet.target.missing
     )
     counts = in_play * (1.0 if sheet.counts is None else sheet.counts.astype(float))
-    scored, tallies = [score(sheet) for score in scores], list[Tally]()
+    scored: Iterable[Floats] = (score(sheet) for score in scores)
+    scored = list(scored) if len(names) > 1 else scored  # Many scores are not held in memory at once.
+    tallies = list[Tally]()
     for column in sheet.named(names):
         keys, codes = keys_of(column)
         known = counts if column.missing is None else counts * ~column.missing

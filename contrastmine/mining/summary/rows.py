@@ -130,10 +130,17 @@ def _by_bin(
 
 # %% ../../../nbs/mining/summary/05_rows.ipynb #07b982ac
 def _by_cell(
-    packed: Packed, rules: Sequence[Conjunction], cells: int, is_brief: bool, observed: Observed
+    packed: Packed, rules: Sequence[Conjunction], cells: int, is_brief: bool, n_jobs: int, observed: Observed
 ) -> Floats:
     sums = np.zeros((len(rules), 2 * cells, 4))
-    add_by_cell(packed.covers(rules, observed.in_play), observed, sums, is_brief)
+    covers = packed.covers(rules, observed.in_play)
+    threads = min(n_jobs, len(rules)) if covers.size > 2**13 else 1
+
+    def add(some: slice) -> None:
+        add_by_cell(covers[some], observed, sums[some], is_brief)
+
+    step = 1 if threads > 1 else max(len(rules), 1)
+    in_threads(add, [slice(start, start + step) for start in range(0, len(rules), step)], threads)
     return sums.reshape(len(rules), cells, 8)
 
 
@@ -302,7 +309,7 @@ class Rows:
 
     def by_cell(self, rules: Sequence[Conjunction], cells: int, is_brief: bool = False) -> Floats:
         """The eight `Moments`, by rule and cell. If it `is_brief`, the last four are left at 0."""
-        return np.asarray(self._each(_by_cell, rules, cells, is_brief).total(_itself))
+        return np.asarray(self._each(_by_cell, rules, cells, is_brief, self.n_jobs).total(_itself))
 
     def by_unit(self, field: str, units: int, by_total: Floats, by_exposure: Floats) -> Floats:
         """By unit, which a `field` of the sheets gives, and by column of the two tables of multipliers."""

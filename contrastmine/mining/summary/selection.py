@@ -45,8 +45,8 @@ class Trying(Proposing):
 
     def trial(self, terms: Terms) -> LineTrial | None:
         """None if the rule fails."""
-        if any(self._straddle(terms, each.terms) for each in self.lines):
-            return None
+        if pieces := self._pieces(terms):
+            return max(filter(None, map(self.trial, pieces)), key=lambda each: each.merit, default=None)
         model = self.model.with_line(terms)
         line = self.line(terms, model.test())
         extends_line = any(set(each.terms) == set(terms[:-1]) for each in self.lines)
@@ -69,13 +69,22 @@ class Trying(Proposing):
         lines.insert(place, line._replace(test=line.test._replace(gain=whole_gain)))
         return LineTrial(per_condition(gain - 2 * cost, size), line, model, lines)
 
-    def _straddle(self, one: Terms, other: Terms) -> bool:
-        """Two sets of one column's levels that partly overlap would be read only by cancelling their effects."""
-        if len(one) + len(other) > 2 or one[0].feature != other[0].feature:
-            return False
-        first, second = set(one[0].bins), set(other[0].bins)
-        are_sets = isinstance(self.space.features[one[0].feature], Nominal)
-        return are_sets and bool(first & second and first - second and second - first)
+    def _pieces(self, terms: Terms) -> list[Terms]:
+        """A set of levels that partly overlaps an earlier one could be read only by cancelling their effects.
+
+        So its levels inside that one, and those outside, are tried in its place.
+        """
+        term, *others = terms
+        if others or not isinstance(self.space.features[term.feature], Nominal):
+            return []
+        own = set(term.bins)
+        for line in self.lines:
+            earlier = set(line.terms[0].bins)
+            is_on_same_column = [each.feature for each in line.terms] == [term.feature]
+            if is_on_same_column and own & earlier and own - earlier and earlier - own:
+                parts = (tuple(sorted(part)) for part in (own & earlier, own - earlier))
+                return [(term._replace(bins=part, negated=False),) for part in parts]
+        return []
 
     def _without_idle(self, model: Model) -> tuple[Model, dict[int, TestedLine]]:
         """Without the earlier lines that its last one leaves idle; and those, by place, with their new tests."""
