@@ -313,3 +313,15 @@ def test_sets_of_levels_are_nested_or_apart(seed):
     assert len(masks) > 1
     for one, other in itertools.combinations(masks, 2):
         assert len(set(zip(one, other, strict=True))) < 4
+
+
+def test_no_line_is_told_twice_beside_a_leak():
+    rng = np.random.default_rng(0)
+    route = rng.integers(0, 90, 9000)
+    origin = rng.integers(0, 3, 90)[route]
+    carrier = np.where(rng.random(9000) < 0.7, origin, rng.integers(0, 3, 9000))
+    columns = {"route": route, "origin": origin, "carrier": carrier}
+    data = pd.DataFrame(columns).map("c{}".format)
+    rules = cm.contrast_sets(data, "origin", unit=None)
+    assert any("leak" in note for note in rules.notes)
+    assert not rules.to_frame().duplicated(["group", "rule"]).any()

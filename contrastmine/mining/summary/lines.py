@@ -87,7 +87,9 @@ def selections(
         first.run(0)
         first.finish(1)
         first.has_more = False
-        done.append(first)
+        # A best line that needs no leak is left to the next selection, which would find it again.
+        uses_leak = any(leaks[term.feature] for line in first.lines for term in line.terms)
+        done += [first] * bool(uses_leak or leaks.all())
     if not leaks.all():
         room = most_lines - sum(len(each.lines) for each in done)
         others, wanted = start(~leaks), max(room, planned)
