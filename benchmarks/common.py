@@ -17,12 +17,14 @@ T = TypeVar("T")
 R_PACKAGES = [
     "AER",
     "carData",
+    "causaldata",
     "DAAG",
     "Ecdat",
     "ISLR",
     "modeldata",
     "mosaicData",
     "openintro",
+    "stevedata",
     "survival",
     "wooldridge",
 ]

@@ -5,6 +5,7 @@ are timed too. The memory is the most that Python, NumPy and Numba hold for the 
 """
 
 import argparse
+import io
 import tracemalloc
 from collections.abc import Callable, Iterator
 from functools import cache, partial
@@ -55,9 +56,11 @@ def generated(rows: int) -> pd.DataFrame:
         1.5 * ("tagb" in tags) + 1.5 * ("wordb" in text) for tags, text in zip(items, words, strict=True)
     ]
     moved = data["later"] & (data["source"] == "chat") & (data["count"] >= 5)
-    return data.assign(
+    data = data.assign(
         wanted=rng.logistic(size=rows) < risk - 2, metric=rng.gamma(2, 5, rows) + 3 * risk + 6 * moved
     )
+    days = rng.integers(0, 180, rows) + 180 * data["later"]
+    return data.assign(when=pd.Timestamp("2025-01-01") + pd.to_timedelta(days, "D"))
 
 
 def flights(raw: pd.DataFrame) -> pd.DataFrame:
@@ -77,6 +80,7 @@ def flights(raw: pd.DataFrame) -> pd.DataFrame:
         text=["{} flight from {} to {} with plane {}".format(*each) for each in labels],
         weight=raw["air_time"],
         later=raw["month"] > 6,
+        when=pd.to_datetime(raw[["year", "month", "day"]]),
         wanted=raw["arr_delay"] > 15,
     )
 
@@ -92,6 +96,14 @@ def changes(data: pd.DataFrame, *more: str, **settings: Any) -> Call:
     return partial(cm.changes, data[[*PLAIN[:-1], "metric", "later", *more]], "metric", "later", **settings)
 
 
+def drivers(data: pd.DataFrame) -> Call:
+    return partial(cm.drivers, data[[*PLAIN[:-1], "metric"]], "metric")
+
+
+def timeline(data: pd.DataFrame) -> Call:
+    return partial(cm.changes, data[[*PLAIN[:-1], "metric", "when"]], "metric", "when")
+
+
 def recommend(data: pd.DataFrame) -> Call:
     """The first call on a set of rules, which files them, and 99 more."""
     baskets = data["items"].tolist()
@@ -103,6 +115,16 @@ def page(search: Any) -> Call:
     return partial(cm.report, search(), search.args[0])
 
 
+def explorer(search: Any) -> Call:
+    rules = search()
+    return lambda: cm.explore(search.args[0], rules=rules).close()
+
+
+def picture(search: Any) -> Call:
+    rules = search()
+    return lambda: cm.plot(rules).figure.savefig(io.BytesIO())
+
+
 FEATURES: dict[str, Callable[[pd.DataFrame], Call]] = {
     "plain": contrast,
     "lists": lambda data: contrast(data, "items"),
@@ -112,9 +134,19 @@ FEATURES: dict[str, Callable[[pd.DataFrame], Call]] = {
     "weights": lambda data: contrast(data, "weight", weights="weight"),
     "changes": changes,
     "changes_by_unit": lambda data: changes(data, "customer_id", unit="customer_id"),
+    "drivers": drivers,
+    "timeline": timeline,
+    "breakdown": lambda data: partial(drivers(data)().breakdown, data, "place"),
+    "predict": lambda data: partial(drivers(data)().predict, data),
     "recommend": recommend,
     "report": lambda data: page(contrast(data, "tags", "text")),
     "report_of_changes": lambda data: page(changes(data)),
+    "report_of_drivers": lambda data: page(drivers(data)),
+    "report_of_timeline": lambda data: page(timeline(data)),
+    "explorer_of_drivers": lambda data: explorer(drivers(data)),
+    "explorer_of_timeline": lambda data: explorer(timeline(data)),
+    "plot_of_drivers": lambda data: picture(drivers(data)),
+    "plot_of_timeline": lambda data: picture(timeline(data)),
     "report_of_baskets": lambda data: page(partial(cm.association_rules, data["items"].tolist(), alpha=None)),
 }
 

@@ -410,3 +410,10 @@ def test_a_condition_that_removes_most_failures_stays():
     data = offers(rows=40_000)
     data = with_label(data, np.where(data["plan"] == "a", np.where(data["late"], 0.6, 0.995), 0.1))
     assert texts(best_true(data, "label"))[0] == "plan == 'a' and late == False"
+
+
+@pytest.mark.parametrize("top", [4, 8, 12, 20])
+def test_the_strongest_line_stays_first_when_later_lines_replace_it(top):
+    adult = cm.datasets.load_adult().drop(columns="education-num")
+    lines = cm.contrast_sets(adult, "education", groups=["Doctorate", "Bachelors"], top=top).to_frame()
+    assert lines["adjusted_p"].argmin() == 0 and "Prof-specialty" in lines["rule"][0]

@@ -39,6 +39,14 @@ class LineTrial(NamedTuple):
     model: Model
     lines: list[TestedLine]
 
+
+def _succession(before: Model, after: Model, dropped: list[int]) -> list[int]:
+    """The order of the lines that are left, with the heir of the first `dropped` line in its place."""
+    growth, place = after.strengths - np.delete(before.strengths, dropped), min(dropped)
+    order = list(range(len(growth)))
+    order.insert(place, order.pop(place + int(growth[place:].argmax())))
+    return order
+
 # %% ../../../nbs/mining/summary/14_selection.ipynb #430a17e3
 class Trying(Proposing):
     """Fits and tests a rule."""
@@ -47,12 +55,12 @@ class Trying(Proposing):
         """None if the rule fails."""
         if pieces := self._pieces(terms):
             return max(filter(None, map(self.trial, pieces)), key=lambda each: each.merit, default=None)
-        model = self.model.with_line(terms)
-        line = self.line(terms, model.test())
+        whole = self.model.with_line(terms)
+        line = self.line(terms, whole.test())
         extends_line = any(set(each.terms) == set(terms[:-1]) for each in self.lines)
-        if not (self.passes(terms[-1:] if extends_line else terms, line.test) and self.is_large(model)):
+        if not (self.passes(terms[-1:] if extends_line else terms, line.test) and self.is_large(whole)):
             return None
-        model, idle = self._without_idle(model)
+        model, idle = self._without_idle(whole)
         gain = line.test.gain - sum(each.test.gain for each in idle.values())
         cost = self.cost(terms) - sum(self.cost(each.terms) for each in idle.values())
         size = max(size_of(terms) - sum(size_of(each.terms) for each in idle.values()), 1 / 2)
@@ -63,10 +71,10 @@ class Trying(Proposing):
         lines = [each for place, each in enumerate(self.lines) if place not in idle]
         # It also has the gains of the lines that it replaces.
         whole_gain = gain + sum(self.lines[place].test.gain for place in idle)
-        place = min(idle, default=len(lines))
-        if place < len(lines):
-            model = model.only([*range(place), len(lines), *range(place, len(lines))])
-        lines.insert(place, line._replace(test=line.test._replace(gain=whole_gain)))
+        lines.append(line._replace(test=line.test._replace(gain=whole_gain)))
+        if idle:
+            order = _succession(whole, model, list(idle))
+            model, lines = model.only(order), [lines[place] for place in order]
         return LineTrial(per_condition(gain - 2 * cost, size), line, model, lines)
 
     def _pieces(self, terms: Terms) -> list[Terms]:
