@@ -2654,8 +2654,6 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '', 'doc_host': '', 'git_url
                                                                                                                         'contrastmine/mining/metrics/summary.py'),
                                                      'contrastmine.mining.metrics.summary.TotalsSelection.least_support': ( 'mining/metrics/summary.html#totalsselection.least_support',
                                                                                                                             'contrastmine/mining/metrics/summary.py'),
-                                                     'contrastmine.mining.metrics.summary.TotalsSelection.next_line': ( 'mining/metrics/summary.html#totalsselection.next_line',
-                                                                                                                        'contrastmine/mining/metrics/summary.py'),
                                                      'contrastmine.mining.metrics.summary.TotalsSelection.pays': ( 'mining/metrics/summary.html#totalsselection.pays',
                                                                                                                    'contrastmine/mining/metrics/summary.py'),
                                                      'contrastmine.mining.metrics.summary.TotalsSelection.plainer': ( 'mining/metrics/summary.html#totalsselection.plainer',

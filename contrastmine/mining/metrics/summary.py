@@ -11,7 +11,7 @@ from collections.abc import Hashable, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from itertools import combinations, islice, product
+from itertools import combinations, product
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -150,18 +150,6 @@ class TotalsSelection(ChangeSelection):
     def run(self, most_lines: int) -> None:
         self._reweigh()
         super().run(most_lines)
-
-    def next_line(self) -> LineTrial | None:
-        """A cause that is not yet a line passes for noise. So at the end the noise is measured beside the best rule."""
-        if trial := super().next_line():
-            return trial
-        model = cast(ChangeModel, self.model)
-        for terms in islice(self.proposals(), tuning.LEADERS):
-            self.model = model.weighed_as(model.with_line(terms))
-            if self.trial(terms) and (trial := super().next_line()):
-                return trial
-        self.model = model
-        return None
 
     def accept(self, trial: LineTrial) -> None:
         super().accept(trial)
