@@ -2668,6 +2668,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '', 'doc_host': '', 'git_url
                                                                                                             'contrastmine/mining/metrics/summary.py'),
                                                      'contrastmine.mining.metrics.summary._even_note': ( 'mining/metrics/summary.html#_even_note',
                                                                                                          'contrastmine/mining/metrics/summary.py'),
+                                                     'contrastmine.mining.metrics.summary._lead_notes': ( 'mining/metrics/summary.html#_lead_notes',
+                                                                                                          'contrastmine/mining/metrics/summary.py'),
                                                      'contrastmine.mining.metrics.summary._segments': ( 'mining/metrics/summary.html#_segments',
                                                                                                         'contrastmine/mining/metrics/summary.py'),
                                                      'contrastmine.mining.metrics.summary._set_aside_notes': ( 'mining/metrics/summary.html#_set_aside_notes',

@@ -99,6 +99,20 @@ def test_an_even_change_gives_no_lines_and_says_so():
     assert list(rules.to_frame()) == list(mine(raised(orders(), "age > 50", 20)).to_frame())
 
 
+def test_a_segment_that_nearly_passes_is_named_as_a_lead():
+    leads = 0
+    for by in np.linspace(0, 4, 21):
+        data = raised(orders(), "region == 'B'", by)
+        rules, inside = mine(data), data.query("region == 'B'").groupby("period")["price"].mean()
+        for note in (note for note in rules.notes if "may well be chance: region == 'B'" in note):
+            before, after = map(float, note.removesuffix(".").split(" went from ")[1].split(" to "))
+            assert not rules and [before, after] == pytest.approx(
+                inside[["before", "after"]].tolist(), abs=0.06
+            )
+            leads += 1
+    assert leads
+
+
 def test_for_a_sum_even_is_in_proportion():
     data = orders()
     grown = pd.concat([data, orders(seed=1).query("period == 'after'")], ignore_index=True)

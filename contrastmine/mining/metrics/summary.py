@@ -44,7 +44,15 @@ from ..search.reporting import UNTESTED
 from ..summary.beam import Beam, Candidate, Scanner
 from ..summary.display import EFFECTS
 from ..summary.features import Nominal, Ordered, RuleFeature, features_of
-from ..summary.lines import MOST_LINES, as_rules, model_figures, names_of, searched_note
+from contrastmine.mining.summary.lines import (
+    MOST_LINES,
+    as_rules,
+    best_lead,
+    model_figures,
+    names_of,
+    searched_note,
+    unmeasured,
+)
 from ..summary.proposals import adjusted_gains, slopes_of
 from ..summary.rows import Rows, no_response
 from ..summary.selection import LineTrial, Selection
@@ -358,6 +366,19 @@ def _shares_of_change(selection: Selection) -> Floats:
     )
 
 
+def _lead_notes(selection: Selection, comparison: Comparison, question: Change) -> list[str]:
+    """The condition that came closest to passing, unless chance would be expected to give as good a one."""
+    lead = best_lead([selection])
+    if lead is None or lead.adjusted_p >= 1 or lead.test.way != BY_RATE:
+        return []
+    rules = with_tallies(comparison, [], unmeasured(question, selection.space, [lead]))
+    (line,), (written, _) = rules.to_frame().to_dict("records"), question.writers()
+    return [
+        f"The best lead is not significant, and may well be chance: {line['rule']}, where {question.name} went "
+        f"from {written(line['before'])} to {written(line['after'])}."
+    ]
+
+
 def _segments(
     comparison: Comparison, question: Change, space: Space, is_open: Mask, settings: Settings
 ) -> RuleSet:
@@ -382,9 +403,8 @@ def _segments(
     rules = as_rules(
         question, [selection], measure, _shares_of_change(selection), extras, tuning.SAME_ROWS**2
     )
-    on_lines = (
-        [UNTESTED] * (alpha is None)
-        if rules
-        else [f"{_even_note(comparison)} {searched_note(space, [selection])}"]
-    )
+    on_lines = [UNTESTED] * (alpha is None)
+    if not rules:
+        even = f"{_even_note(comparison)} {searched_note(space, [selection])}"
+        on_lines = [even, *_lead_notes(selection, comparison, question)]
     return replace(rules, notes=[overall_note(question), *on_lines, *rules.notes])
