@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator
 from functools import cache, partial
 from typing import Any
 
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from common import best_time, options, report, table, wanted
@@ -122,7 +123,12 @@ def explorer(search: Any) -> Call:
 
 def picture(search: Any) -> Call:
     rules = search()
-    return lambda: cm.plot(rules).figure.savefig(io.BytesIO())
+
+    def draw() -> None:
+        cm.plot(rules).figure.savefig(io.BytesIO())
+        plt.close()
+
+    return draw
 
 
 FEATURES: dict[str, Callable[[pd.DataFrame], Call]] = {

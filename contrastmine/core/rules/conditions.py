@@ -198,7 +198,10 @@ class Levels(ValueTest):
     def _test(self, column: Column) -> Mask:
         if column.reading.has_levels:
             wanted = set(self.levels)
-            listed = np.array([*(level in wanted for level in column.levels), False]).take(column.values)
+            is_wanted = np.array([*(level in wanted for level in column.levels), False])
+            (codes,) = is_wanted.nonzero()
+            # A comparison is ten times as fast as a look-up.
+            listed = column.values == codes.item() if len(codes) == 1 else is_wanted.take(column.values)
         else:
             listed = np.zeros(len(column.values), bool)
             for level in self.levels:

@@ -46,7 +46,7 @@ class Sheet:
         by_name = {column.name: column for column in (*self.columns, *self.held, *self.excluded)}
         return [by_name[name] for name in names]
 
-    @property
+    @cached_property
     def cells(self) -> Cells:
         return Cells.of(self.columns, len(self.labels))
 
