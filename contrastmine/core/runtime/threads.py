@@ -16,6 +16,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, contextmanager, suppress
 from contextvars import ContextVar
 from functools import cache
+from importlib import import_module
 from itertools import count
 from numbers import Integral
 from threading import Lock
@@ -113,7 +114,8 @@ def in_notebook() -> bool:
 
 
 def _new_bar(label: str) -> Any:
-    from tqdm.auto import tqdm
+    # Not `tqdm.auto`: it hides a warning by a filter, which a model on another thread may undo.
+    tqdm = import_module("tqdm.notebook" if in_notebook() else "tqdm").tqdm
 
     hidden = False if in_notebook() else None  # For None, tqdm asks whether stderr is a terminal.
     return tqdm(total=1.0, desc=label, leave=False, disable=hidden, bar_format="{l_bar}{bar}| {elapsed}")
